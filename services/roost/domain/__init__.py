@@ -1,0 +1,1 @@
+"""Facts, events and commands: the words that every other package shares."""

@@ -1,0 +1,1 @@
+"""The edge service that checks commands again and evicts."""

@@ -1,0 +1,1 @@
+"""The Kubernetes adapter, and the only home of kubernetes-asyncio."""

@@ -1,0 +1,1 @@
+"""The pure core: state, strategies, protections, `evolve` and `decide`."""

@@ -1,0 +1,1 @@
+"""Policy formats, read into one Policy."""

@@ -1,0 +1,1 @@
+"""The hub service that journals facts and opens moves."""

@@ -1,0 +1,1 @@
+"""A real local control plane, Postgres and Kafka, for the demo and the tests."""

@@ -1,0 +1,1 @@
+"""The edge service that turns a cluster into a stream of facts."""
