@@ -1,0 +1,55 @@
+"""Messages from the hub to a cluster, on `roost.<cluster>.commands`."""
+
+from roost.domain.events import Tagged
+from roost.domain.value import Value
+
+
+class Waivers(Value, frozen=True):
+    """Protections that the policy lifts for this pod."""
+
+    daemon_set: bool = False
+    system_critical: bool = False
+    failed_bare: bool = False
+    running_job: bool = False
+
+
+class Evict(Tagged, frozen=True):
+    move: str
+    namespace: str
+    pod: str
+    pod_uid: str
+    from_node: str | None
+    to_node: str | None
+    """None when the move aims at no node."""
+    strategy: str
+    profile: str
+    why: str
+    expires_at: float
+    """The API server's clock."""
+    unhealthy: bool = False
+    """A clean-up of a pod that is not Ready: its siblings' readiness does not count."""
+    steer: bool = False
+    background: bool = False
+    """A 429 that announces an evacuation means that the eviction has begun."""
+    grace_s: int | None = None
+    report_failure: bool = False
+    """Record a refusal as a Kubernetes Event too."""
+    waivers: Waivers = Waivers()
+    windows: tuple[str, ...] = ()
+    """The hub's windows for this cluster."""
+
+
+class Resync(Tagged, frozen=True):
+    """Asks the watcher for a full list of every kind."""
+
+    why: str
+
+
+Command = Evict | Resync
+
+
+class CommandMessage(Value, frozen=True):
+    version: int
+    cluster_uid: str
+    """An edge ignores commands that are meant for another cluster of the same name."""
+    command: Command

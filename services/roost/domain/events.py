@@ -1,0 +1,91 @@
+"""Messages from a cluster to the hub, on `roost.<cluster>.events`."""
+
+from enum import StrEnum
+
+from roost.domain.durations import Rate
+from roost.domain.facts import Fact
+from roost.domain.value import Value
+
+MESSAGE_VERSION = 1
+
+
+class Tagged(Value, frozen=True, tag=True):
+    """A member of a union, told apart on the wire by `type`."""
+
+
+class Upserted(Tagged, frozen=True):
+    fact: Fact
+
+
+class Deleted(Tagged, frozen=True):
+    kind: str
+    key: str
+
+
+class ListStarted(Tagged, frozen=True):
+    """Every object of this kind follows. What is not among them at the end is gone."""
+
+    kind: str
+
+
+class ListEnded(Tagged, frozen=True):
+    kind: str
+
+
+class WatcherStatus(Tagged, frozen=True):
+    """The watcher's heartbeat."""
+
+    server_version: str
+    """Such as `1.34.3`."""
+    problems: dict[str, str] = {}
+    """Why a kind is not being watched at this moment. A healthy kind is absent."""
+
+
+class ExecutorStatus(Tagged, frozen=True):
+    """The acting executor's heartbeat."""
+
+    apply: bool = False
+    paused: str | None = None
+    """Who set the in-cluster switch, and why."""
+    steering: bool = False
+    """A probe has just reached the webhook."""
+    rate: Rate | None = None
+    windows: tuple[str, ...] = ()
+
+
+class Result(StrEnum):
+    EVICTED = "evicted"
+    IN_BACKGROUND = "in-background"
+    """Another controller took the request and will remove the pod."""
+    REFUSED = "refused"
+    EXPIRED = "expired"
+    SUPERSEDED = "superseded"
+    """The pod was gone or going, or its workload had changed, before roost acted."""
+    UNKNOWN = "unknown"
+
+
+class Outcome(Tagged, frozen=True):
+    move: str
+    result: Result
+    reason: str = ""
+    """For a refusal, a `roost.domain.reasons.Reason`."""
+    detail: str = ""
+    evicted_at: float | None = None
+    """When the rate token was spent."""
+    retry_at: float | None = None
+
+
+Event = Upserted | Deleted | ListStarted | ListEnded | WatcherStatus | ExecutorStatus | Outcome
+
+
+class EventMessage(Value, frozen=True):
+    version: int
+    source: str
+    """One run of one producer: `watcher-<random>` or `executor-<random>`."""
+    number: int
+    """Counts from 1 within `source`, which shows up duplicates and gaps."""
+    at: float
+    """The API server's clock."""
+    cluster_uid: str
+    """The UID of `kube-system`, which tells two clusters under one name apart."""
+    event: Event

@@ -1,0 +1,40 @@
+"""The labels, annotations and taints that roost reads on other people's objects."""
+
+HOLD = "roost.dev/hold"
+"""On a pod, workload or namespace: any value but "false" keeps its pods where they are."""
+WINDOW = "roost.dev/window"
+"""On a pod, workload or namespace: maintenance windows, separated by semicolons."""
+STEERING_GATE = "roost.dev/steering"
+OWN_POD_LABEL = ("app.kubernetes.io/name", "roost")
+
+EVICT = "descheduler.alpha.kubernetes.io/evict"
+PREFER_NO_EVICTION = "descheduler.alpha.kubernetes.io/prefer-no-eviction"
+REQUEST_EVICT_ONLY = "descheduler.alpha.kubernetes.io/request-evict-only"
+EVICTION_IN_PROGRESS = "descheduler.alpha.kubernetes.io/eviction-in-progress"
+DO_NOT_DISRUPT = "karpenter.sh/do-not-disrupt"
+SAFE_TO_EVICT = "cluster-autoscaler.kubernetes.io/safe-to-evict"
+
+KEPT_ANNOTATIONS = frozenset(
+    {
+        HOLD,
+        WINDOW,
+        EVICT,
+        PREFER_NO_EVICTION,
+        REQUEST_EVICT_ONLY,
+        EVICTION_IN_PROGRESS,
+        DO_NOT_DISRUPT,
+        SAFE_TO_EVICT,
+    }
+)
+"""No other annotation leaves the cluster."""
+
+NODE_POOL_LABEL = "karpenter.sh/nodepool"
+INITIALIZED_LABEL = "karpenter.sh/initialized"
+LEAVING_TAINTS = frozenset(
+    {
+        "karpenter.sh/disrupted",
+        "karpenter.sh/disruption",
+        "ToBeDeletedByClusterAutoscaler",
+        "DeletionCandidateOfClusterAutoscaler",
+    }
+)

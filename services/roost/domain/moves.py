@@ -1,0 +1,59 @@
+"""A move, from the decision to its end, and the pods that are held instead."""
+
+from enum import StrEnum
+
+from roost.domain.commands import Evict
+from roost.domain.pods import OwnerRef
+from roost.domain.value import Value
+
+
+class MoveState(StrEnum):
+    PLANNED = "planned"
+    EVICTED = "evicted"
+    LANDED = "landed"
+    REFUSED = "refused"
+    EXPIRED = "expired"
+    SUPERSEDED = "superseded"
+    MISSED = "missed"
+    STUCK = "stuck"
+
+
+class Candidate(Value, frozen=True):
+    """A node that the scheduler would weigh, as it stood when the move was decided."""
+
+    node: str
+    scores: dict[str, int]
+    good: bool
+
+
+class Move(Value, frozen=True):
+    """A decision to evict one pod, with its evidence."""
+
+    command: Evict
+    workload: str
+    """`namespace/Kind/name` of the top owner."""
+    controller: OwnerRef | None
+    opened_at: float
+    gain: float = 0
+    confidence: float = 1
+    landings: tuple[str, ...] = ()
+    """The likeliest nodes, `to_node` first. A long list is cut short."""
+    candidates: tuple[Candidate, ...] = ()
+
+    @property
+    def id(self) -> str:
+        return self.command.move
+
+
+class Hold(Value, frozen=True):
+    """A misplaced pod that stays for now. In a dry run, `to` is the move that is proposed."""
+
+    uid: str
+    namespace: str
+    pod: str
+    node: str | None
+    workload: str
+    strategy: str
+    reason: str
+    detail: str
+    to: str | None = None

@@ -1,0 +1,69 @@
+"""Controllers of pods, and controllers of those."""
+
+from roost.domain.pods import OwnerRef
+from roost.domain.selectors import Selector
+from roost.domain.value import Value
+
+
+class Owner(Value, frozen=True, tag=True, tag_field="kind"):
+    uid: str
+    namespace: str
+    name: str
+    controller: OwnerRef | None = None
+    annotations: dict[str, str] = {}
+    selector: Selector | None = None
+    desired: int = 1
+    """`spec.replicas`, a DaemonSet's desired count or a Job's parallelism."""
+    observed: bool = True
+    """Its controller has seen the latest generation of its spec."""
+    rolling_out: bool = False
+    """Its status says that some replicas are not of the latest template."""
+    revision: str = ""
+    """A StatefulSet's update revision, or a Deployment's or ReplicaSet's revision number."""
+    names_node: bool = False
+    """Its template sets `nodeName`, which bypasses the scheduler."""
+    deleting: bool = False
+
+    @property
+    def key(self) -> str:
+        return self.uid
+
+
+class Deployment(Owner, frozen=True):
+    pass
+
+
+class ReplicaSet(Owner, frozen=True):
+    pass
+
+
+class StatefulSet(Owner, frozen=True):
+    pass
+
+
+class DaemonSet(Owner, frozen=True):
+    pass
+
+
+class ReplicationController(Owner, frozen=True):
+    pass
+
+
+class Job(Owner, frozen=True):
+    replaces_after_end: bool = False
+    """`podReplacementPolicy: Failed`."""
+
+
+OWNER_GROUPS = {
+    "Deployment": "apps",
+    "ReplicaSet": "apps",
+    "StatefulSet": "apps",
+    "DaemonSet": "apps",
+    "ReplicationController": "",
+    "Job": "batch",
+}
+
+
+def is_builtin(ref: OwnerRef) -> bool:
+    """Other API groups reuse these kinds' names for controllers that behave differently."""
+    return OWNER_GROUPS.get(ref.kind) == ref.group

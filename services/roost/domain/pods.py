@@ -1,0 +1,204 @@
+"""A pod as roost knows it: a shape that replicas share, and the little that is each one's own."""
+
+from functools import cached_property
+from hashlib import blake2b
+from weakref import WeakValueDictionary
+
+import msgspec
+
+from roost.domain.quantities import Resources
+from roost.domain.selectors import NodeTerm, Selector, Toleration
+from roost.domain.value import Value
+
+DEFAULT_SCHEDULER = "default-scheduler"
+
+
+class OwnerRef(Value, frozen=True):
+    kind: str
+    name: str
+    uid: str
+    group: str = ""
+
+
+class Preference(Value, frozen=True):
+    weight: int
+    term: NodeTerm
+
+
+class PodTerm(Value, frozen=True):
+    """An inter-pod term. `weight` is 0 in a required one.
+
+    With neither `namespaces` nor `namespace_selector`, it covers its own pod's namespace.
+    """
+
+    topology_key: str
+    selector: Selector | None = None
+    namespaces: tuple[str, ...] = ()
+    namespace_selector: Selector | None = None
+    weight: int = 0
+
+
+class SpreadConstraint(Value, frozen=True):
+    """`matchLabelKeys` is already folded into `selector`."""
+
+    topology_key: str
+    max_skew: int
+    hard: bool
+    selector: Selector | None = None
+    min_domains: int = 1
+    honor_affinity: bool = True
+    honor_taints: bool = False
+
+
+class HostPort(Value, frozen=True):
+    port: int
+    protocol: str = "TCP"
+    ip: str = "0.0.0.0"
+    sidecar: bool = False
+
+
+class InlineDisk(Value, frozen=True):
+    """An in-tree disk that two pods on one node may not share."""
+
+    type: str
+    id: str
+    read_only: bool = False
+    monitors: tuple[str, ...] = ()
+
+
+class PodShape(msgspec.Struct, frozen=True, omit_defaults=True, dict=True, weakref=True):
+    """Everything that decides where a pod may go. Index shapes by `key`."""
+
+    namespace: str
+    labels: dict[str, str] = {}
+    annotations: dict[str, str] = {}
+    """Only those in `roost.domain.markers.KEPT_ANNOTATIONS`."""
+    controller: OwnerRef | None = None
+    other_owners: tuple[OwnerRef, ...] = ()
+    scheduler_name: str = DEFAULT_SCHEDULER
+    priority: int | None = None
+    qos: str = "Burstable"
+
+    requests: Resources = {}
+    """The real request, with pod-level requests and overhead."""
+    scored_requests: Resources = {}
+    """cpu and memory as NodeResourcesFit scores them once the pod is placed."""
+    own_scored_requests: Resources | None = None
+    """The same while the pod is being placed, where pod-level requests make it differ."""
+    limits: Resources = {}
+    """Only quotas read these."""
+
+    node_selector: Selector = ()
+    required_nodes: tuple[NodeTerm, ...] | None = None
+    preferred_nodes: tuple[Preference, ...] = ()
+    tolerations: tuple[Toleration, ...] = ()
+    required_affinity: tuple[PodTerm, ...] = ()
+    required_anti_affinity: tuple[PodTerm, ...] = ()
+    preferred_affinity: tuple[PodTerm, ...] = ()
+    preferred_anti_affinity: tuple[PodTerm, ...] = ()
+    spread: tuple[SpreadConstraint, ...] = ()
+    host_ports: tuple[HostPort, ...] = ()
+
+    images: tuple[str, ...] = ()
+    """One for each app container."""
+    init_images: tuple[str, ...] = ()
+    volume_images: tuple[str, ...] = ()
+
+    claims: tuple[str, ...] = ()
+    ephemeral_claims: tuple[str, ...] = ()
+    """Volume names; the claim is `<pod>-<volume>`."""
+    inline_disks: tuple[InlineDisk, ...] = ()
+    local_storage: bool = False
+    device_claims: bool = False
+    mirror: bool = False
+    """A mirror or static pod."""
+    resized: bool = False
+    """Its resources were or are being changed in place, so a replacement would differ."""
+
+    @cached_property
+    def key(self) -> str:
+        return blake2b(msgspec.json.encode(self, order="deterministic"), digest_size=12).hexdigest()
+
+    @property
+    def owners(self) -> tuple[OwnerRef, ...]:
+        return (self.controller, *self.other_owners) if self.controller else self.other_owners
+
+
+_shapes: WeakValueDictionary[str, PodShape] = WeakValueDictionary()
+
+
+def shared(shape: PodShape) -> PodShape:
+    """The one live copy of this shape, so that replicas cost its memory once."""
+    return _shapes.setdefault(shape.key, shape)
+
+
+class PodCondition(Value, frozen=True):
+    type: str
+    status: str
+    reason: str = ""
+    after_s: int | None = None
+    """Its last transition, counted from the pod's creation so that healthy pods look alike."""
+
+
+class ContainerState(Value, frozen=True):
+    """A container that has restarted or is not running. `role` is app, init or ephemeral."""
+
+    role: str = "app"
+    restarts: int = 0
+    waiting: str = ""
+    terminated: str = ""
+    exit_code: int | None = None
+
+
+class PodHealth(Value, frozen=True):
+    """Hashable, and mostly the same from pod to pod."""
+
+    phase: str = "Running"
+    ready: bool = True
+    reason: str = ""
+    started_after_s: int | None = None
+    conditions: tuple[PodCondition, ...] = ()
+    containers: tuple[ContainerState, ...] = ()
+
+
+class Pod(Value, frozen=True, tag=True, tag_field="kind"):
+    uid: str
+    name: str
+    shape: PodShape
+    health: PodHealth = PodHealth()
+    node: str | None = None
+    created: int = 0
+    deleted: int | None = None
+    """`deletionTimestamp`: when its grace period ends."""
+    nominated_node: str | None = None
+    gates: tuple[str, ...] = ()
+
+    @property
+    def key(self) -> str:
+        return self.uid
+
+    @property
+    def namespace(self) -> str:
+        return self.shape.namespace
+
+    @property
+    def terminating(self) -> bool:
+        return self.deleted is not None
+
+    @property
+    def finished(self) -> bool:
+        return self.health.phase in ("Succeeded", "Failed")
+
+    @property
+    def active(self) -> bool:
+        """Counted as a replica by its controller."""
+        return self.deleted is None and not self.finished
+
+    @property
+    def serving(self) -> bool:
+        return self.deleted is None and self.health.ready
+
+    @property
+    def started(self) -> int | None:
+        after_s = self.health.started_after_s
+        return None if after_s is None else self.created + after_s

@@ -1,0 +1,53 @@
+"""Why a pod is held or a command refused. The values appear in JSON output and metric labels."""
+
+from enum import StrEnum
+from typing import NamedTuple
+
+
+class Reason(StrEnum):
+    # The pod itself.
+    NO_CONTROLLER = "no-controller"
+    UNKNOWN_CONTROLLER = "unknown-controller"
+    DAEMON_SET = "daemonset"
+    MIRROR_POD = "mirror-pod"
+    SYSTEM_CRITICAL = "system-critical"
+    RUNNING_JOB = "running-job"
+    OWN_POD = "own-pod"
+    OPTED_OUT = "opted-out"
+    RESIZED = "resized"
+    NAMES_NODE = "names-node"
+    LOCAL_STORAGE = "local-storage"
+    POLICY = "policy"
+    # Its workload.
+    ROLLOUT = "rollout"
+    SCALING = "scaling"
+    UNREADY = "unready"
+    QUOTA = "quota"
+    BUDGET = "pdb"
+    OVERLAPPING_BUDGETS = "overlapping-pdbs"
+    WINDOW = "window"
+    BACK_OFF = "back-off"
+    WAITING = "waiting"
+    # The landing.
+    NO_ROOM = "no-room"
+    NOT_BETTER = "would-not-land"
+    NEEDS_STEERING = "needs-steering"
+    SETTLING = "settling"
+    NODE_UNFIT = "node-unfit"
+    UNPREDICTABLE = "unpredictable"
+    # The cluster.
+    LIMIT = "limit"
+    RATE = "rate"
+    BRAKE = "brake"
+    BREAKER = "breaker"
+    PAUSED = "paused"
+    DRY_RUN = "dry-run"
+    # The API server.
+    THROTTLED = "throttled"
+    FORBIDDEN = "forbidden"
+    API_ERROR = "api-error"
+
+
+class Objection(NamedTuple):
+    reason: Reason
+    detail: str

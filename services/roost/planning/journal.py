@@ -1,0 +1,112 @@
+"""Journal entries: everything that can change a cluster's state."""
+
+from roost.domain.events import (
+    Deleted,
+    ExecutorStatus,
+    ListEnded,
+    ListStarted,
+    Outcome,
+    Tagged,
+    Upserted,
+    WatcherStatus,
+)
+from roost.domain.moves import Hold, Move, MoveState
+from roost.domain.settings import Settings
+from roost.domain.value import Value
+from roost.policy.model import DEFAULT_POLICY, Policy
+from roost.scheduling.config import SchedulerConfig
+
+PLANNER_VERSION = 1
+"""Raise this whenever `decide` may answer differently for the same state."""
+
+
+class Configured(Tagged, frozen=True):
+    """The policy and options for every round up to the next such entry."""
+
+    policy: Policy
+    settings: Settings
+    scheduler: SchedulerConfig
+
+
+DEFAULT_CONFIGURATION = Configured(DEFAULT_POLICY, Settings(), SchedulerConfig())
+
+
+class Desynced(Tagged, frozen=True):
+    """Messages may have been lost, so no kind counts as listed until it is listed again."""
+
+    why: str
+
+
+class ExecutorLost(Tagged, frozen=True):
+    """Its heartbeats have stopped."""
+
+
+class Paused(Tagged, frozen=True):
+    by: str
+    why: str = ""
+
+
+class Resumed(Tagged, frozen=True):
+    """Lifts a pause and closes the breaker."""
+
+    by: str
+    why: str = ""
+
+
+class Transition(Value, frozen=True):
+    """An open move's step to `evicted` or to one of its ends."""
+
+    move: str
+    state: MoveState
+    detail: str = ""
+    node: str | None = None
+    """Where the replacement is."""
+    replacement: str | None = None
+
+
+class Undone(Value, frozen=True):
+    """An autoscaler is removing the node that a workload was just moved to."""
+
+    workload: str
+    node: str
+
+
+class Round(Tagged, frozen=True):
+    """What `decide` answered. `held` and `released` are changes to the list of held pods."""
+
+    planner: int
+    transitions: tuple[Transition, ...] = ()
+    undone: tuple[Undone, ...] = ()
+    opened: tuple[Move, ...] = ()
+    held: tuple[Hold, ...] = ()
+    released: tuple[str, ...] = ()
+    fleet_slots: int | None = None
+    """How many moves the fleet-wide cap let this round open."""
+
+    @property
+    def empty(self) -> bool:
+        return not (self.transitions or self.undone or self.opened or self.held or self.released)
+
+
+Change = (
+    Upserted
+    | Deleted
+    | ListStarted
+    | ListEnded
+    | WatcherStatus
+    | ExecutorStatus
+    | ExecutorLost
+    | Outcome
+    | Desynced
+    | Configured
+    | Paused
+    | Resumed
+    | Round
+)
+
+
+class Entry(Value, frozen=True):
+    """`at` is the API server's clock. For a round it is the `now` that `decide` was given."""
+
+    at: float
+    change: Change

@@ -1,0 +1,190 @@
+"""The one Policy that every format is read into. It is journalled as it stands here."""
+
+from roost.domain.events import Tagged
+from roost.domain.selectors import Selector
+from roost.domain.value import Value
+
+SYSTEM_CRITICAL_PRIORITY = 2_000_000_000
+
+
+class Scope(Value, frozen=True):
+    """The pods that a rule may evict."""
+
+    include: tuple[str, ...] = ()
+    exclude: tuple[str, ...] = ()
+    exclude_prefixes: tuple[str, ...] = ()
+    selector: Selector = ()
+
+    def has_namespace(self, namespace: str) -> bool:
+        return (
+            (not self.include or namespace in self.include)
+            and namespace not in self.exclude
+            and not namespace.startswith(self.exclude_prefixes)
+        )
+
+
+class BaseRule(Tagged, frozen=True):
+    """One plugin with its arguments. The class has the plugin's name."""
+
+    scope: Scope = Scope()
+
+    @property
+    def name(self) -> str:
+        return type(self).__name__
+
+
+class RemovePodsViolatingNodeAffinity(BaseRule, frozen=True):
+    required: bool = False
+    preferred: bool = False
+
+
+class RemovePodsViolatingNodeTaints(BaseRule, frozen=True):
+    include_prefer_no_schedule: bool = False
+    excluded: tuple[str, ...] = ()
+    included: tuple[str, ...] | None = None
+
+
+class RemovePodsViolatingInterPodAntiAffinity(BaseRule, frozen=True):
+    pass
+
+
+class RemovePodsViolatingPreferredPodAffinity(BaseRule, frozen=True):
+    pass
+
+
+class RemovePodsViolatingTopologySpreadConstraint(BaseRule, frozen=True):
+    hard: bool = True
+    soft: bool = False
+
+
+class RemoveDuplicates(BaseRule, frozen=True):
+    exclude_owner_kinds: tuple[str, ...] = ()
+
+
+class LowNodeUtilization(BaseRule, frozen=True):
+    thresholds: dict[str, float] = {}
+    targets: dict[str, float] = {}
+    deviation: bool = False
+    number_of_nodes: int = 0
+    node_limit: int | None = None
+    metrics: bool = False
+    """Usage comes from the Kubernetes metrics API."""
+    query: str | None = None
+    """Usage comes from this Prometheus query."""
+
+
+class HighNodeUtilization(BaseRule, frozen=True):
+    thresholds: dict[str, float] = {}
+    number_of_nodes: int = 0
+    only_thresholding_resources: bool = False
+
+
+class ConditionFilter(Value, frozen=True):
+    type: str = ""
+    status: str = ""
+    reason: str = ""
+    min_age_s: int | None = None
+
+
+class PodLifeTime(BaseRule, frozen=True):
+    max_age_s: int | None = None
+    states: tuple[str, ...] = ()
+    conditions: tuple[ConditionFilter, ...] = ()
+    exit_codes: tuple[int, ...] = ()
+    include_owner_kinds: tuple[str, ...] = ()
+    exclude_owner_kinds: tuple[str, ...] = ()
+    init_containers: bool = False
+    ephemeral_containers: bool = False
+
+
+class RemovePodsHavingTooManyRestarts(BaseRule, frozen=True):
+    threshold: int = 1
+    states: tuple[str, ...] = ()
+    init_containers: bool = False
+
+
+class RemoveFailedPods(BaseRule, frozen=True):
+    min_age_s: int = 3600
+    reasons: tuple[str, ...] = ()
+    exit_codes: tuple[int, ...] = ()
+    exclude_owner_kinds: tuple[str, ...] = ()
+    init_containers: bool = False
+
+
+Rule = (
+    RemovePodsViolatingNodeAffinity
+    | RemovePodsViolatingNodeTaints
+    | RemovePodsViolatingInterPodAntiAffinity
+    | RemovePodsViolatingPreferredPodAffinity
+    | RemovePodsViolatingTopologySpreadConstraint
+    | RemoveDuplicates
+    | LowNodeUtilization
+    | HighNodeUtilization
+    | PodLifeTime
+    | RemovePodsHavingTooManyRestarts
+    | RemoveFailedPods
+)
+
+
+class Evictor(Value, frozen=True):
+    """DefaultEvictor. Each `protect_` field is one of `podProtections`."""
+
+    selector: Selector = ()
+    namespace_selector: Selector = ()
+    destinations: Selector = ()
+    """A good landing is on a node that this selects."""
+    priority_threshold: int | None = None
+    priority_class: str | None = None
+    min_replicas: int = 0
+    min_age_s: float | None = None
+    honor_prefer_no_eviction: bool = False
+    protect_local_storage: bool = True
+    protect_daemon_sets: bool = True
+    protect_system_critical: bool = True
+    protect_failed_bare: bool = True
+    protect_claims: bool = False
+    protected_storage_classes: tuple[str, ...] = ()
+    protect_without_budget: bool = False
+    protect_device_claims: bool = False
+
+
+class Profile(Value, frozen=True):
+    name: str
+    rules: tuple[Rule, ...] = ()
+    evictor: Evictor = Evictor()
+
+
+class PrometheusSource(Value, frozen=True):
+    url: str
+    token_secret: tuple[str, str] | None = None
+    """Namespace and name. Without it the service account's token is used."""
+
+
+class Policy(Value, frozen=True):
+    profiles: tuple[Profile, ...] = ()
+    node_selector: Selector = ()
+    """Strategies see only these nodes, as sources and as destinations."""
+    max_total: int | None = None
+    max_per_node: int | None = None
+    max_per_namespace: int | None = None
+    cycle_s: float | None = None
+    grace_s: int | None = None
+    report_failures: bool = False
+    background_evictions: bool = False
+    dry_run: bool = False
+    """`mode: Predictive`."""
+    prometheus: PrometheusSource | None = None
+
+
+DEFAULT_POLICY = Policy(
+    profiles=(
+        Profile(
+            "default",
+            (
+                RemovePodsViolatingNodeAffinity(required=True, preferred=True),
+                RemovePodsViolatingNodeTaints(),
+                RemovePodsViolatingInterPodAntiAffinity(),
+            ),
+        ),
+    )
+)
