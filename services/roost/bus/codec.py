@@ -1,0 +1,75 @@
+"""Messages as JSON. Unknown fields are ignored, so that releases can run side by side."""
+
+from typing import TypeVar
+
+import msgspec
+import structlog
+
+from roost.bus.ports import Undecodable
+from roost.domain.commands import CommandMessage, Evict
+from roost.domain.errors import UnavailableError
+from roost.domain.events import MESSAGE_VERSION, EventMessage, Upserted
+
+MAX_RECORD_BYTES = 900_000
+"""Below a broker's default limit of 1 MiB a batch."""
+
+log = structlog.get_logger()
+
+_Message = TypeVar("_Message", EventMessage, CommandMessage)
+_encoder = msgspec.json.Encoder()
+_events = msgspec.json.Decoder(EventMessage)
+_commands = msgspec.json.Decoder(CommandMessage)
+
+
+class OversizeError(UnavailableError):
+    """The picture cannot be completed until the object shrinks or goes."""
+
+
+def encode(message: EventMessage | CommandMessage) -> bytes:
+    raw = _encoder.encode(message)
+    if len(raw) > MAX_RECORD_BYTES:
+        raise OversizeError(
+            f"{_subject(message)} needs {len(raw):,} bytes, and a message holds at most "
+            f"{MAX_RECORD_BYTES:,}: make it smaller"
+        )
+    return raw
+
+
+def decode_event(raw: bytes) -> EventMessage | Undecodable:
+    return _decode(_events, raw)
+
+
+def decode_command(raw: bytes) -> CommandMessage | Undecodable:
+    return _decode(_commands, raw)
+
+
+def due_command(raw: bytes, *, earlier: bool, unexpired_at: float | None) -> CommandMessage | None:
+    """The command, if its reader should see it. `earlier` ones were sent before it started."""
+    message = decode_command(raw)
+    if isinstance(message, Undecodable):
+        log.warning("skipped a command that cannot be decoded", why=message.why)
+        return None
+    if not earlier:
+        return message
+    if unexpired_at is None or not isinstance(message.command, Evict):
+        return None
+    return message if message.command.expires_at > unexpired_at else None
+
+
+def _decode(decoder: msgspec.json.Decoder[_Message], raw: bytes) -> _Message | Undecodable:
+    if len(raw) > MAX_RECORD_BYTES:
+        return Undecodable(raw[:MAX_RECORD_BYTES], f"larger than {MAX_RECORD_BYTES:,} bytes")
+    try:
+        message = decoder.decode(raw)
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+        return Undecodable(raw, str(error)[:200])
+    if not 1 <= message.version <= MESSAGE_VERSION:
+        return Undecodable(raw, f"version {message.version}; this release reads {MESSAGE_VERSION}")
+    return message
+
+
+def _subject(message: EventMessage | CommandMessage) -> str:
+    if isinstance(message, EventMessage) and isinstance(message.event, Upserted):
+        fact = message.event.fact
+        return f"{type(fact).__name__} {fact.key}"
+    return "a message"

@@ -1,0 +1,62 @@
+"""Readiness, and the server for /healthz, /readyz and /metrics."""
+
+import contextlib
+import os
+from collections.abc import AsyncIterator
+
+from roost.domain.errors import InputError
+from roost.telemetry.logs import redact
+
+
+class Readiness:
+    """What a process is waiting for. It is ready when that is nothing."""
+
+    def __init__(self) -> None:
+        self.problems: dict[str, str] = {}
+
+    @property
+    def ready(self) -> bool:
+        return not self.problems
+
+    def waiting(self, part: str, why: str) -> None:
+        self.problems[part] = redact(why)
+
+    def ok(self, part: str) -> None:
+        self.problems.pop(part, None)
+
+    def report(self) -> str:
+        """The body of /readyz."""
+        return "".join(f"{part}: {why}\n" for part, why in sorted(self.problems.items())) or "ok\n"
+
+
+def cannot_listen(host: str, port: int, error: OSError) -> InputError:
+    cause = os.strerror(error.errno) if error.errno and error.errno > 0 else error.strerror
+    return InputError(f"cannot listen on {host}:{port} ({cause}): choose another with --listen")
+
+
+@contextlib.asynccontextmanager
+async def serve_health(host: str, port: int, readiness: Readiness) -> AsyncIterator[int]:
+    """Serve while the block runs, and give the port. Metrics are the default registry's."""
+    from aiohttp import web
+    from prometheus_client.aiohttp import make_aiohttp_handler
+
+    async def healthz(_: web.Request) -> web.Response:
+        return web.Response(text="ok\n")
+
+    async def readyz(_: web.Request) -> web.Response:
+        return web.Response(text=readiness.report(), status=200 if readiness.ready else 503)
+
+    app = web.Application()
+    app.router.add_get("/healthz", healthz)
+    app.router.add_get("/readyz", readyz)
+    app.router.add_get("/metrics", make_aiohttp_handler())
+    runner = web.AppRunner(app, access_log=None, shutdown_timeout=1)
+    await runner.setup()
+    try:
+        try:
+            await web.TCPSite(runner, host, port).start()
+        except OSError as error:
+            raise cannot_listen(host, port, error) from None
+        yield runner.addresses[0][1]
+    finally:
+        await runner.cleanup()
