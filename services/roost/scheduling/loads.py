@@ -1,0 +1,78 @@
+"""What the pods on each node take from it. Kept by name: a pod may outlive its node."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from roost.domain.pods import Pod
+from roost.domain.quantities import PODS
+from roost.scheduling.arrays import Ints
+
+SCORED = "scored:"
+"""Prefix of the totals of `scored_requests`."""
+MOUNTS = "count:mounts"
+"""Claims and inline disks, a shared one counted for each of its pods."""
+
+_MAX_TOTAL = 2**62
+
+
+class Loads:
+    def __init__(self) -> None:
+        self._pods: dict[str, dict[str, Pod]] = {}
+        self._totals: dict[str, dict[str, int]] = {}
+        self._columns: dict[str, Ints] = {}
+        self._changed: set[str] = set()
+
+    def add(self, node: str, pod: Pod) -> None:
+        if node not in self._pods:
+            self._pods[node], self._totals[node] = {}, {}
+        self._pods[node][pod.uid] = pod
+        self._book(node, pod, 1)
+
+    def discard(self, node: str, pod: Pod) -> None:
+        self._book(node, pod, -1)
+        del self._pods[node][pod.uid]
+        if not self._pods[node]:
+            del self._pods[node], self._totals[node]
+
+    def pods_on(self, node: str) -> Mapping[str, Pod]:
+        return self._pods.get(node) or {}
+
+    def forget_rows(self) -> None:
+        self._columns.clear()
+        self._changed.clear()
+
+    def column(self, total: str, rows: Mapping[str, int]) -> Ints:
+        """A read-only view that later changes show through. `rows` is in row order."""
+        while self._changed:
+            node = self._changed.pop()
+            if node in rows:
+                for name, column in self._columns.items():
+                    column[rows[node]] = self._total(node, name)
+        if total not in self._columns:
+            totals = [self._total(node, total) for node in rows]
+            self._columns[total] = np.array(totals, np.int64)
+        view = self._columns[total].view()
+        view.flags.writeable = False
+        return view
+
+    def _total(self, node: str, name: str) -> int:
+        totals = self._totals.get(node)
+        return min(totals.get(name, 0), _MAX_TOTAL) if totals else 0
+
+    def _book(self, node: str, pod: Pod, sign: int) -> None:
+        if pod.finished:
+            return
+        shape, totals = pod.shape, self._totals[node]
+        totals[PODS] = totals.get(PODS, 0) + sign
+        for resource, amount in shape.requests.items():
+            totals[resource] = totals.get(resource, 0) + sign * amount
+        for resource, amount in shape.scored_requests.items():
+            name = SCORED + resource
+            totals[name] = totals.get(name, 0) + sign * amount
+        if mounts := len(shape.claims) + len(shape.ephemeral_claims) + len(shape.inline_disks):
+            totals[MOUNTS] = totals.get(MOUNTS, 0) + sign * mounts
+        if self._columns:
+            self._changed.add(node)
+            if len(self._changed) > 2 * len(self._pods) + 64:
+                self.forget_rows()
