@@ -1,0 +1,76 @@
+"""The API server's storage, and the short cuts that writing to it directly allows."""
+
+from base64 import b64decode
+from collections.abc import Iterable
+from itertools import islice
+from pathlib import Path
+
+import msgspec
+import urllib3
+
+from roost.sandbox.manifests import Json
+from roost.sandbox.processes import (
+    LOOPBACK,
+    SandboxError,
+    Supervisor,
+    accepts_connections,
+    free_port,
+)
+
+_BATCH = 500
+
+
+class Etcd:
+    def __init__(self, supervisor: Supervisor, program: Path) -> None:
+        port = free_port()
+        self.url = f"http://{LOOPBACK}:{port}"
+        peer_url = f"http://{LOOPBACK}:{free_port()}"
+        command: list[str | Path] = [
+            program,
+            "--data-dir=etcd",
+            f"--listen-client-urls={self.url}",
+            f"--advertise-client-urls={self.url}",
+            f"--listen-peer-urls={peer_url}",
+            f"--initial-advertise-peer-urls={peer_url}",
+            f"--initial-cluster=default={peer_url}",
+            "--unsafe-no-fsync",
+            f"--max-txn-ops={_BATCH}",
+            f"--max-request-bytes={32 << 20}",
+            f"--quota-backend-bytes={8 << 30}",
+        ]
+        environment = {"ETCD_UNSUPPORTED_ARCH": "arm64"}
+        self.process = supervisor.start(
+            "etcd", command, lambda: accepts_connections(port), env=environment
+        )
+
+    def keys(self, prefix: str) -> set[str]:
+        found = self._call("range", _under(prefix) | {"keys_only": True})
+        return {b64decode(each["key"]).decode() for each in found.get("kvs", ())}
+
+    def read(self, prefix: str) -> dict[str, bytes]:
+        found = self._call("range", _under(prefix)).get("kvs", ())
+        return {b64decode(each["key"]).decode(): b64decode(each["value"]) for each in found}
+
+    def write(self, entries: Iterable[tuple[str, bytes]]) -> None:
+        self._commit({"request_put": {"key": key.encode(), "value": data}} for key, data in entries)
+
+    def delete(self, keys: Iterable[str]) -> None:
+        self._commit({"request_delete_range": {"key": key.encode()}} for key in keys)
+
+    def _commit(self, operations: Iterable[Json]) -> None:
+        remaining = iter(operations)
+        while batch := list(islice(remaining, _BATCH)):
+            self._call("txn", {"success": batch})
+
+    def _call(self, method: str, body: Json) -> Json:
+        # msgspec writes bytes as base64, which is what etcd's JSON gateway reads.
+        response = urllib3.request(
+            "POST", f"{self.url}/v3/kv/{method}", body=msgspec.json.encode(body), timeout=120
+        )
+        if response.status != 200:
+            raise SandboxError(f"etcd refused a {method}: {response.data.decode()}")
+        return msgspec.json.decode(response.data, type=Json)
+
+
+def _under(prefix: str) -> Json:
+    return {"key": prefix.encode(), "range_end": prefix.encode() + b"\xff"}

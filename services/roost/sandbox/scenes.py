@@ -1,0 +1,145 @@
+"""Putting a described cluster in place, and taking it away again."""
+
+from collections.abc import Iterable, Sequence
+from copy import deepcopy
+
+import msgspec
+
+from roost.sandbox.client import Client
+from roost.sandbox.etcd import Etcd
+from roost.sandbox.manifests import Json, workload
+from roost.sandbox.processes import wait_until
+
+# From the top owner down. Their controllers adopt the orphans that match their selector.
+_OWNERS = ("Deployment", "StatefulSet", "Job", "ReplicaSet")
+_CONTROLLED = {*_OWNERS, "PodDisruptionBudget", "PersistentVolume", "PersistentVolumeClaim"}
+_FOLDERS = {"Node": "minions", "Service": "services/specs"}
+_PROBE = "sandbox-probe"
+# The API server keeps these up itself, some of them only after it has reported ready.
+_SERVER_OWNED = tuple(
+    f"/registry/{folder}/"
+    for folder in (
+        "apiregistration.k8s.io",
+        "configmaps/kube-system/extension-apiserver-authentication",
+        "flowschemas",
+        "prioritylevelconfigurations",
+        "ranges",
+    )
+)
+
+
+class Stage:
+    """Adds objects to a control plane and wipes it back to how it was when this was made."""
+
+    def __init__(self, client: Client, etcd: Etcd) -> None:
+        self._client = client
+        self._etcd = etcd
+        self._real_uids: dict[str, str] = {}
+        self._original_keys = etcd.keys("/registry/")
+        self._original_namespaces = etcd.read("/registry/namespaces/")
+
+    def add(self, manifests: Sequence[Json], controllers: bool) -> None:
+        manifests = deepcopy(manifests)
+        if controllers:
+            manifests = self._ready_for_adoption(manifests)
+        for manifest in manifests:
+            self._create(manifest, controllers)
+        if controllers:
+            for manifest in manifests:
+                if manifest["kind"] in _OWNERS:
+                    self._await_controller(manifest)
+
+    def load(self, manifests: Iterable[Json]) -> None:
+        self._etcd.write((self._key(each), msgspec.json.encode(each)) for each in manifests)
+
+    def wipe(self, controllers: bool) -> None:
+        if controllers:
+            for kind in _OWNERS:
+                self._retire(kind)
+        wait_until(self._sweep, "the control plane to empty")
+        namespaces = self._etcd.read("/registry/namespaces/")
+        self._etcd.write(self._original_namespaces.items() - namespaces.items())
+        self._real_uids.clear()
+        self._client.forget_kinds()
+
+    def _ready_for_adoption(self, manifests: Sequence[Json]) -> list[Json]:
+        """Pods go in before their owners, or a controller would make pods of its own."""
+        owners = {
+            each["metadata"].get("uid"): each for each in manifests if each["kind"] in _OWNERS
+        }
+        revisions: dict[str, str] = {}
+        for manifest in manifests:
+            metadata = manifest["metadata"]
+            uid = metadata.get("ownerReferences", [{"uid": ""}])[0]["uid"]
+            if uid not in owners:
+                continue
+            del metadata["ownerReferences"]
+            if owners[uid]["kind"] == "StatefulSet":
+                revisions[uid] = revisions.get(uid) or self._revision_of(owners[uid])
+                metadata["labels"]["controller-revision-hash"] = revisions[uid]
+        rank = {kind: place for place, kind in enumerate(reversed(_OWNERS), 1)}
+        return sorted(manifests, key=lambda each: rank.get(each["kind"], 0))
+
+    def _revision_of(self, stateful_set: Json) -> str:
+        """Ask the controller how it hashes this template; it would replace pods with another."""
+        empty = self._client.create(stateful_set | {"spec": stateful_set["spec"] | {"replicas": 0}})
+        revision: str = self._await_controller(empty)["status"]["updateRevision"]
+        namespace = empty["metadata"]["namespace"]
+        self._client.delete("StatefulSet", empty["metadata"]["name"], namespace)
+        self._catch_up("StatefulSet")
+        self._client.delete("ControllerRevision", revision, namespace)
+        return revision
+
+    def _create(self, manifest: Json, controllers: bool) -> None:
+        kind, metadata = manifest["kind"], manifest["metadata"]
+        name, namespace = metadata["name"], metadata.get("namespace", "default")
+        for owner in metadata.get("ownerReferences", ()):
+            owner["uid"] = self._real_uids.get(owner["uid"], owner["uid"])
+        created = self._client.create(manifest)
+        self._real_uids[metadata.get("uid")] = created["metadata"]["uid"]
+        status = manifest.get("status")
+        if status and kind != "Node" and not (controllers and kind in _CONTROLLED):
+            self._client.set_status(kind, name, status, namespace)
+        if "deletionTimestamp" in metadata:
+            self._client.delete(kind, name, namespace)
+
+    def _await_controller(self, owner: Json) -> Json:
+        kind, metadata = owner["kind"], owner["metadata"]
+
+        def seen() -> Json | None:
+            now = self._client.get(kind, metadata["name"], metadata.get("namespace", "default"))
+            return now if any(now["status"].values()) else None
+
+        return wait_until(seen, f"the controller of {kind} {metadata['name']}")
+
+    def _retire(self, kind: str) -> None:
+        """Remove a kind of owner so that its controller does not refill what is wiped next."""
+        if keys := self._etcd.keys(f"/registry/{self._client.resource(kind).plural}/"):
+            self._etcd.delete(keys)
+            self._catch_up(kind)
+
+    def _catch_up(self, kind: str) -> None:
+        """A controller that has seen a new, idle object has seen every change before it."""
+        probe = workload(kind, _PROBE, 0, namespace="kube-system")
+        if kind == "Deployment":
+            probe["spec"]["paused"] = True
+        if kind == "Job":
+            probe["apiVersion"] = "batch/v1"
+            probe["spec"] |= {"suspend": True, "manualSelector": True}
+            probe["spec"]["template"]["spec"]["restartPolicy"] = "Never"
+            del probe["spec"]["replicas"], probe["status"]
+        self._await_controller(self._client.create(probe))
+        self._etcd.delete([self._key(probe)])
+
+    def _sweep(self) -> bool:
+        added = self._etcd.keys("/registry/") - self._original_keys
+        doomed = [key for key in added if not f"{key}/".startswith(_SERVER_OWNED)]
+        self._etcd.delete(doomed)
+        return not doomed
+
+    def _key(self, manifest: Json) -> str:
+        kind, metadata = manifest["kind"], manifest["metadata"]
+        folder = _FOLDERS.get(kind) or self._client.resource(kind).plural
+        return "/".join(
+            filter(None, ("/registry", folder, metadata.get("namespace"), metadata["name"]))
+        )
