@@ -1,0 +1,71 @@
+"""Where the database is, as a person typed it."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from urllib.parse import parse_qsl, urlsplit
+
+from roost.domain.errors import InputError
+
+SQLITE_FILE = "roost.db"
+_EXAMPLE = "write one like postgresql://roost@db.example.com:5432/roost"
+_POSTGRES_SCHEMES = ("postgresql", "postgres", "postgresql+asyncpg")
+
+
+@dataclass(frozen=True)
+class SqliteAddress:
+    path: Path
+
+    def __str__(self) -> str:
+        return str(self.path)
+
+
+@dataclass(frozen=True)
+class PostgresAddress:
+    shown: str
+    dsn: str = field(repr=False)
+    password: str | None = field(default=None, repr=False)
+    connect_timeout_s: float = 10
+
+    def __str__(self) -> str:
+        return self.shown
+
+
+Address = SqliteAddress | PostgresAddress
+
+
+def locate(url: str | None, data_dir: Path, password: str | None = None) -> Address:
+    """The database at `url`, or else the SQLite file in `data_dir`."""
+    if not url:
+        return SqliteAddress(data_dir.expanduser() / SQLITE_FILE)
+    scheme, _, rest = url.strip().partition("://")
+    if scheme == "sqlite" and rest.startswith("/") and rest[1:]:
+        return SqliteAddress(Path(rest[1:]))
+    if scheme not in _POSTGRES_SCHEMES:
+        raise InputError(f"--database is not a Postgres URL; {_EXAMPLE}")
+    return _postgres(f"postgresql://{rest}", password)
+
+
+def _postgres(dsn: str, password: str | None) -> PostgresAddress:
+    try:
+        parts = urlsplit(dsn)
+        hosts = parts.netloc.rpartition("@")[2]
+        ports = [urlsplit(f"//{host}").port for host in hosts.split(",")]
+        options = dict(parse_qsl(parts.query, strict_parsing=True))
+        timeout_s = float(options.get("connect_timeout", 10))
+        # These are the marks of a password that spilled into the rest of the URL.
+        if 0 in ports or parts.fragment or "@" in parts.path or parts.netloc.count("@") > 1:
+            raise ValueError
+    except ValueError:
+        # The parser's own message would quote the URL, password and all.
+        raise InputError(
+            "--database is not a valid URL; check its port, and percent-encode the password "
+            "or use --database-password-file"
+        ) from None
+    # asyncpg would pass this one libpq option on to the server, which does not know it.
+    query = "&".join(o for o in parts.query.split("&") if not o.startswith("connect_timeout="))
+    return PostgresAddress(
+        shown=f"postgresql://{hosts}{parts.path}",
+        dsn=f"postgresql://{parts.netloc}{parts.path}{'?' if query else ''}{query}",
+        password=password,
+        connect_timeout_s=timeout_s or 10,
+    )

@@ -1,0 +1,129 @@
+"""Reading a journal back: its rows, its snapshots, and the state at any point."""
+
+import asyncio
+import gzip
+import zlib
+from collections.abc import AsyncIterator, Iterable
+from typing import NamedTuple
+
+import msgspec
+from sqlalchemy import select
+from sqlalchemy.ext.asyncio import AsyncConnection
+
+from roost.domain.errors import InputError, RoostError
+from roost.planning import snapshot
+from roost.planning.evolve import evolve
+from roost.planning.state import State
+from roost.store.chain import Head, Link, chain_hash, decode_entry
+from roost.store.database import Database
+from roost.store.tables import clusters, journal, snapshots
+
+_PAGE = 5000
+
+
+class DamagedJournalError(RoostError):
+    def __init__(self, cluster: str, what: str) -> None:
+        super().__init__(
+            f"the journal of {cluster!r} is damaged: {what}; restore the database from a backup"
+        )
+
+
+class Extent(NamedTuple):
+    """The journal holds the entries after `base_seq`, up to `head`."""
+
+    base_seq: int
+    head: Head
+
+
+class Loaded(NamedTuple):
+    state: State
+    head: Head
+    """The last entry that is part of `state`."""
+    snapshot: Head
+    """Where the snapshot that it started from was taken."""
+
+
+async def load_state(
+    database: Database, cluster: str, *, at: float | None = None, seq: int | None = None
+) -> Loaded:
+    """The state after entry `seq`, after the last entry up to time `at`, or else the latest."""
+    async with database.read() as connection:
+        extent = await read_extent(connection, cluster)
+        last = extent.head.seq if seq is None else min(seq, extent.head.seq)
+        state, start = await read_snapshot(connection, cluster, last, at)
+        if start.seq < extent.base_seq:
+            raise InputError(
+                f"the journal of {cluster!r} no longer reaches back that far; ask for a later time"
+            )
+        head = start
+        async for page in read_links(connection, cluster, start.seq, last):
+            wanted = [link for link in page if at is None or link.at <= at]
+            head = await asyncio.to_thread(_fold, cluster, state, head, wanted)
+            if len(wanted) < len(page):
+                return Loaded(state, head, start)
+    if head.seq != last:
+        raise DamagedJournalError(cluster, f"entry {head.seq + 1} is missing")
+    return Loaded(state, head, start)
+
+
+async def read_extent(connection: AsyncConnection, cluster: str) -> Extent:
+    rows = await connection.execute(select(clusters).where(clusters.c.name == cluster))
+    row = rows.first()
+    if row is None:
+        raise unknown_cluster(cluster)
+    return Extent(row.base_seq, Head(row.head_seq, row.head_hash, row.head_at))
+
+
+def unknown_cluster(cluster: str) -> InputError:
+    return InputError(f"there is no cluster named {cluster[:80]!r}; `roost clusters` lists them")
+
+
+async def read_snapshot(
+    connection: AsyncConnection, cluster: str, seq: int, at: float | None = None
+) -> tuple[State, Head]:
+    """The latest snapshot up to `seq` and `at`, or the empty state if there is none."""
+    query = select(snapshots).where(snapshots.c.cluster == cluster, snapshots.c.seq <= seq)
+    if at is not None:
+        query = query.where(snapshots.c.at <= at)
+    row = (await connection.execute(query.order_by(snapshots.c.seq.desc()).limit(1))).first()
+    if row is None:
+        return State(), Head()
+    try:
+        state = await asyncio.to_thread(unpack_state, row.state)
+    except (gzip.BadGzipFile, EOFError, zlib.error, msgspec.DecodeError):
+        raise DamagedJournalError(cluster, f"the snapshot at {row.seq} is unreadable") from None
+    return state, Head(row.seq, row.hash, row.at)
+
+
+async def read_links(
+    connection: AsyncConnection, cluster: str, after: int, last: int
+) -> AsyncIterator[list[Link]]:
+    """Pages of the rows with `after < seq <= last`, unchecked."""
+    columns = select(*(journal.c[name] for name in Link._fields))
+    query = columns.where(journal.c.cluster == cluster).order_by(journal.c.seq)
+    for start in range(after, last, _PAGE):
+        in_page = journal.c.seq.between(start + 1, min(start + _PAGE, last))
+        yield [Link(*row) for row in await connection.execute(query.where(in_page))]
+
+
+def pack_state(state: State) -> bytes:
+    return gzip.compress(snapshot.dump_state(state), compresslevel=1, mtime=0)
+
+
+def unpack_state(packed: bytes) -> State:
+    return snapshot.load_state(gzip.decompress(packed))
+
+
+def _fold(cluster: str, state: State, head: Head, links: Iterable[Link]) -> Head:
+    for link in links:
+        if link.hash != chain_hash(head.hash, head.seq + 1, link.entry):
+            raise DamagedJournalError(cluster, f"entry {head.seq + 1} is missing or was changed")
+        try:
+            entry = decode_entry(link.entry)
+        except msgspec.DecodeError as error:
+            raise RoostError(
+                f"entry {link.seq} of {cluster!r} is from a later release ({error}); upgrade roost"
+            ) from None
+        evolve(state, entry)
+        head = link.head
+    return head

@@ -1,0 +1,186 @@
+"""The schema. `at` columns hold the API server's clock; `*_wall` columns hold the hub's."""
+
+from sqlalchemy import (
+    BigInteger,
+    Boolean,
+    Column,
+    Double,
+    Index,
+    Integer,
+    LargeBinary,
+    MetaData,
+    Table,
+    Text,
+)
+
+metadata = MetaData()
+
+# SQLite numbers rows by itself only in a column declared INTEGER.
+_Serial = BigInteger().with_variant(Integer, "sqlite")
+
+clusters = Table(
+    "clusters",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("uid", Text),
+    Column("retired", Boolean, nullable=False, default=False),
+    # Raised by each rebalancer that takes the cluster, which fences the one before.
+    Column("owner_epoch", BigInteger, nullable=False, default=0),
+    Column("bus_epoch", Text),
+    Column("bus_offset", BigInteger),
+    # JSON: what the rebalancer must remember with the position, such as message numbers.
+    Column("progress", Text),
+    Column("last_request", BigInteger, nullable=False, default=0),
+    # The last journal entry. Without it a cut-off tail would look whole.
+    Column("head_seq", BigInteger, nullable=False, default=0),
+    Column("head_hash", Text, nullable=False),
+    Column("head_at", Double, nullable=False, default=0),
+    # Entries up to here were pruned. Unless it is 0, a snapshot with this seq stands for them.
+    Column("base_seq", BigInteger, nullable=False, default=0),
+    # JSON of `roost.store.status.Status`, as its owner saw it at `status_wall`.
+    Column("status", Text),
+    Column("status_wall", Double),
+    Column("heard_wall", Double),
+)
+
+journal = Table(
+    "journal",
+    metadata,
+    Column("cluster", Text, primary_key=True),
+    Column("seq", BigInteger, primary_key=True, autoincrement=False),
+    Column("at", Double, nullable=False),
+    Column("type", Text, nullable=False),
+    Column("entry", Text, nullable=False),
+    Column("hash", Text, nullable=False),
+)
+
+snapshots = Table(
+    "snapshots",
+    metadata,
+    Column("cluster", Text, primary_key=True),
+    Column("seq", BigInteger, primary_key=True, autoincrement=False),
+    Column("at", Double, nullable=False),
+    # The hash of entry `seq`, from which the chain goes on.
+    Column("hash", Text, nullable=False),
+    # `roost.planning.snapshot.dump_state`, in gzip, whose checksum shows up damage.
+    Column("state", LargeBinary, nullable=False),
+)
+
+nodes = Table(
+    "nodes",
+    metadata,
+    Column("cluster", Text, primary_key=True),
+    Column("name", Text, primary_key=True),
+    Column("zone", Text),
+    Column("ready", Boolean, nullable=False),
+    Column("cordoned", Boolean, nullable=False),
+    Column("labels", Text, nullable=False),
+)
+
+placements = Table(
+    "placements",
+    metadata,
+    Column("cluster", Text, primary_key=True),
+    Column("uid", Text, primary_key=True),
+    Column("namespace", Text, nullable=False),
+    Column("pod", Text, nullable=False),
+    Column("node", Text),
+    Column("phase", Text, nullable=False),
+    Column("ready", Boolean, nullable=False),
+)
+
+moves = Table(
+    "moves",
+    metadata,
+    Column("cluster", Text, primary_key=True),
+    Column("id", Text, primary_key=True),
+    Column("namespace", Text, nullable=False),
+    Column("pod", Text, nullable=False),
+    Column("pod_uid", Text, nullable=False),
+    Column("workload", Text, nullable=False),
+    Column("strategy", Text, nullable=False),
+    Column("from_node", Text),
+    Column("to_node", Text),
+    Column("state", Text, nullable=False),
+    Column("detail", Text, nullable=False),
+    Column("landed_node", Text),
+    Column("replacement", Text),
+    Column("opened_at", Double, nullable=False),
+    Column("evicted_at", Double),
+    Column("ended_at", Double),
+    # The entries that opened it, that hold its last outcome, and that last changed its state.
+    Column("round_seq", BigInteger, nullable=False),
+    Column("outcome_seq", BigInteger),
+    Column("changed_seq", BigInteger, nullable=False),
+    # JSON of `roost.domain.moves.Move`.
+    Column("move", Text, nullable=False),
+    Index("moves_by_time", "cluster", "opened_at"),
+    Index("moves_by_change", "cluster", "changed_seq"),
+    Index("moves_by_state", "state"),
+)
+
+holds = Table(
+    "holds",
+    metadata,
+    Column("cluster", Text, primary_key=True),
+    Column("uid", Text, primary_key=True),
+    Column("namespace", Text, nullable=False),
+    Column("pod", Text, nullable=False),
+    Column("node", Text),
+    Column("workload", Text, nullable=False),
+    Column("strategy", Text, nullable=False),
+    Column("reason", Text, nullable=False),
+    Column("detail", Text, nullable=False),
+    Column("to_node", Text),
+    Column("changed_at", Double, nullable=False),
+)
+
+# One row for each minute in which the counts changed. They hold until the next row.
+samples = Table(
+    "samples",
+    metadata,
+    Column("cluster", Text, primary_key=True),
+    Column("at", BigInteger, primary_key=True, autoincrement=False),
+    Column("misplaced", Integer, nullable=False),
+    Column("moving", Integer, nullable=False),
+)
+
+outbox = Table(
+    "outbox",
+    metadata,
+    Column("id", _Serial, primary_key=True),
+    Column("cluster", Text, nullable=False),
+    # Null for a command to the cluster; otherwise who is to be notified.
+    Column("receiver", Text),
+    Column("body", Text, nullable=False),
+    Column("created_wall", Double, nullable=False),
+    Column("due_wall", Double, nullable=False),
+    Column("attempts", Integer, nullable=False, default=0),
+    Index("outbox_by_receiver", "receiver", "cluster"),
+    sqlite_autoincrement=True,
+)
+
+requests = Table(
+    "requests",
+    metadata,
+    Column("id", _Serial, primary_key=True),
+    # Null for the whole fleet.
+    Column("cluster", Text),
+    Column("action", Text, nullable=False),
+    Column("author", Text, nullable=False),
+    Column("reason", Text, nullable=False),
+    Column("created_wall", Double, nullable=False),
+    sqlite_autoincrement=True,
+)
+
+# Messages that could not be decoded. Their content could hold anything, so it is not kept.
+set_aside = Table(
+    "set_aside",
+    metadata,
+    Column("id", _Serial, primary_key=True),
+    Column("cluster", Text, nullable=False),
+    Column("digest", Text, nullable=False),
+    Column("error", Text, nullable=False),
+    Column("created_wall", Double, nullable=False),
+    sqlite_autoincrement=True,
+)
