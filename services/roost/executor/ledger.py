@@ -1,0 +1,111 @@
+"""What executors remember, in the cluster: each recent command's fate and the rate tokens."""
+
+from msgspec.structs import replace
+
+from roost.domain.durations import Rate
+from roost.domain.events import Outcome
+from roost.domain.pods import OwnerRef
+from roost.domain.value import Value
+
+CALL_S = 10.0
+"""An eviction call ends this long after its intent, at the latest."""
+OPEN_S = 600.0
+"""An eviction that nothing has replaced by then gives up its slot."""
+REMEMBER_S = 60.0
+"""How long after its expiry a command can still be answered from the ledger."""
+
+# Together these keep the ledger under a ConfigMap's 1 MiB.
+MAX_INTENTS = 400
+MAX_REFUSALS = 300
+MAX_TOKENS = 5_000
+
+
+class Intent(Value, frozen=True):
+    """The decision to call the Eviction API, stored before the call. It holds a rate token."""
+
+    namespace: str
+    pod: str
+    pod_uid: str
+    workload: str
+    controller: OwnerRef | None
+    at: float
+    expires_at: float
+    serving: int = 0
+    """The controller's Ready pods to wait for. 0 waits only for the old pod to go."""
+    outcome: Outcome | None = None
+    """None until the call has been answered."""
+    closed: bool = False
+    steer_to: str | None = None
+    gated_at: float | None = None
+    steered_uid: str | None = None
+
+    @property
+    def call_deadline(self) -> float:
+        return self.at + CALL_S
+
+    @property
+    def spent_at(self) -> float:
+        """The latest that the eviction can have happened, so the rate errs on the slow side."""
+        return (self.outcome and self.outcome.evicted_at) or self.call_deadline
+
+    def is_open(self, now: float) -> bool:
+        return not self.closed and now < self.spent_at + OPEN_S
+
+
+class Refusal(Value, frozen=True):
+    """Kept so that a copy of a refused command cannot evict a pod that the hub has given up."""
+
+    outcome: Outcome
+    expires_at: float
+
+
+class Ledger(Value, frozen=True):
+    intents: dict[str, Intent] = {}
+    refusals: dict[str, Refusal] = {}
+    """Both by move."""
+    tokens: tuple[float, ...] = ()
+    """When the tokens of pruned intents were spent."""
+    throttled_until: float = 0
+
+    def with_intent(self, move: str, intent: Intent) -> "Ledger":
+        return replace(self, intents={**self.intents, move: intent})
+
+    def without_intent(self, move: str) -> "Ledger":
+        return replace(self, intents={m: i for m, i in self.intents.items() if m != move})
+
+    def with_refusal(self, refusal: Refusal) -> "Ledger":
+        """Nothing was evicted, so any token of the move is given back."""
+        move = refusal.outcome.move
+        newest = [*self.refusals.items(), (move, refusal)][-MAX_REFUSALS:]
+        return replace(self.without_intent(move), refusals=dict(newest))
+
+    def next_token_at(self, rate: Rate) -> float:
+        spent = sorted([*self.tokens, *(intent.spent_at for intent in self.intents.values())])
+        count = min(rate.count, MAX_TOKENS)
+        return spent[-count] + rate.per_s if len(spent) >= count else 0
+
+    def pruned(self, now: float, rate: Rate) -> "Ledger":
+        kept = {
+            move: intent
+            for move, intent in self.intents.items()
+            if intent.is_open(now) or not is_forgotten(intent.expires_at, now)
+        }
+        # Under pressure, finished evictions go early. Their pods are gone, so a copy is harmless.
+        finished = [m for m, i in kept.items() if i.closed and i.outcome and i.outcome.evicted_at]
+        for move in finished[: max(0, len(kept) + 1 - MAX_INTENTS)]:
+            del kept[move]
+        freed = (intent.spent_at for move, intent in self.intents.items() if move not in kept)
+        return replace(
+            self,
+            intents=kept,
+            refusals={
+                move: refusal
+                for move, refusal in self.refusals.items()
+                if not is_forgotten(refusal.expires_at, now)
+            },
+            tokens=tuple(at for at in (*self.tokens, *freed) if now < at + rate.per_s),
+        )
+
+
+def is_forgotten(expires_at: float, now: float) -> bool:
+    return now > expires_at + REMEMBER_S

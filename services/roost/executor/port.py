@@ -1,0 +1,55 @@
+"""All that the executor's core knows of the world. `kube_port` is the real one."""
+
+from typing import Protocol
+
+from roost.domain.commands import Evict
+from roost.domain.facts import Namespace, Node, PodDisruptionBudget
+from roost.domain.owners import Owner
+from roost.domain.pods import OwnerRef, Pod
+from roost.domain.value import Value
+from roost.executor.answers import Answer
+from roost.executor.ledger import Ledger
+
+
+class Family(Value, frozen=True):
+    owners: tuple[Owner, ...] = ()
+    """The controller and then its own, as far as they exist and are built in."""
+    replicas: tuple[Pod, ...] = ()
+    """Every pod of the controller, terminating ones too."""
+
+
+class Scene(Value, frozen=True):
+    """A command's surroundings, read afresh."""
+
+    pod: Pod | None
+    """Whichever pod has the command's name now."""
+    family: Family = Family()
+    namespace: Namespace | None = None
+    destination: Node | None = None
+    budgets: tuple[PodDisruptionBudget, ...] = ()
+    """All in the namespace."""
+    paused: str | None = None
+
+
+class ClusterPort(Protocol):
+    """Reads and `swap_ledger` raise `UnavailableError`; a swap may have happened even so."""
+
+    def now(self) -> float:
+        """The API server's clock."""
+
+    async def sleep(self, seconds: float) -> None: ...
+
+    async def read_scene(self, command: Evict) -> Scene: ...
+
+    async def read_pod(self, namespace: str, name: str) -> Pod | None: ...
+
+    async def read_family(self, namespace: str, controller: OwnerRef) -> Family: ...
+
+    async def read_ledger(self) -> tuple[Ledger, str]:
+        """The ledger and its version."""
+
+    async def swap_ledger(self, version: str, ledger: Ledger) -> str | None:
+        """Store the ledger and return its new version, or None if `version` is out of date."""
+
+    async def evict(self, command: Evict, timeout_s: float) -> Answer:
+        """One call with the UID as its precondition. A timeout or lost connection is UNKNOWN."""
