@@ -1,0 +1,70 @@
+"""A state as bytes, so that a restart need not read the whole journal."""
+
+import zlib
+
+import msgspec
+
+from roost.domain.facts import Fact
+from roost.domain.pods import Pod, PodHealth, PodShape, shared
+from roost.domain.value import Value
+from roost.planning.state import Book, State
+
+FORMAT = 1
+
+
+class _Replica(Value, frozen=True, array_like=True):
+    uid: str
+    name: str
+    health: int
+    node: str | None
+    created: int
+    deleted: int | None = None
+    nominated_node: str | None = None
+    gates: tuple[str, ...] = ()
+
+
+class _Snapshot(Value, frozen=True):
+    format: int
+    version: tuple[int, int]
+    listed: list[str]
+    book: Book
+    facts: list[Fact]
+    """All but pods, which are stored under their shape and point into `healths`."""
+    healths: list[PodHealth]
+    groups: list[tuple[PodShape, list[_Replica]]]
+
+
+def dump_state(state: State) -> bytes:
+    """Equal states give equal bytes."""
+    cluster = state.cluster
+    healths: dict[PodHealth, int] = {}
+
+    def replica(pod: Pod) -> _Replica:
+        health = healths.setdefault(pod.health, len(healths))
+        own = pod.node, pod.created, pod.deleted, pod.nominated_node, pod.gates
+        return _Replica(pod.uid, pod.name, health, *own)
+
+    groups = [
+        (group.shape, [replica(group.pods[uid]) for uid in sorted(group.pods)])
+        for group in (cluster.groups[key] for key in sorted(cluster.groups))
+    ]
+    facts: list[Fact] = [fact for fact in cluster.all_facts() if not isinstance(fact, Pod)]
+    snapshot = _Snapshot(
+        FORMAT, cluster.version, sorted(cluster.listed), state.book, facts, list(healths), groups
+    )
+    return zlib.compress(msgspec.json.encode(snapshot, order="deterministic"), 1)
+
+
+def load_state(data: bytes) -> State:
+    snapshot = msgspec.json.decode(zlib.decompress(data), type=_Snapshot)
+    state = State(book=snapshot.book)
+    cluster = state.cluster
+    cluster.version, cluster.listed = snapshot.version, set(snapshot.listed)
+    for fact in snapshot.facts:
+        cluster.put(fact)
+    for stored_shape, replicas in snapshot.groups:
+        shape = shared(stored_shape)
+        for r in replicas:
+            own = r.node, r.created, r.deleted, r.nominated_node, r.gates
+            cluster.put(Pod(r.uid, r.name, shape, snapshot.healths[r.health], *own))
+    return state

@@ -1,0 +1,89 @@
+"""What a strategy is."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable
+from dataclasses import dataclass
+from enum import IntEnum
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from roost.domain.pods import Pod
+from roost.domain.selectors import selects
+from roost.planning.clock import Clock
+from roost.policy.model import BaseRule
+from roost.scheduling.arrays import Mask
+from roost.scheduling.cluster import Cluster
+
+Costs = NDArray[np.int64] | NDArray[np.float64]
+
+
+class Rank(IntEnum):
+    """A move may raise only penalties that come later in this list than the one it lowers."""
+
+    HARD = 0
+    NODE_PREFERENCE = 1
+    SOFT = 2
+    CLEAN_UP = 3
+
+
+@dataclass(frozen=True)
+class Context:
+    """The planner changes `cluster` and `disturbed` as it tries moves, so read them afresh."""
+
+    cluster: Cluster
+    clock: Clock
+    selected: Mask
+    """The nodes that the policy's `nodeSelector` picks, Ready or not."""
+    disturbed: set[str]
+    """Nodes that a move has lately left or reached, or is about to: their samples are stale."""
+
+
+class Misplaced(NamedTuple):
+    pod: Pod
+    gain: float
+    """The most that moving it could lower the penalty, or for a clean-up its urgency."""
+    why: str
+    """A clause such as "it prefers worker-4". It is journalled, so keep changing figures out."""
+
+
+class Strategy(ABC):
+    """Made afresh for each round. It must not depend on the order of any mapping or set."""
+
+    rank: Rank
+    node_limit: int | None = None
+    """The most evictions from one node in a cycle."""
+
+    def __init__(self, rule: BaseRule, context: Context) -> None:
+        self.name = rule.name
+        self.scope = rule.scope
+        self.context = context
+        self.cluster = context.cluster
+
+    def covers(self, pod: Pod) -> bool:
+        return self.scope.has_namespace(pod.namespace) and selects(
+            self.scope.selector, pod.shape.labels
+        )
+
+    @abstractmethod
+    def misplaced(self) -> Iterable[Misplaced]:
+        """In any order. The planner drops pods that are out of scope, terminating, or on a node
+        that is not selected and Ready, and for a placement strategy finished and unbound ones."""
+
+    def costs(self, pod: Pod) -> Costs | None:
+        """By node, how much the penalty would grow if this pod were put there.
+
+        The pod, which may be any pod, is out of the cluster during the call; `pod.node` is where
+        it was. None means the same everywhere, and is a clean-up's only answer.
+        """
+        return None
+
+    def still_misplaced(self, pod: Pod) -> bool:
+        """Asked, with the pod in the cluster, just before its turn: earlier moves of the same
+        round may have mended what `misplaced` saw. Where `costs` shows that, this need not."""
+        return True
+
+    def compels(self, pod: Pod) -> bool:
+        """Whether the scheduler would now refuse the pod the place that it has."""
+        return self.rank is Rank.HARD
