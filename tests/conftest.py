@@ -15,6 +15,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from roost.sandbox.control_plane import ControlPlane
+from roost.sandbox.kafka import Kafka
 from roost.sandbox.postgres import Postgres
 
 settings.register_profile(
@@ -50,3 +51,16 @@ def postgres_url(postgres):
     """The URL of an empty database."""
     postgres.process.start()
     return postgres.create_database()
+
+
+@pytest.fixture(scope="session")
+def broker():
+    with Kafka() as server:
+        yield server
+
+
+@pytest.fixture
+def kafka(broker):
+    """The broker's HOST:PORT. Topics and groups outlive a test, so pick names of your own."""
+    broker.process.start()
+    return broker.bootstrap
