@@ -5,6 +5,8 @@ from roost.domain.selectors import Selector
 from roost.domain.value import Value
 
 SYSTEM_CRITICAL_PRIORITY = 2_000_000_000
+METRIC_RESOURCE = "MetricResource"
+"""The threshold key that stands for the result of a Prometheus query."""
 
 
 class Scope(Value, frozen=True):

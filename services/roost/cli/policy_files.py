@@ -1,0 +1,197 @@
+"""Policies and scheduler configurations on disk, read once or followed as they change."""
+
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+import structlog
+from prometheus_client import Counter
+
+from roost.domain.errors import InputError
+from roost.domain.facts import KubeDescheduler
+from roost.policy.documents import MAX_BYTES
+from roost.policy.enabling import with_enabled
+from roost.policy.model import DEFAULT_POLICY, Policy
+from roost.policy.reader import policy_of_resource, read_policy
+
+FROM_CLUSTER = "cluster"
+IDLE_POLICY = Policy()
+_SUFFIXES = (".yaml", ".yml", ".json")
+_LOOK_EVERY_S = 1.0
+
+_log = structlog.get_logger()
+_REJECTED = Counter("roost_policy_rejected", "Policy changes that could not be read.")
+
+
+def read_file(path: Path) -> bytes:
+    """Stops just past the size limit, which the reader of the bytes then reports."""
+    try:
+        with path.open("rb") as file:
+            return file.read(MAX_BYTES + 1)
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}; give the path of a readable file") from None
+
+
+def _is_folder(path: Path) -> bool:
+    try:
+        return path.is_dir()
+    except OSError:
+        return False  # Reading it will say what is wrong.
+
+
+def policy_files_in(folder: Path) -> dict[str, Path]:
+    """Each policy file by the name of its cluster."""
+    try:
+        paths = sorted(folder.iterdir())
+    except OSError as error:
+        raise InputError(f"{folder}: {error.strerror}; give a readable folder") from None
+    files: dict[str, Path] = {}
+    for path in paths:
+        wanted = path.suffix in _SUFFIXES and not path.name.startswith(".")
+        if wanted and files.setdefault(path.stem, path) != path:
+            raise InputError(f"{folder}: holds {files[path.stem].name} and {path.name}; keep one")
+    return files
+
+
+def load_policy(
+    location: str | None,
+    enable: Sequence[str] | None = None,
+    cluster: str = "default",
+    resource: KubeDescheduler | None = None,
+) -> Policy:
+    """For a command that runs once: whatever is wrong or missing is an error."""
+    if location is None:
+        return with_enabled(DEFAULT_POLICY, enable or ())
+    if location == FROM_CLUSTER:
+        if resource is None:
+            raise InputError("--policy cluster: there is no KubeDescheduler; give a policy file")
+        return with_enabled(policy_of_resource(resource), enable or ())
+    path = policy_file(Path(location), cluster)
+    return with_enabled(read_policy(read_file(path), str(path)), enable or ())
+
+
+def policy_file(path: Path, cluster: str) -> Path:
+    if not _is_folder(path):
+        return path
+    files = policy_files_in(path)
+    if (file := files.get(cluster, files.get("default"))) is None:
+        raise InputError(f"{path}: holds no {cluster}.yaml or default.yaml; add one")
+    return file
+
+
+@dataclass
+class _Followed:
+    """One source of a policy: what it last held, and the last good policy from it."""
+
+    content: object = None
+    policy: Policy = IDLE_POLICY
+
+
+class PolicySource:
+    """For a service: follows changes, and keeps the old policy when the new one is bad.
+
+    A bad policy at the start raises `InputError`. `for_cluster` never raises, and returns the
+    same object until the policy changes.
+    """
+
+    def __init__(
+        self,
+        location: str | None,
+        enable: Sequence[str] | None = None,
+        clock: Callable[[], float] = time.monotonic,
+    ) -> None:
+        self._enable, self._clock = tuple(enable or ()), clock
+        self._from_cluster = location == FROM_CLUSTER
+        self._path = None if location is None or self._from_cluster else Path(location)
+        self._is_folder = self._path is not None and _is_folder(self._path)
+        self._followed: dict[str, _Followed] = {}
+        self._last_look: dict[str, tuple[Path, bytes]] | str = {}
+        self._reported: str | None = None
+        self._looked_at = clock()
+        self._unserved: set[str] = set()
+        if self._path is None:
+            built_in = with_enabled(DEFAULT_POLICY, self._enable)
+            if not self._from_cluster:
+                self._followed["default"] = _Followed(policy=built_in)
+            return
+        self._last_look = self._read_files(self._path)
+        if not self._last_look:
+            raise InputError(f"{location}: holds no <cluster>.yaml or default.yaml; add one")
+        for name, (path, data) in self._last_look.items():
+            self._followed[name] = _Followed(data, self._enabled(read_policy(data, str(path))))
+        if not self._is_folder and not self._path.is_file():
+            self._path = None  # A pipe can be read only once.
+
+    def for_cluster(self, name: str, resource: KubeDescheduler | None = None) -> Policy:
+        if self._from_cluster:
+            followed = self._follow_resource(name, resource)
+        else:
+            self._follow_files()
+            followed = self._followed.get(name, self._followed.get("default"))
+        if followed is not None:
+            self._unserved.discard(name)
+            return followed.policy
+        if name not in self._unserved:
+            self._unserved.add(name)
+            _log.warning("no policy for this cluster, so nothing will move", cluster=name)
+        return IDLE_POLICY
+
+    def _follow_resource(self, name: str, resource: KubeDescheduler | None) -> _Followed | None:
+        if resource is None:
+            self._followed.pop(name, None)
+            return None
+        followed = self._followed.setdefault(name, _Followed())
+        if followed.content != resource:
+            self._adopt(followed, resource, name, lambda: policy_of_resource(resource))
+        return followed
+
+    def _follow_files(self) -> None:
+        if self._path is None or self._clock() - self._looked_at < _LOOK_EVERY_S:
+            return
+        self._looked_at, before = self._clock(), self._last_look
+        try:
+            self._last_look = self._read_files(self._path)
+        except InputError as error:
+            self._last_look = str(error)
+        # The first half of a policy is often a valid policy without its limits, so a change
+        # counts only once two looks agree.
+        if self._last_look != before:
+            return
+        if isinstance(self._last_look, dict):
+            self._reported = None
+            self._adopt_files(self._last_look)
+        elif self._reported != self._last_look:
+            self._reported = self._last_look
+            _reject(self._last_look)
+
+    def _read_files(self, path: Path) -> dict[str, tuple[Path, bytes]]:
+        files = policy_files_in(path) if self._is_folder else {"default": path}
+        return {name: (file, read_file(file)) for name, file in files.items()}
+
+    def _adopt_files(self, files: dict[str, tuple[Path, bytes]]) -> None:
+        self._followed = {name: self._followed.get(name, _Followed()) for name in files}
+        for name, (path, data) in files.items():
+            if self._followed[name].content != data:
+                self._adopt(self._followed[name], data, name, partial(read_policy, data, str(path)))
+
+    def _adopt(
+        self, followed: _Followed, content: object, name: str, read: Callable[[], Policy]
+    ) -> None:
+        followed.content = content
+        try:
+            followed.policy = self._enabled(read())
+        except InputError as error:
+            _reject(f"{name}: {error}")
+        else:
+            _log.info("policy read", policy=name)
+
+    def _enabled(self, policy: Policy) -> Policy:
+        """A policy with no profile is how one turns a cluster off, so it stays off."""
+        return with_enabled(policy, self._enable) if policy.profiles else policy
+
+
+def _reject(problem: str) -> None:
+    _REJECTED.inc()
+    _log.error("policy rejected; the last good one stays in force", problem=problem)

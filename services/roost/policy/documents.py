@@ -1,0 +1,87 @@
+"""YAML or JSON bytes to plain documents, within limits and with no key lost."""
+
+from dataclasses import dataclass, field
+
+import yaml
+
+from roost.domain.errors import InputError
+
+MAX_BYTES = 1024 * 1024
+MAX_DEPTH = 40
+MAX_VALUES = 100_000
+"""Counted with every alias expanded."""
+
+
+@dataclass
+class _Collection:
+    anchor: str | None = None
+    keys: set[str] | None = None
+    children: int = 0
+    values_before: int = 0
+
+
+@dataclass
+class _Survey:
+    """Checks the parser's events before anything is built from them."""
+
+    open: list[_Collection] = field(default_factory=lambda: [_Collection()])
+    anchor_sizes: dict[str | None, int] = field(default_factory=dict)
+    values: int = 0
+
+    def see(self, event: yaml.Event) -> None:
+        if isinstance(event, yaml.CollectionEndEvent):
+            closed = self.open.pop()
+            self.anchor_sizes[closed.anchor] = self.values - closed.values_before
+        elif isinstance(event, yaml.NodeEvent):
+            self._check_key(event)
+            self._count(event)
+
+    def _check_key(self, event: yaml.NodeEvent) -> None:
+        parent = self.open[-1]
+        parent.children += 1
+        if parent.keys is not None and parent.children % 2 and isinstance(event, yaml.ScalarEvent):
+            if event.value in parent.keys and event.value != "<<":
+                raise _refusal(event, f"{event.value[:60]!r} is given twice; keep one")
+            parent.keys.add(event.value)
+
+    def _count(self, event: yaml.NodeEvent) -> None:
+        if isinstance(event, yaml.AliasEvent):
+            if any(collection.anchor == event.anchor for collection in self.open):
+                raise _refusal(event, "an alias refers to itself; write the value out")
+            self.values += self.anchor_sizes.get(event.anchor, 1)
+        else:
+            if isinstance(event, yaml.CollectionStartEvent):
+                keys = set[str]() if isinstance(event, yaml.MappingStartEvent) else None
+                self.open.append(_Collection(event.anchor, keys, values_before=self.values))
+            self.values += 1
+        if len(self.open) > MAX_DEPTH + 1:
+            raise _refusal(event, f"nested more than {MAX_DEPTH} deep; check the brackets")
+        if self.values > MAX_VALUES:
+            raise _refusal(event, f"more than {MAX_VALUES:,} values, counting aliases; use fewer")
+
+
+def _refusal(event: yaml.Event, problem: str) -> InputError:
+    return InputError(f"line {event.start_mark.line + 1 if event.start_mark else 1}: {problem}")
+
+
+def read_documents(data: bytes) -> list[object]:
+    """The documents that are not empty. The caller adds the file's name to an error."""
+    if len(data) > MAX_BYTES:
+        raise InputError("is larger than 1 MiB; give a file that holds only the configuration")
+    try:
+        survey = _Survey()
+        for event in yaml.parse(data, yaml.CSafeLoader):
+            survey.see(event)
+        return [each for each in yaml.load_all(data, yaml.CSafeLoader) if each is not None]
+    except yaml.MarkedYAMLError as error:
+        line = error.problem_mark.line + 1 if error.problem_mark else 1
+        problem = ", ".join(part for part in (error.context, error.problem) if part)[:200]
+        raise InputError(
+            f"line {line}: not valid YAML or JSON ({problem}); "
+            "check the quotes and the indentation, which must be spaces"
+        ) from None
+    except yaml.YAMLError:
+        raise InputError("is not text in UTF-8, or UTF-16 with a BOM; save it as UTF-8") from None
+    except (ValueError, LookupError, AttributeError, RecursionError):
+        # PyYAML lets these escape from a scalar that does not fit its tag, such as month 13.
+        raise InputError("holds a number, date or tag that cannot be read; quote it") from None
