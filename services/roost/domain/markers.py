@@ -5,6 +5,8 @@ HOLD = "roost.dev/hold"
 WINDOW = "roost.dev/window"
 """On a pod, workload or namespace: maintenance windows, separated by semicolons."""
 STEERING_GATE = "roost.dev/steering"
+UNSTEERED_NAMESPACE = "kube-system"
+"""The steering webhook keeps out of the way of the cluster's own pods."""
 OWN_POD_LABEL = ("app.kubernetes.io/name", "roost")
 
 EVICT = "descheduler.alpha.kubernetes.io/evict"

@@ -1,7 +1,5 @@
 """Whether a command still holds, on facts that the executor has read itself."""
 
-from collections.abc import Sequence
-
 from roost.domain import markers
 from roost.domain.commands import Evict
 from roost.domain.events import Result
@@ -11,8 +9,8 @@ from roost.domain.pods import Pod
 from roost.domain.reasons import Objection, Reason
 from roost.domain.selectors import PREFER_NO_SCHEDULE, selects, tolerates
 from roost.executor.answers import Answer
-from roost.executor.ledger import Intent
 from roost.executor.port import Family, Scene
+from roost.executor.rules import Rules
 from roost.planning import protections
 
 
@@ -21,7 +19,7 @@ def is_gone(pod: Pod | None, uid: str) -> bool:
     return pod is None or pod.uid != uid or pod.terminating
 
 
-def obstacle(command: Evict, scene: Scene, now: float, windows: Sequence[str]) -> Answer | None:
+def obstacle(command: Evict, scene: Scene, now: float, rules: Rules) -> Answer | None:
     """What to answer instead of calling the Eviction API, if anything."""
     pod = scene.pod
     if pod is None or is_gone(pod, command.pod_uid):
@@ -32,7 +30,7 @@ def obstacle(command: Evict, scene: Scene, now: float, windows: Sequence[str]) -
         return Answer(Result.SUPERSEDED, detail="the pod has become Ready")
     if _asks_for_background(command, pod) and markers.EVICTION_IN_PROGRESS in pod.shape.annotations:
         return Answer(Result.IN_BACKGROUND, detail="its eviction is already under way")
-    objection = _objection(command, scene, pod, now, windows)
+    objection = _objection(command, scene, pod, now, rules)
     if objection is None:
         return None
     overtaken = objection.reason in (Reason.ROLLOUT, Reason.SCALING)
@@ -40,7 +38,7 @@ def obstacle(command: Evict, scene: Scene, now: float, windows: Sequence[str]) -
 
 
 def _objection(
-    command: Evict, scene: Scene, pod: Pod, now: float, windows: Sequence[str]
+    command: Evict, scene: Scene, pod: Pod, now: float, rules: Rules
 ) -> Objection | None:
     if scene.paused is not None:
         return Objection(Reason.PAUSED, scene.paused)
@@ -51,9 +49,10 @@ def _objection(
         protections.pinned(pod, command.waivers)
         or _orphaned(pod, family)
         or protections.opted_out(workload, now)
-        or protections.outside_window(workload, now, windows)
+        or protections.outside_window(workload, now, rules.windows)
         or protections.outside_window(workload, now, command.windows)
         or (None if command.unhealthy else protections.unsettled(workload))
+        or _cannot_steer(command, rules)
         or _bad_destination(pod, command.to_node, scene.destination)
         # Such pods have a closed budget on purpose; their controller answers before it is asked.
         or (None if _asks_for_background(command, pod) else protections.over_budget(pod, budgets))
@@ -71,6 +70,14 @@ def _orphaned(pod: Pod, family: Family) -> Objection | None:
     return Objection(Reason.NO_CONTROLLER, f"its owner, {ref.kind} {ref.name}, no longer exists")
 
 
+def _cannot_steer(command: Evict, rules: Rules) -> Objection | None:
+    if command.steer and command.namespace == markers.UNSTEERED_NAMESPACE:
+        return Objection(Reason.NEEDS_STEERING, f"pods in {command.namespace} are never steered")
+    if command.steer and not rules.steering:
+        return Objection(Reason.NEEDS_STEERING, "the steering webhook cannot be reached")
+    return None
+
+
 def _bad_destination(pod: Pod, name: str | None, node: Node | None) -> Objection | None:
     if name is None:
         return None
@@ -82,14 +89,3 @@ def _bad_destination(pod: Pod, name: str | None, node: Node | None) -> Objection
         if taint.effect != PREFER_NO_SCHEDULE and not tolerates(pod.shape.tolerations, taint):
             return Objection(Reason.NODE_UNFIT, f"{name} has the taint {taint}")
     return None
-
-
-def has_ended(intent: Intent, old_pod: Pod | None, family: Family, now: float) -> bool:
-    """Whether an eviction no longer disturbs its workload. `now` is from before the reads."""
-    if not is_gone(old_pod, intent.pod_uid):
-        in_background = intent.outcome is not None and intent.outcome.result == Result.IN_BACKGROUND
-        return now >= intent.call_deadline and not in_background
-    if not family.owners:
-        return True
-    serving = sum(pod.serving for pod in family.replicas if pod.uid != intent.pod_uid)
-    return serving >= min(intent.serving, family.owners[0].desired)

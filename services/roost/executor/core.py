@@ -3,30 +3,21 @@
 from msgspec.structs import replace
 
 from roost.domain.commands import Evict
-from roost.domain.durations import Rate
 from roost.domain.errors import UnavailableError
 from roost.domain.events import Outcome, Result
 from roost.domain.reasons import Reason
-from roost.domain.value import Value
 from roost.executor.answers import Answer
-from roost.executor.checks import has_ended, is_gone, obstacle
-from roost.executor.ledger import MAX_INTENTS, Intent, Ledger, Refusal, is_forgotten
-from roost.executor.port import ClusterPort, Family, Scene
+from roost.executor.checks import is_gone, obstacle
+from roost.executor.ledger import Intent, Ledger, Refusal, is_forgotten
+from roost.executor.limits import make_room
+from roost.executor.port import ClusterPort, Scene
+from roost.executor.rules import Rules
 from roost.planning.protections import workload_key
 
 _RETRY_S = 0.5
 _MAX_DETAIL = 300
 _EXPIRED = Answer(Result.EXPIRED, detail="the command came too late")
 _GONE = Answer(Result.EVICTED, detail="the call's answer was lost, and the pod is gone")
-
-
-class Rules(Value, frozen=True):
-    """The executor's own options. No command can loosen them."""
-
-    apply: bool = False
-    rate: Rate = Rate(10, 60)
-    max_in_flight: int = 10
-    windows: tuple[str, ...] = ()
 
 
 async def execute(command: Evict, port: ClusterPort, rules: Rules) -> Outcome:
@@ -106,8 +97,11 @@ class _Execution:
             return await self._refuse(self.outcome(answer))
         try:
             scene = await self._port.read_scene(command)
-            stop = obstacle(command, scene, self._port.now(), self._rules.windows)
-            stop = stop or await self._over_limit(scene, now)
+            stop = obstacle(command, scene, self._port.now(), self._rules)
+            if stop is None:
+                self._ledger, stop = await make_room(
+                    self._ledger, scene, self._port, self._rules, now
+                )
         except UnavailableError as error:
             stop = Answer(Result.REFUSED, Reason.API_ERROR, str(error))
         if stop is None and self._port.now() >= command.expires_at:
@@ -127,6 +121,7 @@ class _Execution:
             namespace=command.namespace,
             pod=command.pod,
             pod_uid=command.pod_uid,
+            node=pod.node,
             workload=workload_key(pod, scene.family.owners),
             controller=pod.shape.controller,
             at=self._port.now(),
@@ -134,51 +129,6 @@ class _Execution:
             serving=sum(each.serving for each in scene.family.replicas) if pod.serving else 0,
             steer_to=command.to_node if command.steer else None,
         )
-
-    async def _over_limit(self, scene: Scene, now: float) -> Answer | None:
-        assert scene.pod is not None
-        rules = self._rules
-        wait_s = self._ledger.next_token_at(rules.rate) - self._port.now()
-        if wait_s > 0:
-            detail = f"the executor allows {rules.rate}"
-            return Answer(Result.REFUSED, Reason.RATE, detail, wait_s)
-
-        workload = workload_key(scene.pod, scene.family.owners)
-        for move, intent in self._open(now):
-            if intent.workload == workload and not await self._close(move, intent, scene, now):
-                detail = f"the eviction of {intent.pod} is not over yet"
-                return Answer(Result.REFUSED, Reason.WAITING, detail)
-
-        # Other workloads are read only when their slots are needed.
-        slots = min(rules.max_in_flight, MAX_INTENTS)
-        for move, intent in self._open(now):
-            if len(self._open(now)) >= slots or len(self._ledger.intents) >= MAX_INTENTS:
-                await self._close(move, intent, scene, now)
-        self._ledger = self._ledger.pruned(now, rules.rate)
-        if len(self._open(now)) >= slots or len(self._ledger.intents) >= MAX_INTENTS:
-            detail = f"the executor allows {slots} evictions in flight"
-            return Answer(Result.REFUSED, Reason.LIMIT, detail)
-        return None
-
-    def _open(self, now: float) -> list[tuple[str, Intent]]:
-        return [(move, each) for move, each in self._ledger.intents.items() if each.is_open(now)]
-
-    async def _close(self, move: str, intent: Intent, scene: Scene, now: float) -> bool:
-        """Close another move's intent if its eviction is over."""
-        if intent.controller is None:
-            family = Family()
-        elif scene.pod and scene.pod.shape.controller == intent.controller:
-            family = scene.family
-        else:
-            family = await self._port.read_family(intent.namespace, intent.controller)
-        if family.owners:
-            old_pod = next((pod for pod in family.replicas if pod.uid == intent.pod_uid), None)
-        else:
-            old_pod = await self._port.read_pod(intent.namespace, intent.pod)
-        ended = has_ended(intent, old_pod, family, now)
-        if ended:
-            self._ledger = self._ledger.with_intent(move, replace(intent, closed=True))
-        return ended
 
     async def _call(self, intent: Intent) -> Answer:
         now = self._port.now()

@@ -26,6 +26,7 @@ class Intent(Value, frozen=True):
     namespace: str
     pod: str
     pod_uid: str
+    node: str | None
     workload: str
     controller: OwnerRef | None
     at: float

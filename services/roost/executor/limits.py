@@ -1,0 +1,84 @@
+"""Whether the ledger has a rate token and a slot for one more eviction."""
+
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from roost.domain.events import Result
+from roost.domain.pods import Pod
+from roost.domain.reasons import Reason
+from roost.executor.answers import Answer
+from roost.executor.checks import is_gone
+from roost.executor.ledger import MAX_INTENTS, Intent, Ledger
+from roost.executor.port import ClusterPort, Family, Scene
+from roost.executor.rules import Rules
+from roost.planning.protections import workload_key
+
+
+class _Limit(NamedTuple):
+    slots: int
+    covers: Callable[[Intent], bool]
+    reason: Reason
+    scope: str
+
+
+async def make_room(
+    ledger: Ledger, scene: Scene, port: ClusterPort, rules: Rules, now: float
+) -> tuple[Ledger, Answer | None]:
+    """Close the intents that are over and in the way; refuse if that is not enough.
+
+    `now` is from before the scene was read.
+    """
+    wait_s = ledger.next_token_at(rules.rate) - port.now()
+    if wait_s > 0:
+        detail = f"the executor allows {rules.rate}"
+        return ledger, Answer(Result.REFUSED, Reason.RATE, detail, wait_s)
+    for limit in _limits(scene, rules):
+        rivals = {m: i for m, i in ledger.intents.items() if i.is_open(now) and limit.covers(i)}
+        taken = len(rivals)
+        # Other workloads are read only when their slots are needed, oldest first.
+        for move, intent in sorted(rivals.items(), key=lambda item: item[1].at):
+            if taken >= limit.slots and await _is_over(intent, scene, port, now):
+                ledger = ledger.with_intent(move, replace(intent, closed=True))
+                taken -= 1
+        if taken >= limit.slots:
+            detail = f"{limit.scope} has {taken} of {limit.slots} allowed evictions in flight"
+            return ledger, Answer(Result.REFUSED, limit.reason, detail)
+    ledger = ledger.pruned(now, rules.rate)
+    if len(ledger.intents) >= MAX_INTENTS:
+        return ledger, Answer(Result.REFUSED, Reason.LIMIT, "the executor's ledger is full")
+    return ledger, None
+
+
+def _limits(scene: Scene, rules: Rules) -> Iterator[_Limit]:
+    pod = scene.pod
+    assert pod is not None
+    workload = workload_key(pod, scene.family.owners)
+    yield _Limit(1, lambda intent: intent.workload == workload, Reason.WAITING, workload)
+    if slots := rules.max_per_node:
+        yield _Limit(slots, lambda i: i.node == pod.node, Reason.LIMIT, f"node {pod.node}")
+    if slots := rules.max_per_namespace:
+        scope = f"namespace {pod.namespace}"
+        yield _Limit(slots, lambda i: i.namespace == pod.namespace, Reason.LIMIT, scope)
+    yield _Limit(min(rules.max_in_flight, MAX_INTENTS), lambda _: True, Reason.LIMIT, "the cluster")
+
+
+async def _is_over(intent: Intent, scene: Scene, port: ClusterPort, now: float) -> bool:
+    if intent.controller is None:
+        family = Family()
+    elif scene.pod and scene.pod.shape.controller == intent.controller:
+        family = scene.family
+    else:
+        family = await port.read_family(intent.namespace, intent.controller)
+    if not is_gone(await _old_pod(intent, family, port), intent.pod_uid):
+        in_background = intent.outcome is not None and intent.outcome.result == Result.IN_BACKGROUND
+        return now >= intent.call_deadline and not in_background
+    serving = sum(pod.serving for pod in family.replicas)
+    return not family.owners or serving >= min(intent.serving, family.owners[0].desired)
+
+
+async def _old_pod(intent: Intent, family: Family, port: ClusterPort) -> Pod | None:
+    if family.owners:
+        return next((pod for pod in family.replicas if pod.uid == intent.pod_uid), None)
+    return await port.read_pod(intent.namespace, intent.pod)

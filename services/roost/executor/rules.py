@@ -1,0 +1,15 @@
+"""The executor's own options. No command can loosen them."""
+
+from roost.domain.durations import Rate
+from roost.domain.value import Value
+
+
+class Rules(Value, frozen=True):
+    apply: bool = False
+    rate: Rate = Rate(10, 60)
+    max_in_flight: int = 10
+    max_per_namespace: int | None = None
+    max_per_node: int | None = None
+    windows: tuple[str, ...] = ()
+    steering: bool = False
+    """Whether the last probe reached the webhook."""
