@@ -1,0 +1,1 @@
+"""The bus on Kafka. `config` is light; the other modules import aiokafka."""
