@@ -128,3 +128,14 @@ def test_a_custom_kind_is_served_with_its_status(cluster):
     cluster.client.apply(m.resource(*definition, spec=spec))
     cluster.add(m.resource("example.com/v1", "Nest", "one", "default", status={"eggs": 3}))
     assert cluster.client.get("Nest", "one")["status"] == {"eggs": 3}
+
+
+def test_the_kubelet_and_the_referee_outlast_a_restart_of_the_api_server(cluster):
+    cluster.add(m.node("a"), m.running("web", ["a", "a"]))
+    with cluster.referee() as referee:
+        cluster.api_server.restart()
+        cluster.client.create(m.pod("new", "a", labels={"app": "new"}))
+        cluster.wait_ready("new", 1)
+        assert referee.most_down("web") == 0
+        evict(cluster, cluster.pods("web")[0])
+        assert referee.most_down("web") == 1

@@ -45,7 +45,8 @@ class Client:
 
     def list(self, kind: str, namespace: str | None = None, **query: str) -> list[Json]:
         """The objects in one namespace or all; `labelSelector="app=web"` narrows them."""
-        return list(self.request("GET", self.path(kind, None, namespace), **query)["items"])
+        path = self.path(kind, None, namespace)
+        return list(self.request("GET", path, None, None, **query)["items"])
 
     def create(self, manifest: Json) -> Json:
         """Create an object. As ever, the server picks its UID and, but for a node, its status."""
