@@ -39,7 +39,6 @@ def upgrade() -> None:
         sa.Column("reason", sa.Text(), nullable=False),
         sa.Column("detail", sa.Text(), nullable=False),
         sa.Column("to_node", sa.Text(), nullable=True),
-        sa.Column("changed_at", sa.Double(), nullable=False),
         sa.PrimaryKeyConstraint("cluster", "uid"),
     )
     op.create_table(

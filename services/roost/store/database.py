@@ -4,7 +4,7 @@ import sqlite3
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from enum import IntEnum
-from typing import Any
+from typing import Any, Self
 
 import asyncpg
 from sqlalchemy import URL, Connection, event, func, select
@@ -69,7 +69,10 @@ class Database:
                 await connection.exec_driver_sql(_ABANDON_WRITER)
             yield connection
 
-    async def close(self) -> None:
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
         await self._engine.dispose()
 
     @asynccontextmanager

@@ -3,7 +3,7 @@
 import asyncio
 import gzip
 import zlib
-from collections.abc import AsyncIterator, Iterable
+from collections.abc import AsyncIterator, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import msgspec
@@ -13,6 +13,7 @@ from sqlalchemy.ext.asyncio import AsyncConnection
 from roost.domain.errors import InputError, RoostError
 from roost.planning import snapshot
 from roost.planning.evolve import evolve
+from roost.planning.journal import Entry
 from roost.planning.state import State
 from roost.store.chain import Head, Link, chain_hash, decode_entry
 from roost.store.database import Database
@@ -114,16 +115,25 @@ def unpack_state(packed: bytes) -> State:
     return snapshot.load_state(gzip.decompress(packed))
 
 
-def _fold(cluster: str, state: State, head: Head, links: Iterable[Link]) -> Head:
+def checked_entries(
+    cluster: str, head: Head, links: Iterable[Link]
+) -> Iterator[tuple[Link, Entry]]:
+    """Decode the rows that follow `head`, as long as the chain holds."""
+    seq, digest, _ = head
     for link in links:
-        if link.hash != chain_hash(head.hash, head.seq + 1, link.entry):
-            raise DamagedJournalError(cluster, f"entry {head.seq + 1} is missing or was changed")
+        seq += 1
+        digest = chain_hash(digest, seq, link.entry)
+        if (link.seq, link.hash) != (seq, digest):
+            raise DamagedJournalError(cluster, f"entry {seq} is missing or was changed")
         try:
-            entry = decode_entry(link.entry)
+            yield link, decode_entry(link.entry)
         except msgspec.DecodeError as error:
             raise RoostError(
-                f"entry {link.seq} of {cluster!r} is from a later release ({error}); upgrade roost"
+                f"entry {seq} of {cluster!r} is from a later release ({error}); upgrade roost"
             ) from None
+
+
+def _fold(cluster: str, state: State, head: Head, links: Sequence[Link]) -> Head:
+    for _, entry in checked_entries(cluster, head, links):
         evolve(state, entry)
-        head = link.head
-    return head
+    return links[-1].head if links else head

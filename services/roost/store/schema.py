@@ -34,12 +34,9 @@ async def open_database(address: Address, *, migrate: bool = False) -> AsyncIter
                 f"there is no database at {address}; name the --data-dir of `roost run`, "
                 "or a --database"
             )
-    database = Database(address)
-    try:
+    async with Database(address) as database:
         await (upgrade(database) if migrate else check_schema(database))
         yield database
-    finally:
-        await database.close()
 
 
 def make_folder(folder: Path) -> None:

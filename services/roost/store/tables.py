@@ -132,7 +132,6 @@ holds = Table(
     Column("reason", Text, nullable=False),
     Column("detail", Text, nullable=False),
     Column("to_node", Text),
-    Column("changed_at", Double, nullable=False),
 )
 
 # One row for each minute in which the counts changed. They hold until the next row.

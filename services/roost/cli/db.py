@@ -1,0 +1,102 @@
+"""`roost db`, and the options that name the database."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, TypeVar
+
+import typer
+from platformdirs import user_data_path
+
+from roost.cli.options import option, with_groups
+from roost.cli.terminal import progress, say
+from roost.domain.errors import InputError
+from roost.store.address import Address, SqliteAddress, locate
+
+if TYPE_CHECKING:
+    from roost.store.database import Database
+
+T = TypeVar("T")
+
+app = typer.Typer(help="Migrate the database, or rebuild its tables.", no_args_is_help=True)
+
+
+@dataclass(frozen=True)
+class DatabaseOptions:
+    database: Annotated[
+        str | None, option("--database", "A postgresql:// URL. Without it, SQLite in --data-dir.")
+    ] = None
+    database_password_file: Annotated[
+        Path | None, option("--database-password-file", "A file that holds Postgres's password.")
+    ] = None
+    data_dir: Annotated[
+        Path | None, option("--data-dir", "SQLite's home. Defaults to the user's data folder.")
+    ] = None
+
+    def address(self) -> Address:
+        return locate(self.database, self.data_dir or user_data_path("roost"), self._password())
+
+    def run(self, work: Callable[["Database"], Awaitable[T]]) -> T:
+        """Do one piece of work on a database that exists and has this release's schema."""
+        from roost.store.schema import open_database
+
+        async def opened() -> T:
+            async with open_database(self.address()) as database:
+                return await work(database)
+
+        return asyncio.run(opened())
+
+    def _password(self) -> str | None:
+        path = self.database_password_file
+        if path is None:
+            return None
+        try:
+            return path.read_text(encoding="utf-8-sig").rstrip("\r\n")
+        except OSError as error:
+            raise InputError(
+                f"cannot read --database-password-file {path}: {error.strerror}"
+            ) from None
+        except UnicodeDecodeError:
+            raise InputError(f"--database-password-file {path} is not UTF-8; save it so") from None
+
+
+@app.command()
+@with_groups
+def upgrade(where: DatabaseOptions) -> None:
+    """Create or migrate the schema. Several may run at once."""
+    from roost.store import schema
+    from roost.store.database import Database
+
+    address = where.address()
+    if isinstance(address, SqliteAddress):
+        schema.make_folder(address.path.parent)
+
+    async def migrate() -> str | None:
+        async with Database(address) as database:
+            return await schema.upgrade(database)
+
+    found, latest = asyncio.run(migrate()), schema.latest_revision()
+    say(f"{address} {'already has' if found == latest else 'now has'} schema {latest}.")
+
+
+@app.command()
+@with_groups
+def rebuild(
+    where: DatabaseOptions,
+    cluster: Annotated[str | None, option("--cluster", "Only this cluster.")] = None,
+) -> None:
+    """Fill the nodes, placements, moves and holds tables anew from the journal."""
+    from roost.store import upkeep
+    from roost.store.status import list_clusters
+
+    async def rebuild_each(database: "Database") -> None:
+        names = [cluster] if cluster else [view.name for view in await list_clusters(database, 0)]
+        for name in names:
+            with progress(f"Rebuilding {name}"):
+                entries = await upkeep.rebuild(database, name)
+            say(f"Rebuilt {name} from {entries:,} journal entries.")
+        if not names:
+            say("There are no clusters to rebuild.")
+
+    where.run(rebuild_each)

@@ -1,0 +1,238 @@
+"""The writes of the rebalancer that owns a cluster. Each fails once another has taken over."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple, Self
+
+import msgspec
+from sqlalchemy import ColumnElement, delete, func, insert, select, update
+from sqlalchemy.ext.asyncio import AsyncConnection
+
+from roost.domain.commands import CommandMessage
+from roost.planning.journal import Entry, Round
+from roost.store import requests
+from roost.store.chain import GENESIS, Head, extend
+from roost.store.database import Database, Lock, lock
+from roost.store.outbox import Notice
+from roost.store.projections import OPEN_STATES, Projection
+from roost.store.requests import Request
+from roost.store.rows import Row, text, upsert
+from roost.store.status import Status
+from roost.store.tables import clusters, journal, moves, outbox, samples, set_aside, snapshots
+
+SET_ASIDE_KEPT = 100
+SILENT_CLUSTER_S = 900
+"""After this long, the open moves of a silent cluster stop counting against the fleet's cap."""
+
+
+class FencedError(Exception):
+    """Another rebalancer took the cluster, or the database went back to a backup."""
+
+
+class RoundRefusedError(Exception):
+    """A request or another cluster's moves came first. Nothing was stored; decide again."""
+
+
+class Bookmark(NamedTuple):
+    """How far a cluster's input has been read. It is stored with the entries that it led to."""
+
+    bus_epoch: str | None = None
+    bus_offset: int | None = None
+    progress: str | None = None
+    last_request: int = 0
+    uid: str | None = None
+    retired: bool = False
+
+
+class Report(NamedTuple):
+    status: Status
+    heard_wall: float | None
+
+
+class SetAside(NamedTuple):
+    digest: str
+    error: str
+
+
+class Append:
+    """Entries made ready to store. Making one is CPU work; storing it is I/O."""
+
+    def __init__(self, cluster: str, head: Head, entries: Sequence[Entry] = ()) -> None:
+        links = extend(head, entries)
+        self.head = links[-1].head if links else head
+        self.rows = [{"cluster": cluster, **link._asdict()} for link in links]
+        self.projection = Projection(cluster)
+        for seq, entry in enumerate(entries, head.seq + 1):
+            self.projection.add(seq, entry)
+        self.opened = sum(len(e.change.opened) for e in entries if isinstance(e.change, Round))
+
+    async def write(self, connection: AsyncConnection) -> None:
+        if self.rows:
+            await connection.execute(insert(journal), self.rows)
+            await self.projection.write(connection)
+
+
+@dataclass
+class Commit:
+    append: Append
+    bookmark: Bookmark
+    commands: Sequence[CommandMessage] = ()
+    notices: Sequence[tuple[str, Notice]] = ()
+    """Each with its receiver's name."""
+    undecodable: Sequence[SetAside] = ()
+    report: Report | None = None
+    fleet_cap: int | None = None
+
+
+@dataclass
+class Ownership:
+    database: Database
+    cluster: str
+    epoch: int
+    head: Head
+    bookmark: Bookmark
+    _sampled: tuple[int, int] | None = field(default=None, init=False)
+
+    @classmethod
+    async def claim(cls, database: Database, cluster: str) -> Self:
+        """Depose the last owner. An unknown cluster joins the fleet."""
+        take = (
+            update(clusters)
+            .where(clusters.c.name == cluster)
+            .values(owner_epoch=clusters.c.owner_epoch + 1)
+            .returning(clusters)
+        )
+        async with database.brief_write() as connection:
+            row = (await connection.execute(take)).first()
+            if row is None:
+                known = await requests.before_joining(connection)
+                await connection.execute(
+                    insert(clusters).values(name=cluster, head_hash=GENESIS, last_request=known)
+                )
+                row = (await connection.execute(take)).one()
+        head = Head(row.head_seq, row.head_hash, row.head_at)
+        bookmark = Bookmark(*(getattr(row, name) for name in Bookmark._fields))
+        return cls(database, cluster, row.owner_epoch, head, bookmark)
+
+    async def commit(self, commit: Commit, wall: float) -> None:
+        """Store all of it or nothing. After any error but a refused round, claim again."""
+        head = commit.append.head
+        values = commit.bookmark._asdict()
+        values.update(head_seq=head.seq, head_hash=head.hash, head_at=head.at)
+        if report := commit.report:
+            values.update(status=_json(report.status), status_wall=wall)
+            if report.heard_wall is not None:
+                values.update(heard_wall=report.heard_wall)
+        async with self.database.brief_write() as connection:
+            taken = await connection.execute(update(clusters).where(self._mine()).values(values))
+            if not taken.rowcount:
+                raise FencedError
+            if commit.append.opened:
+                await self._admit(connection, commit, wall)
+            await commit.append.write(connection)
+            await self._queue(connection, commit, wall)
+            await self._set_aside(connection, commit.undecodable, wall)
+            if report:
+                await self._sample(connection, report.status, head.at)
+        self.head, self.bookmark = head, commit.bookmark
+
+    async def unsent(self) -> dict[int, CommandMessage]:
+        """Commands by outbox id. They wait while an operator's request does."""
+        waiting = select(outbox.c.id, outbox.c.body).where(
+            outbox.c.receiver.is_(None), outbox.c.cluster == self.cluster
+        )
+        async with self.database.read() as connection:
+            await self._check(connection)
+            if await requests.pending(connection, self.cluster, self.bookmark.last_request):
+                return {}
+            rows = await connection.execute(waiting.order_by(outbox.c.id))
+        return {row.id: msgspec.json.decode(row.body, type=CommandMessage) for row in rows}
+
+    async def requests(self) -> list[Request]:
+        async with self.database.read() as connection:
+            return await requests.pending(connection, self.cluster, self.bookmark.last_request)
+
+    async def fleet_slots(self, cap: int, wall: float) -> int:
+        async with self.database.read() as connection:
+            return max(0, cap - await _open_in_fleet(connection, wall))
+
+    async def save_snapshot(self, head: Head, packed: bytes) -> None:
+        """`head` must be committed already."""
+        row = {"cluster": self.cluster, **head._asdict(), "state": packed}
+        this_entry = select(journal.c.hash).where(
+            journal.c.cluster == self.cluster, journal.c.seq == head.seq
+        )
+        async with self.database.brief_write() as connection:
+            if await connection.scalar(this_entry) != head.hash:
+                raise FencedError
+            await upsert(connection, snapshots, [row])
+
+    async def rival(self) -> tuple[int, float | None] | None:
+        """A sign of life from a later owner, which changes with each of its reports."""
+        later = select(clusters.c.owner_epoch, clusters.c.status_wall).where(
+            clusters.c.name == self.cluster, clusters.c.owner_epoch > self.epoch
+        )
+        async with self.database.read() as connection:
+            row = (await connection.execute(later)).first()
+        return None if row is None else (row.owner_epoch, row.status_wall)
+
+    def _mine(self) -> ColumnElement[bool]:
+        # A restored backup can have this epoch with an earlier head.
+        return (
+            (clusters.c.name == self.cluster)
+            & (clusters.c.owner_epoch == self.epoch)
+            & (clusters.c.head_hash == self.head.hash)
+        )
+
+    async def _check(self, connection: AsyncConnection) -> None:
+        if await connection.scalar(select(clusters.c.name).where(self._mine())) is None:
+            raise FencedError
+
+    async def _admit(self, connection: AsyncConnection, commit: Commit, wall: float) -> None:
+        await lock(connection, Lock.FLEET)
+        if await requests.pending(connection, self.cluster, commit.bookmark.last_request):
+            raise RoundRefusedError
+        cap = commit.fleet_cap
+        if cap is not None and await _open_in_fleet(connection, wall) + commit.append.opened > cap:
+            raise RoundRefusedError
+
+    async def _queue(self, connection: AsyncConnection, commit: Commit, wall: float) -> None:
+        stamp: Row = {"cluster": self.cluster, "created_wall": wall, "due_wall": wall}
+        items = [*((None, command) for command in commit.commands), *commit.notices]
+        if rows := [{**stamp, "receiver": to, "body": _json(body)} for to, body in items]:
+            await connection.execute(insert(outbox), rows)
+
+    async def _set_aside(
+        self, connection: AsyncConnection, messages: Sequence[SetAside], wall: float
+    ) -> None:
+        if not messages:
+            return
+        rows = [
+            {"cluster": self.cluster, "digest": digest, "error": text(error), "created_wall": wall}
+            for digest, error in messages[-SET_ASIDE_KEPT:]
+        ]
+        await connection.execute(insert(set_aside), rows)
+        own = set_aside.c.cluster == self.cluster
+        kept = select(set_aside.c.id).where(own).order_by(set_aside.c.id.desc())
+        await connection.execute(
+            delete(set_aside).where(own, set_aside.c.id.not_in(kept.limit(SET_ASIDE_KEPT)))
+        )
+
+    async def _sample(self, connection: AsyncConnection, status: Status, at: float) -> None:
+        counts = status.misplaced, status.moving
+        if counts != self._sampled and at:
+            row = {"at": int(at // 60 * 60), "misplaced": counts[0], "moving": counts[1]}
+            await upsert(connection, samples, [{"cluster": self.cluster, **row}])
+            self._sampled = counts
+
+
+async def _open_in_fleet(connection: AsyncConnection, wall: float) -> int:
+    heard = select(clusters.c.name).where(
+        ~clusters.c.retired, func.coalesce(clusters.c.heard_wall, wall) > wall - SILENT_CLUSTER_S
+    )
+    count = select(func.count()).where(moves.c.state.in_(OPEN_STATES), moves.c.cluster.in_(heard))
+    return await connection.scalar(count) or 0
+
+
+def _json(value: object) -> str:
+    return msgspec.json.encode(value).decode()

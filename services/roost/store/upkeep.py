@@ -1,0 +1,121 @@
+"""Pruning a journal to a snapshot, and rebuilding the queryable tables from it."""
+
+from sqlalchemy import delete, func, select, update
+from sqlalchemy.ext.asyncio import AsyncConnection
+
+from roost.planning.state import State
+from roost.store.chain import Head
+from roost.store.database import Database
+from roost.store.history import (
+    DamagedJournalError,
+    checked_entries,
+    read_extent,
+    read_links,
+    read_snapshot,
+)
+from roost.store.projections import OPEN_STATES, Projection
+from roost.store.tables import (
+    clusters,
+    holds,
+    journal,
+    moves,
+    nodes,
+    placements,
+    samples,
+    snapshots,
+)
+
+_PRUNE_ROWS = 20_000
+"""In one transaction, so that the cluster's own commits are not kept waiting."""
+
+
+async def prune(database: Database, cluster: str, retention_s: float) -> int:
+    """Drop what precedes the last snapshot older than `retention_s`; return the entries dropped.
+
+    Age is counted back from the journal's last entry, so the hub's clock cannot empty it.
+    """
+    async with database.brief_write() as connection:
+        base_seq = await _raise_base(connection, cluster, retention_s)
+    own = journal.c.cluster == cluster
+    dropped = 0
+    while True:
+        async with database.brief_write() as connection:
+            first = await connection.scalar(select(func.min(journal.c.seq)).where(own))
+            if first is None or first > base_seq:
+                return dropped
+            oldest = journal.c.seq <= min(base_seq, first + _PRUNE_ROWS)
+            dropped += (await connection.execute(delete(journal).where(own, oldest))).rowcount
+
+
+async def _raise_base(connection: AsyncConnection, cluster: str, retention_s: float) -> int:
+    extent = await read_extent(connection, cluster)
+    own = snapshots.c.cluster == cluster
+    old = select(snapshots.c.seq, snapshots.c.at).where(
+        own, snapshots.c.seq > extent.base_seq, snapshots.c.at <= extent.head.at - retention_s
+    )
+    base = (await connection.execute(old.order_by(snapshots.c.seq.desc()).limit(1))).first()
+    if base is None:
+        return extent.base_seq
+    behind = (clusters.c.name == cluster) & (clusters.c.base_seq < base.seq)
+    # The sample in force at the base stays.
+    in_force = select(func.max(samples.c.at)).where(
+        samples.c.cluster == cluster, samples.c.at <= int(base.at)
+    )
+    for statement in (
+        update(clusters).where(behind).values(base_seq=base.seq),
+        delete(snapshots).where(own, snapshots.c.seq < base.seq),
+        delete(moves).where(
+            moves.c.cluster == cluster,
+            moves.c.changed_seq <= base.seq,
+            moves.c.state.not_in(OPEN_STATES),
+        ),
+        delete(samples).where(
+            samples.c.cluster == cluster, samples.c.at < in_force.correlate(None).scalar_subquery()
+        ),
+    ):
+        await connection.execute(statement)
+    return int(base.seq)
+
+
+async def rebuild(database: Database, cluster: str) -> int:
+    """Fill nodes, placements, moves and holds anew. Returns the number of entries read."""
+    async with database.write() as connection:
+        # The row lock makes the cluster's rebalancer wait.
+        await connection.execute(
+            select(clusters).where(clusters.c.name == cluster).with_for_update()
+        )
+        return await rebuild_in(connection, cluster)
+
+
+async def rebuild_in(connection: AsyncConnection, cluster: str) -> int:
+    base_seq, last = await read_extent(connection, cluster)
+    state, head = await read_snapshot(connection, cluster, base_seq)
+    for table in (nodes, placements, holds):
+        await connection.execute(delete(table).where(table.c.cluster == cluster))
+    await connection.execute(
+        delete(moves).where(moves.c.cluster == cluster, moves.c.round_seq > base_seq)
+    )
+    await _seed(connection, cluster, state, head)
+    async for page in read_links(connection, cluster, head.seq, last.seq):
+        projection = Projection(cluster)
+        for link, entry in checked_entries(cluster, head, page):
+            projection.add(link.seq, entry)
+            head = link.head
+        await projection.write(connection)
+    if head.seq != last.seq:
+        raise DamagedJournalError(cluster, f"entry {head.seq + 1} is missing")
+    return last.seq - base_seq
+
+
+async def _seed(connection: AsyncConnection, cluster: str, state: State, base: Head) -> None:
+    projection = Projection(cluster)
+    for fact in state.cluster.all_facts():
+        projection.put_fact(fact)
+    for hold in state.book.held.values():
+        projection.put_hold(hold)
+    # A row whose round was pruned knows more than the snapshot does, so it is kept.
+    kept = set(await connection.scalars(select(moves.c.id).where(moves.c.cluster == cluster)))
+    for open_move in state.book.open.values():
+        if open_move.move.id not in kept:
+            projection.put_open_move(open_move, base.seq)
+    await projection.write(connection)
