@@ -11,7 +11,6 @@ from roost.scheduling.arrays import Ints
 SCORED = "scored:"
 """Prefix of the totals of `scored_requests`."""
 MOUNTS = "count:mounts"
-"""Claims and inline disks, a shared one counted for each of its pods."""
 
 _MAX_TOTAL = 2**62
 

@@ -20,7 +20,7 @@ from roost.domain.selectors import (
 )
 from roost.scheduling.arrays import Ints, Mask, frozen
 from roost.scheduling.containers import Cache
-from roost.scheduling.loads import SCORED, Loads
+from roost.scheduling.loads import MOUNTS, SCORED, Loads
 
 HARD_EFFECTS = (NO_SCHEDULE, NO_EXECUTE)
 
@@ -60,6 +60,7 @@ class NodeTable:
         self._weights: Cache[tuple[Preference, ...], Ints] = Cache(64)
         self._taint_counts: Cache[Hashable, Ints] = Cache(32)
         self._masks: Cache[Hashable, Mask] = Cache(128)
+        self._columns: Cache[Hashable, Ints] = Cache(32)
         self._allocatable: Cache[str, Ints] = Cache(32)
         self._images: Cache[str, tuple[Mask, int]] = Cache(512)
 
@@ -74,6 +75,7 @@ class NodeTable:
     def _forget(self, old: Node | None, new: Node | None) -> None:
         self.version += 1
         self._masks.clear()
+        self._columns.clear()
         stale = ["facts"]
         if old is None or new is None:
             self.layout += 1
@@ -125,6 +127,12 @@ class NodeTable:
         """The nodes that pass a test, cached under `key` until any node changes."""
         return self._masks.get(
             key, lambda: frozen(np.fromiter(map(test, self.facts), np.bool_, self.size))
+        )
+
+    def column(self, key: Hashable, value: Callable[[Node], int]) -> Ints:
+        """A number for each node, cached under `key` until any node changes."""
+        return self._columns.get(
+            key, lambda: frozen(np.fromiter(map(value, self.facts), np.int64, self.size))
         )
 
     def domains(self, topology_key: str) -> Ints:
@@ -230,6 +238,10 @@ class NodeTable:
     def scored_requested(self, resource: str) -> Ints:
         """cpu or memory, with the scheduler's defaults for containers that request none."""
         return self._loads.column(SCORED + resource, self.rows)
+
+    def mounts(self) -> Ints:
+        """Its pods' claims and inline disks, a shared one counted for each pod."""
+        return self._loads.column(MOUNTS, self.rows)
 
     def image(self, name: str) -> tuple[Mask, int]:
         """The nodes that hold an image, and its size on the first of them."""

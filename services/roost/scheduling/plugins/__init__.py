@@ -1,0 +1,1 @@
+"""kube-scheduler's plugins, one a module, under the names it gives them in `registry`."""

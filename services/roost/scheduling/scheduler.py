@@ -1,0 +1,98 @@
+"""One scheduling cycle: filter, score, and say who wins."""
+
+from collections.abc import Iterable
+
+from roost.domain.pods import Pod, PodShape
+from roost.scheduling.arrays import Ints, Mask
+from roost.scheduling.attempt import Attempt
+from roost.scheduling.cluster import Cluster
+from roost.scheduling.config import Profile, SchedulerConfig
+from roost.scheduling.placement import Checks, Placement, refusals
+from roost.scheduling.plugins.node_affinity import named_nodes
+from roost.scheduling.plugins.registry import PLUGINS
+from roost.scheduling.predictability import why_unpredictable
+from roost.scheduling.sampling import sample_size
+
+_LOCAL = [name for name, plugin in PLUGINS.items() if not plugin.reads_other_nodes]
+
+
+class Scheduler:
+    """Holds no state of its own: each answer is for the cluster as it is at the call."""
+
+    def __init__(self, cluster: Cluster, config: SchedulerConfig) -> None:
+        self._cluster = cluster
+        self._config = config
+
+    def place(
+        self, shape: PodShape, *, name: str = "", uid: str = "", nominated_node: str | None = None
+    ) -> Placement:
+        """Give a pending pod's `uid`, so that its own nomination holds no room against it."""
+        attempt = Attempt(self._cluster, self._profile(shape), shape, self._nominees(shape, uid))
+        checks = _checks(attempt, PLUGINS)
+        fits = self._passing(checks)
+        scores = _scores(attempt, fits) if fits.any() else {}
+        total = sum(scores.values(), attempt.nodes.zeros())
+        winners = fits & (total == total.max(initial=0))
+        named = named_nodes(attempt)
+        size = sample_size(len(fits) if named is None else named, attempt.profile.percentage)
+        sample = size if size < fits.sum() else None
+        nominated = attempt.nodes.row(nominated_node)
+        if nominated is not None and fits[nominated]:
+            winners[:], sample = False, None
+            winners[nominated] = True
+        unpredictable = self.unpredictable(shape)
+        return Placement(unpredictable, checks, fits, scores, total, winners, sample)
+
+    def unpredictable(self, shape: PodShape) -> str | None:
+        """What `place` would give as `.unpredictable`, without the work."""
+        return why_unpredictable(self._cluster, self._config, shape)
+
+    def could_fit(self, shape: PodShape) -> Mask:
+        """A cheap upper bound on `fits` that no change to *other* nodes' pods can raise.
+
+        A node's own pods do count, so a running pod may be what fills its own node.
+        """
+        return self._passing(self._local_checks(shape))
+
+    def could_not_fit(self, shape: PodShape, row: int) -> dict[str, str]:
+        """Why `could_fit` leaves a node out, in the form of `Placement.refused_by`."""
+        return refusals(self._local_checks(shape), row)
+
+    def _local_checks(self, shape: PodShape) -> Checks:
+        return _checks(Attempt(self._cluster, self._profile(shape), shape), _LOCAL)
+
+    def _profile(self, shape: PodShape) -> Profile:
+        return self._config.profile(shape.scheduler_name) or Profile()
+
+    def _passing(self, checks: Checks) -> Mask:
+        fits = self._cluster.nodes.everywhere()
+        for _, check in checks:
+            fits &= check.passes
+        return fits
+
+    def _nominees(self, shape: PodShape, uid: str) -> dict[int, list[Pod]]:
+        by_row: dict[int, list[Pod]] = {}
+        for pod in self._cluster.nominated.values():
+            row = self._cluster.nodes.row(pod.nominated_node)
+            outranks = (pod.shape.priority or 0) >= (shape.priority or 0)
+            if row is not None and outranks and pod.uid != uid:
+                by_row.setdefault(row, []).append(pod)
+        return by_row
+
+
+def _checks(attempt: Attempt, plugins: Iterable[str]) -> Checks:
+    return [
+        (name, check)
+        for name in plugins
+        if (run := PLUGINS[name].filter) and name not in attempt.profile.disabled_filters
+        for check in run(attempt)
+    ]
+
+
+def _scores(attempt: Attempt, fits: Mask) -> dict[str, Ints]:
+    scored = fits.astype("int64")
+    return {
+        name: score * weight * scored
+        for name, weight in attempt.profile.scores
+        if (run := PLUGINS[name].score) and (score := run(attempt, fits)) is not None
+    }
