@@ -1,0 +1,253 @@
+"""Raw requests to one cluster's API server."""
+
+import asyncio
+import re
+import ssl
+import time
+from collections.abc import AsyncGenerator, AsyncIterator, Iterator, Mapping
+from contextlib import asynccontextmanager, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+import aiohttp
+import msgspec
+from kubernetes_asyncio.client import Configuration
+from kubernetes_asyncio.client.rest import RESTClientObject
+
+from roost.domain.errors import InputError, RoostError, UnavailableError
+from roost.kube.clock import ServerClock
+from roost.kube.credentials import Credentials, load_credentials
+from roost.kube.errors import refusal
+
+JSON = "application/json"
+MERGE_PATCH = "application/merge-patch+json"
+JSON_PATCH = "application/json-patch+json"
+STRATEGIC_PATCH = "application/strategic-merge-patch+json"
+
+_CONNECT_TIMEOUT_S = 10
+_RELOAD_PAUSE_S = 1
+
+
+@dataclass(frozen=True)
+class Response:
+    status: int
+    headers: Mapping[str, str]
+    body: bytes
+
+    @property
+    def ok(self) -> bool:
+        return 200 <= self.status < 300
+
+    def json(self) -> dict[str, Any]:
+        """Empty when the body is no JSON object, as in a throttling answer."""
+        try:
+            return msgspec.json.decode(self.body, type=dict[str, Any])
+        except (msgspec.DecodeError, UnicodeError):
+            return {}
+
+    @property
+    def message(self) -> str:
+        return str(self.json().get("message") or self.body[:200].decode(errors="replace"))
+
+    def require(self, doing: str) -> Self:
+        """Raise an `ApiError` that begins "cannot <doing>", unless this is a success."""
+        if not self.ok:
+            raise refusal(self.status, self.message, doing)
+        return self
+
+
+class KubeClient:
+    """Network failures raise `UnavailableError`; any HTTP status is returned."""
+
+    def __init__(self, kubeconfig: Path | str | None, credentials: Credentials) -> None:
+        self.namespace = credentials.namespace
+        self.server = re.sub(r"//.*@", "//", credentials.configuration.host)
+        self.clock = ServerClock()
+        self._kubeconfig = kubeconfig
+        self._credentials = credentials
+        self._loaded_at = -float("inf")
+        self._reloading = asyncio.Lock()
+        self._host = credentials.configuration.host
+        self._certificates = _certificates(credentials.configuration)
+        self._pools = [_new_pool(credentials.configuration)]
+
+    def now(self) -> float:
+        """The API server's time."""
+        return self.clock.now()
+
+    async def request(
+        self,
+        method: str,
+        path: str,
+        *,
+        query: Mapping[str, str] | None = None,
+        body: object = None,
+        content_type: str = JSON,
+        timeout_s: float = 30,
+    ) -> Response:
+        """Send `body` as JSON. Only a 401 is tried again, once, with fresh credentials."""
+        timeout = aiohttp.ClientTimeout(total=timeout_s, sock_connect=_CONNECT_TIMEOUT_S)
+        with self._reaching():
+            async with await self._open(method, path, query, body, content_type, timeout) as answer:
+                return Response(answer.status, answer.headers, await answer.read())
+
+    async def stream(
+        self, path: str, query: Mapping[str, str], *, doing: str, timeout_s: float
+    ) -> AsyncGenerator[list[bytes], None]:
+        """Yield an empty batch once the server has accepted, then lines as they arrive."""
+        timeout = aiohttp.ClientTimeout(total=timeout_s, sock_connect=_CONNECT_TIMEOUT_S)
+        with self._reaching():
+            async with await self._open("GET", path, query, None, JSON, timeout) as answer:
+                if answer.status != 200:
+                    Response(answer.status, answer.headers, await answer.read()).require(doing)
+                yield []
+                rest = b""
+                async for chunk in answer.content.iter_any():
+                    *lines, rest = (rest + chunk).split(b"\n")
+                    if lines:
+                        yield lines
+
+    async def server_version(self, timeout_s: float = 30) -> str:
+        """Such as `1.34.3`, without a vendor's suffix."""
+        response = await self.request("GET", "/version", timeout_s=timeout_s)
+        version = response.require("read the cluster's version").json().get("gitVersion")
+        if match := re.search(r"\d+\.\d+\.\d+", str(version)):
+            return match[0]
+        raise UnavailableError(
+            f"{self.server} is not a Kubernetes API server; check the kubeconfig's server"
+        )
+
+    async def cluster_uid(self) -> str:
+        response = await self.request("GET", "/api/v1/namespaces/kube-system")
+        return str(response.require("get the namespace kube-system").json()["metadata"]["uid"])
+
+    async def bearer_token(self) -> str | None:
+        """The token that roost itself logs in with, if it uses one."""
+        await self._refresh()
+        scheme, _, token = (self._credentials.authorization or "").partition(" ")
+        return token if scheme == "Bearer" else None
+
+    async def close(self) -> None:
+        for pool in self._pools:
+            await pool.close()
+
+    async def _open(
+        self,
+        method: str,
+        path: str,
+        query: Mapping[str, str] | None,
+        body: object,
+        content_type: str,
+        timeout: aiohttp.ClientTimeout,
+    ) -> aiohttp.ClientResponse:
+        async def send() -> aiohttp.ClientResponse:
+            headers = {"Accept": JSON, "Content-Type": content_type, "User-Agent": "roost"}
+            if self._credentials.authorization:
+                headers["Authorization"] = self._credentials.authorization
+            sent = time.monotonic()
+            answer: aiohttp.ClientResponse = await self._pools[-1].request(
+                method,
+                self._host + path,
+                query_params=query,
+                headers=headers,
+                body=body,
+                _preload_content=False,
+                _request_timeout=timeout,
+            )
+            self.clock.observe(answer.headers.get("Date", ""), sent, time.monotonic())
+            return answer
+
+        await self._refresh()
+        used = self._credentials
+        answer = await send()
+        if answer.status == 401:
+            answer.release()
+            await self._refresh(refused=used)
+            answer = await send()
+        return answer
+
+    async def _refresh(self, refused: Credentials | None = None) -> None:
+        async with self._reloading:
+            now = time.monotonic()
+            due = refused is self._credentials or now >= self._credentials.fresh_until
+            if not due or now < self._loaded_at + _RELOAD_PAUSE_S:
+                return
+            self._loaded_at = now
+            try:
+                await self._reload()
+            except RoostError as error:
+                # Until the server refuses them, the old credentials are better than none.
+                if refused:
+                    raise UnavailableError(str(error)) from None
+
+    async def _reload(self) -> None:
+        credentials = await load_credentials(self._kubeconfig, self._credentials.context)
+        if credentials.configuration.host != self._host:
+            raise InputError("the kubeconfig now names another server; restart roost to use it")
+        certificates = _certificates(credentials.configuration)
+        if certificates != self._certificates:
+            # The pool before this one stays open for the requests that it still carries.
+            self._pools.append(_new_pool(credentials.configuration))
+            if len(self._pools) > 2:
+                await self._pools.pop(0).close()
+        self._credentials, self._certificates = credentials, certificates
+
+    @contextmanager
+    def _reaching(self) -> Iterator[None]:
+        try:
+            yield
+        except aiohttp.ClientSSLError as error:
+            raise UnavailableError(
+                f"TLS with {self.server} failed ({error.__cause__ or type(error).__name__}); "
+                "check the kubeconfig's server and certificate-authority"
+            ) from None
+        except (aiohttp.ClientError, OSError, ValueError) as error:
+            raise UnavailableError(
+                f"cannot reach the API server at {self.server} ({_network_cause(error)}); "
+                "check that it is up, the network, and the kubeconfig's server"
+            ) from None
+
+
+@asynccontextmanager
+async def connect(
+    kubeconfig: Path | str | None = None, context: str | None = None
+) -> AsyncIterator[KubeClient]:
+    """Load the credentials. The server is not called yet, so a service can start without it."""
+    client = KubeClient(kubeconfig, await load_credentials(kubeconfig, context))
+    try:
+        yield client
+    finally:
+        await client.close()
+
+
+def _certificates(configuration: Configuration) -> list[bytes]:
+    files = (configuration.ssl_ca_cert, configuration.cert_file, configuration.key_file)
+    try:
+        return [Path(file).read_bytes() for file in files if file]
+    except OSError as error:
+        raise InputError(f"cannot read {error.filename} ({error.strerror}); allow it") from None
+
+
+def _new_pool(configuration: Configuration) -> RESTClientObject:
+    # Many clusters' own CAs lack extensions that Python's strict mode demands and kubectl does not.
+    configuration.disable_strict_ssl_verification = True
+    try:
+        return RESTClientObject(configuration)
+    except ssl.SSLError as error:
+        raise InputError(
+            f"a certificate or key in the kubeconfig is not valid ({error.reason or 'bad PEM'}); "
+            "fetch the kubeconfig again"
+        ) from None
+
+
+def _network_cause(error: Exception) -> str:
+    if isinstance(error, TimeoutError):
+        return "no answer in time"
+    if isinstance(error, aiohttp.ClientConnectorDNSError):
+        return "unknown host"
+    if isinstance(error, aiohttp.ClientConnectorError):
+        return "no connection"
+    if isinstance(error, ValueError):
+        return "the address or the token is malformed"
+    return "the connection broke"

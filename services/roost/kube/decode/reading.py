@@ -1,0 +1,134 @@
+"""Raw JSON to manifests and facts: one typed pass, and a slower one for untidy objects."""
+
+import json
+import re
+from collections.abc import Mapping
+from functools import cache
+from typing import Any, Generic, NamedTuple, TypeVar
+
+import msgspec
+
+from roost.domain.errors import InputError
+from roost.domain.facts import Fact
+from roost.kube.decode.meta import Manifest
+from roost.kube.decode.resources import Resource, resource_for
+
+MAX_DEPTH = 100
+
+_T = TypeVar("_T")
+_NUL = b"\\u0000"
+_UNSTORABLE = re.compile("[\0\ud800-\udfff]")
+_UNREADABLE = (msgspec.DecodeError, UnicodeError, RecursionError)
+
+
+class BadObjectError(InputError):
+    """One object cannot be made into a fact."""
+
+    def __init__(self, resource: Resource, metadata: object, cause: object) -> None:
+        meta = metadata if isinstance(metadata, Mapping) else {}
+        namespace, name, uid = (
+            _clean(str(meta.get(k) or "")) for k in ("namespace", "name", "uid")
+        )
+        label = f"{namespace}/{name}" if namespace else name or "without a name"
+        super().__init__(f"{resource.api_kind} {label[:320]}: {cause}")
+        self.key = resource.key_of(namespace, name, uid)
+
+
+class Decoded(NamedTuple):
+    manifest: Manifest
+    fact: Fact
+
+
+class _Items(msgspec.Struct, Generic[_T]):
+    items: list[_T] | None = None
+
+
+def fact_from_manifest(manifest: Mapping[str, Any]) -> Fact | None:
+    """None for a kind that roost does not read."""
+    resource = resource_for(manifest.get("apiVersion", ""), manifest.get("kind", ""))
+    return convert_object(resource, manifest).fact if resource else None
+
+
+def decode_fact(resource: Resource, raw: bytes) -> Fact:
+    """The fact in the API server's answer to a GET of one object."""
+    return decode_object(resource, raw).fact
+
+
+def decode_facts(resource: Resource, raw: bytes) -> list[Fact]:
+    """The facts in one page of a list."""
+    decoded, bad = decode_page(resource, raw)
+    if bad:
+        raise bad[0]
+    return [fact for _, fact in decoded]
+
+
+def decode_page(resource: Resource, raw: bytes) -> tuple[list[Decoded], list[BadObjectError]]:
+    """A bad object does not spoil the rest of its page."""
+    if _NUL not in raw:
+        try:
+            manifests = _page_decoder(resource.manifest).decode(raw).items or ()
+            return [Decoded(manifest, resource.to_fact(manifest)) for manifest in manifests], []
+        except (*_UNREADABLE, InputError):
+            pass
+    decoded, bad = [], []
+    for item in _page_decoder(msgspec.Raw).decode(raw).items or ():
+        try:
+            decoded.append(decode_object(resource, bytes(item)))
+        except BadObjectError as error:
+            bad.append(error)
+    return decoded, bad
+
+
+def decode_object(resource: Resource, raw: bytes) -> Decoded:
+    if _NUL not in raw:
+        try:
+            manifest = _decoder(resource.manifest).decode(raw)
+            return Decoded(manifest, resource.to_fact(manifest))
+        except (*_UNREADABLE, InputError):
+            pass
+    try:
+        return convert_object(resource, json.loads(raw))
+    except (ValueError, RecursionError) as error:
+        raise BadObjectError(resource, None, f"not valid JSON ({error})") from None
+
+
+def convert_object(resource: Resource, data: object) -> Decoded:
+    try:
+        manifest = msgspec.convert(_tidy(data, MAX_DEPTH), resource.manifest)
+        return Decoded(manifest, resource.to_fact(manifest))
+    except msgspec.ValidationError as error:
+        cause = f"{error}; correct it, or save it again with kubectl"
+    except InputError as error:
+        cause = str(error)
+    raise BadObjectError(
+        resource, data.get("metadata") if isinstance(data, Mapping) else None, cause
+    )
+
+
+def _tidy(value: object, depth: int) -> object:
+    """Drop nulls, which Kubernetes reads as absent, and characters that no database stores."""
+    if isinstance(value, str):
+        return _clean(value)
+    if depth < 0:
+        raise InputError(
+            f"it is nested more than {MAX_DEPTH} deep; no Kubernetes object needs that"
+        )
+    if isinstance(value, Mapping):
+        return {_clean(str(k)): _tidy(v, depth - 1) for k, v in value.items() if v is not None}
+    if isinstance(value, list | tuple):
+        return [_tidy(item, depth - 1) for item in value]
+    return value
+
+
+def _clean(text: str) -> str:
+    return text if text.isprintable() else _UNSTORABLE.sub("\ufffd", text)
+
+
+@cache
+def _decoder(manifest: type[Manifest]) -> msgspec.json.Decoder[Manifest]:
+    return msgspec.json.Decoder(manifest)
+
+
+@cache
+def _page_decoder(item: Any) -> msgspec.json.Decoder[_Items[Any]]:
+    return msgspec.json.Decoder(_Items[item])

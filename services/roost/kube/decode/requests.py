@@ -1,0 +1,132 @@
+"""A pod's requests, limits and QoS class, summed as Kubernetes sums them."""
+
+from collections.abc import Callable, Mapping
+from fractions import Fraction
+from typing import NamedTuple
+
+from roost.domain.quantities import CPU, MEMORY, Resources
+from roost.kube.decode.meta import Exact, Quantities, amounts, exact
+from roost.kube.decode.pod_manifest import Container, PodSpec, ResourceSpec
+
+_SCORING_DEFAULTS: Exact = {CPU: Fraction(1, 10), MEMORY: Fraction(200 * 2**20)}
+
+Granted = Mapping[str, tuple[Quantities, Quantities]]
+"""By container: the requests in force, and those that the kubelet has allocated."""
+
+
+class Demand(NamedTuple):
+    requests: Resources
+    scored: Resources
+    own_scored: Resources | None
+    limits: Resources
+    qos: str
+
+
+def is_sidecar(container: Container) -> bool:
+    return container.restart_policy == "Always"
+
+
+def demand(spec: PodSpec, granted: Granted, infeasible: bool) -> Demand:
+    """`infeasible` says that the kubelet will never grant the resize in the spec."""
+
+    def held(container: Container) -> Exact:
+        wanted = _requests(container)
+        if container.name not in granted:
+            return wanted
+        in_force = _larger(*map(exact, granted[container.name]))
+        return in_force if infeasible else _larger(wanted, in_force)
+
+    overhead, pod_level = exact(spec.overhead), _pod_level_requests(spec)
+    real = _sum(_total(spec, held) | pod_level, overhead)
+    defaults = {k: v for k, v in _SCORING_DEFAULTS.items() if not (pod_level and k in real)}
+    scored = _scoring(_total(spec, lambda c: defaults | held(c)) | pod_level, overhead)
+    own = _scoring(_total(spec, lambda c: _SCORING_DEFAULTS | _requests(c)), overhead)
+    limits = _total(spec, _limits) | _pod_level(
+        exact(spec.resources.limits if spec.resources else {})
+    )
+    return Demand(
+        requests={name: amount for name, amount in amounts(real).items() if amount},
+        scored=scored,
+        own_scored=None if own == scored else own,
+        limits=amounts(_sum(limits, {k: v for k, v in overhead.items() if limits.get(k)})),
+        qos=_qos(spec, pod_level),
+    )
+
+
+def differs_from_spec(spec: PodSpec, granted: Granted) -> bool:
+    """Whether the kubelet has allocated other cpu or memory than the spec now asks for."""
+    for container in spec.containers + spec.init_containers:
+        _, allocated = granted.get(container.name, ({}, {}))
+        if allocated and _compute(exact(allocated)) != _compute(_requests(container)):
+            return True
+    return False
+
+
+def _total(spec: PodSpec, of: Callable[[Container], Exact]) -> Exact:
+    sidecars: Exact = {}
+    peak: Exact = {}
+    for container in spec.init_containers:
+        if is_sidecar(container):
+            sidecars = _sum(sidecars, of(container))
+        else:
+            peak = _larger(peak, _sum(sidecars, of(container)))
+    return _larger(peak, _sum(sidecars, *map(of, spec.containers)))
+
+
+def _limits(container: Container) -> Exact:
+    return exact(container.resources.limits) if container.resources else {}
+
+
+def _requests(container: Container) -> Exact:
+    """The API server copies a limit into a missing request."""
+    resources = container.resources
+    return exact(resources.limits | resources.requests) if resources else {}
+
+
+def _pod_level_requests(spec: PodSpec) -> Exact:
+    if spec.resources is None:
+        return {}
+    defaults: Exact = {}
+    if spec.resources.limits:
+        from_containers = _total(spec, _requests)
+        defaults = exact(spec.resources.limits) | {
+            name: from_containers[name] for name in (CPU, MEMORY) if name in from_containers
+        }
+    return _pod_level(defaults | exact(spec.resources.requests))
+
+
+def _pod_level(quantities: Exact) -> Exact:
+    return {k: v for k, v in quantities.items() if k in (CPU, MEMORY) or k.startswith("hugepages-")}
+
+
+def _qos(spec: PodSpec, pod_level: Exact) -> str:
+    if pod_level:
+        pairs = [(pod_level, exact((spec.resources or ResourceSpec()).limits))]
+    else:
+        pairs = [(_requests(c), _limits(c)) for c in spec.containers + spec.init_containers]
+    pairs = [(_compute(requests), _compute(limits)) for requests, limits in pairs]
+    if not any(requests or limits for requests, limits in pairs):
+        return "BestEffort"
+    guaranteed = all(len(limits) == 2 and requests == limits for requests, limits in pairs)
+    return "Guaranteed" if guaranteed else "Burstable"
+
+
+def _compute(quantities: Exact) -> Exact:
+    return {name: quantities[name] for name in (CPU, MEMORY) if quantities.get(name)}
+
+
+def _scoring(total: Exact, overhead: Exact) -> Resources:
+    total = _sum(total, overhead)
+    return amounts({name: total.get(name, Fraction()) for name in (CPU, MEMORY)})
+
+
+def _sum(*parts: Exact) -> Exact:
+    total: Exact = {}
+    for part in parts:
+        for name, quantity in part.items():
+            total[name] = total[name] + quantity if name in total else quantity
+    return total
+
+
+def _larger(first: Exact, second: Exact) -> Exact:
+    return first | {k: v for k, v in second.items() if k not in first or v > first[k]}

@@ -1,0 +1,25 @@
+"""What the API server's refusals mean to a person."""
+
+from roost.domain.errors import UnavailableError
+
+
+class ApiError(UnavailableError):
+    """The API server answered, but not with success."""
+
+    def __init__(self, status: int, message: str) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+def refusal(status: int, said: str, doing: str) -> ApiError:
+    """`doing` completes "cannot ...", as in "list pods"."""
+    said = " ".join(said.split())[:400]
+    if status == 401:
+        cause = "the API server does not accept the credentials (401); log in again or renew them"
+    elif status == 403:
+        cause = f"{said or 'forbidden'}; grant this right with a ClusterRole and its binding"
+    elif status == 429:
+        cause = "the API server is throttling requests (429); try again later"
+    else:
+        cause = f"the API server answered {status} ({said}); check its address and its health"
+    return ApiError(status, f"cannot {doing}: {cause}")
