@@ -54,6 +54,8 @@ class Strategy(ABC):
     rank: Rank
     node_limit: int | None = None
     """The most evictions from one node in a cycle."""
+    reads_samples = False
+    """Its costs come from usage samples, and so differ between replicas of one shape."""
 
     def __init__(self, rule: BaseRule, context: Context) -> None:
         self.name = rule.name

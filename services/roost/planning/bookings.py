@@ -1,0 +1,113 @@
+"""Room held by pods that the scheduler has yet to place: Pending ones, and replacements."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from msgspec.structs import replace
+
+from roost.domain.pods import Pod, PodHealth, PodShape
+from roost.domain.quantities import PODS
+from roost.planning.replacement import as_replaced
+from roost.planning.state import OpenMove
+from roost.planning.trial import Trial
+from roost.scheduling.arrays import Mask
+from roost.scheduling.cluster import Cluster
+from roost.scheduling.scheduler import Scheduler
+
+MAX_LANDINGS = 100
+"""Among more nodes than this, the chance of taking any one of them is too small to hold it."""
+MAX_PENDING = 1000
+
+STARTING = PodHealth(phase="Pending", ready=False)
+
+
+class _Rival(NamedTuple):
+    shape: PodShape
+    rows: list[int]
+    """Where it may land instead of the node that it is booked on."""
+
+
+class Bookings:
+    def __init__(self, cluster: Cluster, scheduler: Scheduler, trial: Trial) -> None:
+        self._cluster, self._scheduler, self._trial = cluster, scheduler, trial
+        self._rivals: list[_Rival] = []
+        self.replacements: dict[str, Pod] = {}
+        """The stand-ins for replacements that are not bound yet, by UID."""
+        self.pending: set[str] = set()
+        self.overwhelmed = False
+        """So many pods wait for the scheduler that no landing can be foreseen."""
+
+    def book_open(self, move: OpenMove) -> None:
+        replacement = self._cluster.pods.get(move.replacement or "")
+        if replacement is None or replacement.node is None:
+            self.book(move.pod, move.move.landings, replacement)
+
+    def book(self, old: Pod, landings: Sequence[str], replacement: Pod | None = None) -> None:
+        if (current := self._cluster.pods.get(old.uid)) is not None:
+            self._trial.set(old.uid, as_replaced(self._cluster, current))
+        if landings:
+            new = replacement or replace(old, uid=f"{old.uid}/replacement", deleted=None)
+            self.replacements[new.uid] = self._place(new, landings)
+
+    def book_pending(self) -> None:
+        """In the order of the scheduler's queue. It counts nominated pods by itself."""
+        waiting = [
+            pod
+            for pod in self._cluster.unbound.values()
+            if pod.active and not pod.gates and not pod.nominated_node
+        ]
+        waiting.sort(key=lambda pod: (-(pod.shape.priority or 0), pod.created, pod.uid))
+        unschedulable: set[str] = set()
+        names = self._cluster.nodes.names
+        for pod in waiting:
+            if pod.shape.key in unschedulable:
+                continue
+            if len(self.pending) >= MAX_PENDING:
+                self.overwhelmed = True
+                return
+            rows = self._scheduler.place(pod.shape, uid=pod.uid).winners.nonzero()[0]
+            if len(rows) == 0:
+                unschedulable.add(pod.shape.key)
+                continue
+            self._place(pod, [names[row] for row in rows[: MAX_LANDINGS + 1]])
+            self.pending.add(pod.uid)
+
+    def _place(self, pod: Pod, landings: Sequence[str]) -> Pod:
+        placed = replace(pod, node=landings[0], health=STARTING, nominated_node=None, gates=())
+        self._trial.set(pod.uid, placed)
+        rows = self._cluster.nodes.rows
+        if 1 < len(landings) <= MAX_LANDINGS:
+            self._rivals.append(_Rival(pod.shape, [rows[n] for n in landings[1:] if n in rows]))
+        return placed
+
+    def contested(self, shape: PodShape, landings: Mask) -> bool:
+        """Whether a booked pod that lands elsewhere than booked could take this one's place."""
+        rivals = [rival for rival in self._rivals if landings[rival.rows].any()]
+        if not rivals:
+            return False
+        if any(_may_clash(shape, rival.shape) for rival in rivals):
+            return True
+        nodes = self._cluster.nodes
+        for resource in (PODS, *shape.requests):
+            wanted = nodes.zeros()
+            for rival in rivals:
+                wanted[rival.rows] += _need(rival.shape, resource)
+            free = nodes.allocatable(resource) - nodes.requested(resource)
+            need = _need(shape, resource)
+            if need and np.any(landings & (wanted > 0) & (wanted + need > free)):
+                return True
+        return False
+
+
+def _need(shape: PodShape, resource: str) -> int:
+    return 1 if resource == PODS else shape.requests.get(resource, 0)
+
+
+def _may_clash(one: PodShape, other: PodShape) -> bool:
+    return bool(
+        (one.host_ports and other.host_ports)
+        or (one.claims and other.claims)
+        or one.required_anti_affinity
+        or other.required_anti_affinity
+    )

@@ -1,0 +1,45 @@
+"""What would have to change for a held pod to move."""
+
+from roost.domain.reasons import Reason
+
+_CURES = {
+    Reason.NO_CONTROLLER: "Run it under a Deployment or a StatefulSet.",
+    Reason.UNKNOWN_CONTROLLER: "roost moves pods of ReplicaSets, StatefulSets, "
+    "ReplicationControllers and Jobs that it can read.",
+    Reason.DAEMON_SET: "Change the DaemonSet's template, or disable the DaemonSetPods protection.",
+    Reason.MIRROR_POD: "Move its manifest to another node's kubelet.",
+    Reason.SYSTEM_CRITICAL: "Lower its priority, or disable the SystemCriticalPods protection.",
+    Reason.RUNNING_JOB: "Let the Job finish, or annotate the pod "
+    "descheduler.alpha.kubernetes.io/evict: true.",
+    Reason.OWN_POD: "Delete the pod yourself if it should move.",
+    Reason.OPTED_OUT: "Remove that annotation.",
+    Reason.RESIZED: "Put the new size in its template and roll the workload.",
+    Reason.NAMES_NODE: "Replace nodeName in the template with a node affinity.",
+    Reason.LOCAL_STORAGE: "Add PodsWithLocalStorage to podProtections.defaultDisabled, or annotate "
+    "the pod descheduler.alpha.kubernetes.io/evict: true.",
+    Reason.POLICY: "Change that setting; `roost policy check` shows the policy in force.",
+    Reason.ROLLOUT: "Let the rollout finish, or undo it.",
+    Reason.SCALING: "The workload must reach the number of replicas that it wants.",
+    Reason.UNREADY: "Every replica must be Ready.",
+    Reason.QUOTA: "The quota needs room for one more pod while the old one ends.",
+    Reason.BUDGET: "The budget must allow one disruption: add a replica, or loosen it.",
+    Reason.OVERLAPPING_BUDGETS: "Narrow the selectors so that one budget selects it.",
+    Reason.WINDOW: "Wait for the window, or change it.",
+    Reason.BACK_OFF: "Wait: roost tries again by itself. `roost why` tells of the last move.",
+    Reason.WAITING: "Wait for the open moves to end.",
+    Reason.NO_ROOM: "A better node must pass the scheduler's filters: mend its refusals.",
+    Reason.NOT_BETTER: "A better node must have the highest total: compare the scores, then "
+    "raise the preference's weight, lighten that node or relax what favours the others.",
+    Reason.NEEDS_STEERING: "Run roost with --steer, or set the scheduler's "
+    "percentageOfNodesToScore to 100 and pass --scheduler-config.",
+    Reason.SETTLING: "Wait for the node to settle, or lower --settle.",
+    Reason.NODE_UNFIT: "That node must be Ready, schedulable and staying.",
+    Reason.UNPREDICTABLE: "roost moves it only once it can model where it would land.",
+    Reason.LIMIT: "Wait for the cycle to pass, or raise the limit.",
+    Reason.BRAKE: "More nodes must be Ready, or raise --brake.",
+    Reason.BREAKER: "Find out why with `roost history`, then run `roost resume`.",
+}
+
+
+def cure_for(reason: str) -> str:
+    return _CURES.get(Reason(reason), "Wait: roost tries again by itself.")

@@ -1,0 +1,47 @@
+"""Nodes that the scheduler would use but roost would rather not."""
+
+from functools import cached_property
+
+from roost.domain.durations import format_duration
+from roost.domain.facts import Node
+from roost.domain.reasons import Objection, Reason
+from roost.domain.selectors import Selector
+from roost.planning.clock import Clock
+from roost.planning.protections import unfit_destination
+from roost.planning.state import State
+from roost.scheduling.arrays import Mask
+
+
+class Destinations:
+    def __init__(self, state: State, clock: Clock) -> None:
+        self._nodes, self._book, self._clock = state.cluster.nodes, state.book, clock
+        self._settle_s = state.book.configuration.settings.settle_s
+
+    def welcoming(self, selector: Selector) -> Mask:
+        return self._fit_and_settled & self._selected(selector)
+
+    def objection(self, row: int, selector: Selector) -> Objection | None:
+        node = self._nodes.facts[row]
+        if unfit := unfit_destination(node):
+            return unfit
+        if not self._selected(selector)[row]:
+            return Objection(Reason.POLICY, f"the policy's nodeSelector leaves out {node.name}")
+        if not self._settled(node):
+            wait = format_duration(self._settle_s)
+            return Objection(
+                Reason.SETTLING, f"{node.name} has not yet been Ready and schedulable for {wait}"
+            )
+        return None
+
+    def _selected(self, selector: Selector) -> Mask:
+        return self._nodes.matching(self._book.configuration.policy.node_selector + selector)
+
+    @cached_property
+    def _fit_and_settled(self) -> Mask:
+        mask = self._nodes.where("fit", lambda node: unfit_destination(node) is None).copy()
+        mask[[row for row, node in enumerate(self._nodes.facts) if not self._settled(node)]] = False
+        return mask
+
+    def _settled(self, node: Node) -> bool:
+        since = max(node.ready_since, self._book.usable_since.get(node.name, 0))
+        return not self._settle_s or self._clock.reached(since + self._settle_s)

@@ -1,0 +1,214 @@
+"""Why one pod stays or moves, node by node."""
+
+from collections.abc import Iterator
+
+from roost.domain.errors import InputError
+from roost.domain.pods import Pod
+from roost.domain.value import Value
+from roost.planning.clock import Clock
+from roost.planning.cures import cure_for
+from roost.planning.node_pools import supply_advice
+from roost.planning.owners import owners_of
+from roost.planning.plan import HeldPod, Plan, PlannedMove, plan
+from roost.planning.protections import workload_key
+from roost.planning.replacement import as_replaced
+from roost.planning.search import Search
+from roost.planning.state import State
+from roost.planning.trial import Trial
+from roost.scheduling.cluster import Cluster
+from roost.scheduling.placement import Placement
+from roost.scheduling.scheduler import Scheduler
+
+_KIND_ALIASES = {
+    "po": "pod",
+    "deploy": "deployment",
+    "rs": "replicaset",
+    "sts": "statefulset",
+    "ds": "daemonset",
+    "rc": "replicationcontroller",
+}
+
+
+class NodeVerdict(Value, frozen=True):
+    name: str
+    fits: bool
+    refused_by: list[str]
+    refusals: dict[str, str]
+    """Each refusing plugin's reason."""
+    scores: dict[str, int]
+    total: int | None
+    current: bool
+    winner: bool
+
+
+class Explanation(Value, frozen=True):
+    namespace: str
+    pod: str
+    node: str | None
+    workload: str
+    action: str
+    """move, moving, hold, stay or, for an unbound pod, schedule."""
+    verdict: str
+    reason: str | None
+    to: str | None
+    advice: list[str]
+    """What would have to change for the pod to move."""
+    nodes: list[NodeVerdict]
+    """Best first."""
+    unchecked: list[str]
+
+
+def explain(state: State, now: float, target: str) -> Explanation:
+    """`target` is `namespace/pod`, `namespace/workload` or `namespace/kind/name`."""
+    pods = find_pods(state.cluster, target)
+    whole = plan(state, now)
+    pod, move, held = _most_telling(pods, whole)
+    placement = _placement(state, now, pod)
+    nodes = _node_verdicts(state.cluster, pod, placement)
+    action, verdict, to = _verdict(state, pod, move, held, placement)
+    advice = [cure_for(held.reason)] if held else []
+    if action != "move":
+        advice += _unmet_wishes(state.cluster, pod)
+    return Explanation(
+        pod.namespace,
+        pod.name,
+        pod.node,
+        workload_key(pod, owners_of(state.cluster, pod)),
+        action,
+        verdict,
+        held.reason if held else None,
+        to,
+        advice,
+        nodes,
+        whole.unchecked,
+    )
+
+
+def find_pods(cluster: Cluster, target: str) -> list[Pod]:
+    parts = target.strip().split("/")
+    if len(parts) == 1:
+        parts.insert(0, "default")
+    if len(parts) > 3 or not all(parts):
+        raise InputError(f"{target!r} names no pod; write NAMESPACE/POD or NAMESPACE/WORKLOAD")
+    namespace, *kinds, name = parts
+    pods = cluster.in_namespace(Pod, namespace)
+    kind = kinds[0].lower().partition(".")[0] if kinds else None
+    kind = kind and _KIND_ALIASES.get(kind, kind.removesuffix("s"))
+    if kind in (None, "pod") and (named := [pod for pod in pods if pod.name == name]):
+        return named
+    by_kind: dict[str, list[Pod]] = {}
+    for pod in pods:
+        for owner_kind, owner_name in set(_owner_names(cluster, pod)):
+            if owner_name == name and kind in (None, owner_kind.lower()):
+                by_kind.setdefault(owner_kind, []).append(pod)
+    if not by_kind:
+        raise InputError(f"namespace {namespace} has no pod or workload {name}; check both names")
+    if len({tuple(pod.uid for pod in found) for found in by_kind.values()}) > 1:
+        choices = " or ".join(f"{namespace}/{kind}/{name}" for kind in sorted(by_kind))
+        raise InputError(f"{target} names several workloads; write {choices}")
+    return by_kind[min(by_kind)]
+
+
+def _owner_names(cluster: Cluster, pod: Pod) -> Iterator[tuple[str, str]]:
+    owners = owners_of(cluster, pod)
+    references = [pod.shape.controller, *(owner.controller for owner in owners)]
+    yield from ((reference.kind, reference.name) for reference in references if reference)
+    if pod.shape.controller:
+        _, kind, name = workload_key(pod, owners).split("/", 2)
+        yield kind, name
+
+
+def _most_telling(pods: list[Pod], whole: Plan) -> tuple[Pod, PlannedMove | None, HeldPod | None]:
+    """Of a workload's pods: the first to move, else a held one, else any."""
+    named = {(pod.namespace, pod.name): pod for pod in pods}
+    for move in whole.moves:
+        if pod := named.get((move.namespace, move.pod)):
+            return pod, move, None
+    for held in whole.held:
+        if pod := named.get((held.namespace, held.pod)):
+            return pod, None, held
+    return min(pods, key=lambda pod: (not pod.active, pod.node is not None)), None, None
+
+
+def _placement(state: State, now: float, pod: Pod) -> Placement:
+    scheduler = Scheduler(state.cluster, state.book.configuration.scheduler)
+    if pod.node is None:
+        return scheduler.place(pod.shape, uid=pod.uid, nominated_node=pod.nominated_node)
+    with Trial(state.cluster) as trial:
+        if all(move.pod.uid != pod.uid for move in state.book.open.values()):
+            Search(state, Clock(now), trial, steering=False).bookings.book_pending()
+        trial.set(pod.uid, as_replaced(state.cluster, pod))
+        return scheduler.place(pod.shape)
+
+
+def _node_verdicts(cluster: Cluster, pod: Pod, placement: Placement) -> list[NodeVerdict]:
+    weights = cluster.nodes.preferred_by(pod.shape)
+    verdicts = []
+    for row, name in enumerate(cluster.nodes.names):
+        fits = bool(placement.fits[row])
+        refusals = {} if fits else placement.refused_by(row)
+        scores = {p: int(column[row]) for p, column in placement.scores.items()} if fits else {}
+        total = sum(scores.values()) if fits else None
+        winner = bool(placement.winners[row])
+        verdicts.append(
+            NodeVerdict(
+                name, fits, list(refusals), refusals, scores, total, name == pod.node, winner
+            )
+        )
+    rows = cluster.nodes.rows
+    return sorted(
+        verdicts, key=lambda v: (not v.winner, not v.fits, -(v.total or 0), -weights[rows[v.name]])
+    )
+
+
+def _verdict(
+    state: State, pod: Pod, move: PlannedMove | None, held: HeldPod | None, placement: Placement
+) -> tuple[str, str, str | None]:
+    name = f"{pod.namespace}/{pod.name}"
+    for open_move in state.book.open.values():
+        if open_move.pod.uid == pod.uid:
+            command = open_move.move.command
+            return "moving", f"{name} is being moved: {command.why}.", command.to_node
+    if move is not None:
+        action = f"moves from {pod.node} to {move.to}" if move.to else "is evicted"
+        return "move", f"{name} {action}: {move.why}.", move.to
+    if held is not None:
+        where = f" on {pod.node}" if pod.node else ""
+        return "hold", f"{name} is held{where} ({held.reason}): {held.detail}.", None
+    if pod.node is not None:
+        return "stay", f"{name} stays on {pod.node}: {_why_at_rest(state, pod)}.", None
+    return "schedule", *_where_it_would_go(name, state.cluster, placement)
+
+
+def _why_at_rest(state: State, pod: Pod) -> str:
+    if not pod.active:
+        return "it has ended or is ending"
+    row = state.cluster.nodes.row(pod.node)
+    if row is None or not state.cluster.nodes.facts[row].ready:
+        return "roost leaves the pods of a node that is not Ready to Kubernetes"
+    return "no strategy of the policy finds it misplaced"
+
+
+def _where_it_would_go(name: str, cluster: Cluster, placement: Placement) -> tuple[str, str | None]:
+    if placement.unpredictable:
+        return (
+            f"{name} is unbound, and its node cannot be foreseen: {placement.unpredictable}.",
+            None,
+        )
+    rows = placement.winners.nonzero()[0]
+    if len(rows) == 0:
+        return f"{name} is unbound, and no node can take it.", None
+    to = cluster.nodes.names[rows[0]]
+    ties = f", or one of {len(rows) - 1} more with the same score" if len(rows) > 1 else ""
+    sample = ", if it is in the scheduler's sample" if placement.sampled else ""
+    return f"{name} is unbound and would go to {to}{ties}{sample}.", to
+
+
+def _unmet_wishes(cluster: Cluster, pod: Pod) -> Iterator[str]:
+    shape = pod.shape
+    terms = [preference.term for preference in shape.preferred_nodes]
+    if not cluster.nodes.matching_any(shape.required_nodes).any():
+        terms += shape.required_nodes or ()
+    for term in terms:
+        if not cluster.nodes.matching_term(term).any():
+            yield f"No node has {term}. {supply_advice(cluster, shape, term) or 'Add one that does.'}"

@@ -1,0 +1,86 @@
+"""How many moves there may be: in a policy's cycle, at once, and over time."""
+
+from collections import Counter
+
+from roost.domain.durations import Rate, format_duration
+from roost.domain.moves import MoveState
+from roost.domain.pods import Pod
+from roost.domain.reasons import Objection, Reason
+from roost.planning.clock import Clock
+from roost.planning.penalties import Rule
+from roost.planning.state import Book, Eviction
+
+
+class CycleLimits:
+    """The policy's limits, over a sliding window. Refused evictions do not count."""
+
+    def __init__(self, book: Book, clock: Clock) -> None:
+        self._policy = book.configuration.policy
+        self._cycle = format_duration(book.cycle_s)
+        self._counts: Counter[tuple[str | None, ...]] = Counter()
+        for move, eviction in book.evictions.items():
+            if move in book.open or not clock.reached(eviction.at + book.cycle_s):
+                self.spend(eviction)
+
+    def spend(self, e: Eviction) -> None:
+        self._counts.update(
+            [(), ("node", e.node), ("namespace", e.namespace), (e.profile, e.strategy, e.node)]
+        )
+
+    def objection(self, pod: Pod, rule: Rule) -> Objection | None:
+        policy, (strategy, profile) = self._policy, rule
+        for name, limit, key in (
+            ("maxNoOfPodsToEvictTotal", policy.max_total, ()),
+            ("maxNoOfPodsToEvictPerNode", policy.max_per_node, ("node", pod.node)),
+            (
+                "maxNoOfPodsToEvictPerNamespace",
+                policy.max_per_namespace,
+                ("namespace", pod.namespace),
+            ),
+            ("evictionLimits.node", strategy.node_limit, (profile.name, strategy.name, pod.node)),
+        ):
+            if limit is not None and self._counts[key] >= limit:
+                return Objection(Reason.LIMIT, f"{name} allows {limit} in {self._cycle}")
+        return None
+
+
+class Pacing:
+    """Limits that change when a pod moves and never whether, so `plan` leaves them out."""
+
+    def __init__(self, book: Book, clock: Clock, fleet_slots: int | None) -> None:
+        self._settings = settings = book.configuration.settings
+        self._pods = [move.pod for move in book.open.values()]
+        rates = [settings.rate, book.executor.rate if book.executor else None]
+        slots = [settings.max_in_flight - len(book.open)]
+        slots += [_tokens(book, rate, clock) for rate in rates if rate]
+        if fleet_slots is not None:
+            slots.append(fleet_slots)
+        if book.breaker.open:
+            slots.append(1 - len(book.open))
+        self._slots = min(slots)
+
+    def has_turn(self, pod: Pod) -> bool:
+        settings = self._settings
+        return (
+            self._slots > 0
+            and _under(settings.max_per_node, [p.node == pod.node for p in self._pods])
+            and _under(
+                settings.max_per_namespace, [p.namespace == pod.namespace for p in self._pods]
+            )
+        )
+
+    def take(self, pod: Pod) -> None:
+        self._slots -= 1
+        self._pods.append(pod)
+
+
+def _under(limit: int | None, matches: list[bool]) -> bool:
+    return limit is None or sum(matches) < limit
+
+
+def _tokens(book: Book, rate: Rate, clock: Clock) -> int:
+    unspent = {name for name, move in book.open.items() if move.state is MoveState.PLANNED}
+    return rate.count - sum(
+        move in unspent or not clock.reached(eviction.at + rate.per_s)
+        for move, eviction in book.evictions.items()
+    )
