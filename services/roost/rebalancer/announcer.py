@@ -1,0 +1,97 @@
+"""Tells the outside about one cluster: status rows, notices, metrics, log lines and spans."""
+
+import time
+from collections.abc import Iterable, Sequence
+
+import structlog
+from msgspec.structs import replace
+
+from roost.domain.moves import MoveState
+from roost.planning.journal import Desynced, Entry, ExecutorLost, Paused, Resumed
+from roost.rebalancer import metrics
+from roost.rebalancer.core import Core
+from roost.rebalancer.freshness import NEVER
+from roost.rebalancer.reporting import breaker_notice, held_by_reason, status_of
+from roost.store.chain import Head
+from roost.store.outbox import Notice
+from roost.store.ownership import Commit, Report
+from roost.store.projections import OPEN_STATES
+from roost.store.status import REPORT_EVERY_S, Status
+from roost.telemetry.tracing import move_span
+
+log = structlog.get_logger()
+
+
+class Announcer:
+    def __init__(self, cluster: str, core: Core, receivers: Sequence[str]) -> None:
+        self._cluster, self._core, self._receivers = cluster, core, receivers
+        self._held = held_by_reason(core.state.book)
+        self._status: Status | None = None
+        self._reported = NEVER
+
+    def addressed(self, notices: Iterable[Notice]) -> list[tuple[str, Notice]]:
+        return [(receiver, notice) for notice in notices for receiver in self._receivers]
+
+    def breaker(self, head: Head) -> list[tuple[str, Notice]]:
+        """The mark that it was announced is stored in the same commit as the notice."""
+        book, progress = self._core.state.book, self._core.progress
+        if book.breaker.open == progress.breaker_announced:
+            return []
+        progress.breaker_announced = book.breaker.open
+        notice = breaker_notice(self._cluster, book, head.at, head.seq)
+        log.warning(notice.type, detail=notice.detail)
+        return self.addressed([notice])
+
+    def report(self, lag: int, now: float) -> Report | None:
+        """The status, if it has changed or is due."""
+        before, status = self._status, status_of(self._core, self._held, lag, now)
+        if status == before and now - self._reported < REPORT_EVERY_S:
+            return None
+        self._status, self._reported = status, now
+        metrics.show(self._cluster, status, before)
+        _log_changes(before or replace(status, waiting="", refused_uid=None), status)
+        heard = self._core.heard
+        return Report(status, None if heard == NEVER else time.time() - (now - heard))
+
+    def stored(self, entries: Iterable[Entry], commit: Commit) -> None:
+        for entry in entries:
+            match entry.change:
+                case Desynced(why):
+                    log.warning("waiting for a full list", why=why)
+                case ExecutorLost():
+                    log.warning("no heartbeat from the executor")
+                case Paused(by, why) | Resumed(by, why):
+                    log.info(type(entry.change).__name__.lower(), by=by, why=why)
+        if messages := commit.undecodable:
+            metrics.UNDECODABLE.labels(self._cluster).inc(len(messages))
+            log.warning("messages set aside", count=len(messages), error=messages[0].error)
+
+    def round_stored(self, notices: Iterable[Notice]) -> None:
+        self._held = held_by_reason(self._core.state.book)
+        for notice in notices:
+            if (step := notice.move) is None:
+                continue
+            facts = {
+                "pod": f"{step.namespace}/{step.pod}",
+                "from_node": step.from_node,
+                "to_node": step.landed_node or step.to_node,
+                "detail": notice.detail,
+            }
+            root = step.state == MoveState.PLANNED
+            with move_span(notice.type, step.id, root=root, cluster=self._cluster, **facts):
+                log.info(f"move {step.state}", move=step.id, **facts)
+            if step.state not in OPEN_STATES:
+                metrics.MOVES.labels(self._cluster, step.state).inc()
+
+
+def _log_changes(before: Status, status: Status) -> None:
+    if status.refused_uid and status.refused_uid != before.refused_uid:
+        log.error(
+            "refused a second cluster with this name; give it its own --cluster, or free the "
+            "name with `roost clusters retire`",
+            uid=status.refused_uid,
+        )
+    if status.waiting is None and (before.waiting is not None or before.mode != status.mode):
+        log.info("deciding", mode=status.mode.value, nodes=status.nodes, pods=status.pods)
+    elif status.waiting is not None and not before.waiting:
+        log.info("not deciding", why=status.waiting)

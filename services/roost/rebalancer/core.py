@@ -1,0 +1,290 @@
+"""One cluster's rebalancer without I/O: messages and the time in, entries and commands out.
+
+`now` is the hub's monotonic clock. Entries that a method returns are already part of `state`,
+so a caller that fails to store them must build a new core from what is stored. Only `plan`
+leaves the state alone, until `accept`.
+"""
+
+import math
+from collections.abc import Iterable, Sequence
+
+from roost.bus.ports import Undecodable
+from roost.domain.commands import Command, CommandMessage, Evict, Resync
+from roost.domain.events import (
+    MESSAGE_VERSION,
+    Deleted,
+    EventMessage,
+    ExecutorStatus,
+    ListEnded,
+    ListStarted,
+    Outcome,
+    WatcherStatus,
+)
+from roost.domain.facts import REQUIRED_KINDS, kind_of
+from roost.domain.moves import MoveState
+from roost.planning.decide import decide
+from roost.planning.evolve import evolve
+from roost.planning.journal import (
+    Change,
+    Configured,
+    Desynced,
+    Entry,
+    ExecutorLost,
+    Paused,
+    Resumed,
+)
+from roost.planning.state import State
+from roost.rebalancer.freshness import NEVER, ApiClock, Backlog
+from roost.rebalancer.picture import Picture, WatcherEvent
+from roost.rebalancer.progress import Progress
+
+MAX_BEHIND_S = 5
+SILENCE_S = 20
+"""A watcher or an executor that sends no heartbeat for this long is taken to be gone."""
+RESEND_S = 5
+LIST_PAUSE_S = 3
+"""The longest pause between two kinds of one full list."""
+FIRST_PATIENCE_S = 15
+LONGEST_PATIENCE_S = 120
+_CLOCK_SLACK_S = 30
+_LATEST_TIME = 2**33
+_REFUSAL_SHOWN_S = 60
+
+
+class Core:
+    def __init__(self, state: State, last_at: float = 0, progress: Progress | None = None) -> None:
+        """`last_at` is the time of the journal's last entry."""
+        self.state = state
+        self.progress = progress or Progress()
+        self.heard = NEVER
+        """The watcher's last heartbeat was sent no earlier than this."""
+        self._last_at = last_at
+        self._picture = Picture(state)
+        self._backlog = Backlog()
+        self._clock = ApiClock()
+        self._entries: list[Entry] = []
+        self._refused: tuple[str, float] | None = None
+        self._sent: dict[str, float] = {}
+        self._resync_why = "the picture is incomplete"
+        self._resync_due = NEVER
+        self._patience_s = FIRST_PATIENCE_S
+        self._review_at: float | None = NEVER
+        if self.progress.listing:
+            self._desync("the rebalancer restarted in the middle of a list")
+
+    def receive(
+        self,
+        messages: Sequence[EventMessage | Undecodable],
+        now: float,
+        *,
+        lag: int = 0,
+        lost: str | None = None,
+        asked: float | None = None,
+    ) -> list[Entry]:
+        """Take what one read of the bus gave, even nothing. The read began at `asked`."""
+        if lost:
+            self._backlog, self.heard = Backlog(), NEVER
+            self._desync(lost)
+        for message in messages:
+            if isinstance(message, Undecodable) or not 0 < message.at < _LATEST_TIME:
+                self._desync("a message could not be decoded")
+            elif self._belongs(message, now):
+                self._take(message, now)
+        self._backlog.advance(len(messages), lag, now if asked is None else asked)
+        executor_silent = self.time(now) - self.progress.executor_at > SILENCE_S
+        if self.state.book.executor and executor_silent and self._stale(now) is None:
+            self._record([ExecutorLost()], self.time(now))
+        self.progress.listing = bool(self._picture.listing)
+        return self._drain()
+
+    def configure(self, configured: Configured, now: float) -> list[Entry]:
+        if self._last_at and configured != self.state.book.configuration:
+            self._record([configured], self.time(now))
+        return self._drain()
+
+    def operate(self, action: Paused | Resumed, now: float) -> list[Entry]:
+        self._record([action], self.time(now))
+        return self._drain()
+
+    def retire(self, why: str, now: float) -> list[Entry]:
+        """Forget the cluster and free its name. A watcher that starts later joins anew."""
+        self._record([Desynced(why)], self.time(now))
+        gone = [Deleted(kind_of(fact), fact.key) for fact in self.state.cluster.all_facts()]
+        self._record([*gone, ExecutorLost()])
+        self._picture.listing.clear()
+        self.progress.retired, self.progress.watcher, self.progress.listing = True, None, False
+        self._clock, self._refused, self.heard = ApiClock(), None, NEVER
+        return self._drain()
+
+    def time(self, now: float) -> float:
+        """The API server's clock, held from going back. It is 0 until a first message."""
+        return max(self._last_at, round(max(0.0, self._clock.at(now)), 3))
+
+    def waiting(self, now: float) -> str | None:
+        """Why nothing may be decided or evicted now."""
+        if stale := self._stale(now):
+            return stale
+        if problems := self._picture.problems:
+            kind = min(problems)
+            return f"the watcher cannot watch {kind}: {problems[kind]}"
+        if kinds := self._picture.missing | self._picture.listing.keys():
+            return f"waiting for a full list of {min(kinds)}"
+        if (ahead_s := self._last_at - self._clock.at(now)) > _CLOCK_SLACK_S:
+            return f"the cluster's clock went back by {ahead_s:.0f}s"
+        return None
+
+    def catching_up(self, now: float) -> bool:
+        return now - self._backlog.read_up_to > MAX_BEHIND_S
+
+    def refused_uid(self, now: float) -> str | None:
+        if self._refused and now - self._refused[1] < _REFUSAL_SHOWN_S:
+            return self._refused[0]
+        return None
+
+    def round_due_in(self, now: float) -> float:
+        """Seconds until `plan` has something to look at."""
+        if self._review_at is None or self.waiting(now):
+            return math.inf
+        return max(0, self._review_at - self.time(now))
+
+    def review(self) -> None:
+        """Make a round due, because something has changed."""
+        self._review_at = NEVER
+
+    def plan(self, now: float, fleet_slots: int | None = None) -> Entry | None:
+        """A round to store and then `accept`. One that is not stored calls for `review`."""
+        if self.round_due_in(now):
+            return None
+        at = self.time(now)
+        decision = decide(self.state, at, fleet_slots)
+        self._review_at = decision.review_at
+        return None if decision.round.empty else Entry(at, decision.round)
+
+    def accept(self, entry: Entry, now: float) -> None:
+        """The round is stored, and with it the commands of the moves that it opened."""
+        before = set(self.state.book.open)
+        self._record([entry.change], entry.at)
+        self._drain()
+        self._sent.update(dict.fromkeys(self.state.book.open.keys() - before, now))
+
+    def commands(self, now: float) -> list[CommandMessage]:
+        """A Resync that is due, and each command that has gone too long without an outcome."""
+        open_moves = self.state.book.open
+        self._sent = {move: sent for move, sent in self._sent.items() if move in open_moves}
+        due: list[Command] = []
+        for move in sorted(open_moves):
+            command = open_moves[move].move.command
+            if now - self._sent.get(move, NEVER) >= RESEND_S and self.may_send(command, now):
+                self._sent[move] = now
+                due.append(command)
+        if self.state.complete:
+            self._patience_s, self._resync_due = FIRST_PATIENCE_S, NEVER
+        elif now >= self._resync_due and self.may_send(Resync(self._resync_why), now):
+            due.append(Resync(self._resync_why))
+            self._resync_due = now + self._patience_s
+            self._patience_s = min(self._patience_s * 2, LONGEST_PATIENCE_S)
+        return [self.addressed(command) for command in due]
+
+    def may_send(self, command: Command, now: float) -> bool:
+        """Asked again at the last moment, since a command may have waited in the outbox."""
+        if not isinstance(command, Evict):
+            return self._picture.needs_list and self._stale(now) is None
+        book = self.state.book
+        move = book.open.get(command.move)
+        return (
+            move is not None
+            and move.state is MoveState.PLANNED
+            and move.outcome is None
+            and self.time(now) < command.expires_at
+            and book.paused is None
+            and book.configuration.settings.apply
+            and self.waiting(now) is None
+        )
+
+    def addressed(self, command: Command) -> CommandMessage:
+        return CommandMessage(MESSAGE_VERSION, self.progress.uid or "", command)
+
+    def _stale(self, now: float) -> str | None:
+        if self.progress.retired:
+            return "it is retired"
+        if self.catching_up(now):
+            return "catching up with the bus"
+        if now - self.heard > SILENCE_S:
+            return "no recent heartbeat from the watcher"
+        return None
+
+    def _belongs(self, message: EventMessage, now: float) -> bool:
+        progress = self.progress
+        same = message.cluster_uid == progress.uid
+        if progress.retired:
+            started = message.number == 1 and message.source not in progress.numbers
+            if same and not (started and isinstance(message.event, WatcherEvent)):
+                return False
+        elif same:
+            return True
+        elif progress.uid is not None:
+            self._refused = message.cluster_uid, now
+            return False
+        progress.uid, progress.retired = message.cluster_uid, False
+        return True
+
+    def _take(self, message: EventMessage, now: float) -> None:
+        known = message.source in self.progress.numbers
+        lead = self.progress.count(message.source, message.number)
+        if lead <= 0:
+            return
+        event = message.event
+        if isinstance(event, ExecutorStatus | Outcome):
+            if lead > 1:
+                self._sent.clear()
+            self._from_executor(event, message.at)
+        elif message.source == self.progress.watcher:
+            if lead > 1:
+                self._desync(f"{lead - 1} of the watcher's messages were lost", message.at)
+            self._from_watcher(event, message.at, now)
+        elif not known or message.at - self.progress.watcher_at > SILENCE_S:
+            # Two watchers see a change at different moments, so their facts must not be mixed.
+            # The newer counts, unless it falls silent while the older goes on.
+            self.progress.watcher = message.source
+            self._desync("another watcher took over", message.at)
+            self._resync_due = now + FIRST_PATIENCE_S if message.number == 1 else NEVER
+            self._from_watcher(event, message.at, now)
+
+    def _from_executor(self, event: ExecutorStatus | Outcome, at: float) -> None:
+        book = self.state.book
+        if isinstance(event, ExecutorStatus):
+            self.progress.executor_at = at
+            news = event != book.executor
+        else:
+            news = event.move not in book.open or book.open[event.move].outcome != event
+        if news:
+            self._record([event], at)
+
+    def _from_watcher(self, event: WatcherEvent, at: float, now: float) -> None:
+        if at != self.progress.watcher_at or isinstance(event, WatcherStatus):
+            self._clock.observe(at, now, live=not self.catching_up(now))
+            self.progress.watcher_at = at
+        if isinstance(event, WatcherStatus):
+            delay_s = self._clock.at(now) - at
+            self.heard = min(self._backlog.read_up_to, now - delay_s)
+        elif isinstance(event, ListStarted | ListEnded) and event.kind in REQUIRED_KINDS:
+            self._resync_due = max(self._resync_due, now + LIST_PAUSE_S)
+        self._record(self._picture.changes(event), at)
+
+    def _desync(self, why: str, at: float = 0) -> None:
+        self._resync_why = why
+        self._sent.clear()
+        self._record(self._picture.distrust(why, was_listing=self.progress.listing), at)
+        self.progress.listing = False
+
+    def _record(self, changes: Iterable[Change], at: float = 0) -> None:
+        for change in changes:
+            self._last_at = max(self._last_at, at)
+            entry = Entry(self._last_at, change)
+            evolve(self.state, entry)
+            self._entries.append(entry)
+            self._review_at = NEVER
+
+    def _drain(self) -> list[Entry]:
+        entries, self._entries = self._entries, []
+        return entries

@@ -1,0 +1,57 @@
+"""How current the picture is, judged without comparing the hub's clock to a cluster's.
+
+`now` is always the hub's monotonic clock and `at` the API server's.
+"""
+
+import math
+from collections import deque
+
+NEVER = -math.inf
+
+_MARKS_KEPT = 1000
+_DRIFT = 0.001
+"""How much faster than the API server's the hub's clock may run."""
+_LATE_S = 5
+_CLOCK_WAS_SET_BACK_S = 60
+
+
+class Backlog:
+    """Dates messages by when the end of the log was last seen to lie before them."""
+
+    def __init__(self) -> None:
+        self.read_up_to = NEVER
+        """All that was sent before this time has been read, so all that follows is newer."""
+        self._read = 0
+        self._ends: deque[tuple[int, float]] = deque(maxlen=_MARKS_KEPT)
+
+    def advance(self, records: int, lag: int, asked: float) -> None:
+        self._read += records
+        if not lag:
+            self._ends.clear()
+        self._ends.append((self._read + lag, asked))
+        while self._ends and self._ends[0][0] <= self._read:
+            self.read_up_to = self._ends.popleft()[1]
+
+
+class ApiClock:
+    """Follows the API server's clock by the message that took the least time to arrive."""
+
+    def __init__(self) -> None:
+        self._offset = NEVER
+        self._observed = 0.0
+        self._late_since: float | None = None
+
+    def at(self, now: float) -> float:
+        return now + self._offset
+
+    def observe(self, at: float, now: float, *, live: bool) -> None:
+        """`live` says that the message did not wait on the bus."""
+        offset = at - now
+        self._offset = max(offset, self._offset - _DRIFT * max(0, now - self._observed))
+        if not live or self._offset - offset < _LATE_S:
+            self._late_since = None
+        elif self._late_since is None or now - self._observed > _CLOCK_WAS_SET_BACK_S / 2:
+            self._late_since = now
+        elif now - self._late_since > _CLOCK_WAS_SET_BACK_S:
+            self._offset, self._late_since = offset, None
+        self._observed = now

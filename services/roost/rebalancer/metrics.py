@@ -1,0 +1,63 @@
+"""The rebalancer's Prometheus metrics. Labels are clusters, reasons and ends, never pods."""
+
+from prometheus_client import Counter, Gauge, Histogram
+
+from roost.domain.moves import MoveState
+from roost.domain.reasons import Reason
+from roost.store.status import Mode, Status
+
+_CLUSTER = ["cluster"]
+_SECONDS = (0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30)
+_ENDS = [state for state in MoveState if state not in (MoveState.PLANNED, MoveState.EVICTED)]
+
+MISPLACED = Gauge("roost_misplaced_pods", "Pods that are held or being moved.", _CLUSTER)
+HELD = Gauge("roost_held_pods", "Misplaced pods that stay, by reason.", [*_CLUSTER, "reason"])
+OPEN_MOVES = Gauge("roost_open_moves", "Moves that have not ended.", _CLUSTER)
+LAG = Gauge("roost_lag_messages", "Messages on the bus that are still to be read.", _CLUSTER)
+FRESH = Gauge("roost_cluster_fresh", "1 while the picture is good enough to decide on.", _CLUSTER)
+PAUSED = Gauge("roost_cluster_paused", "1 while paused, at the hub or in the cluster.", _CLUSTER)
+BREAKER = Gauge("roost_breaker_open", "1 while failed moves have stopped the cluster.", _CLUSTER)
+NAME_CLASH = Gauge("roost_cluster_name_clash", "1 while two clusters use this name.", _CLUSTER)
+MOVES = Counter("roost_moves", "Moves that ended, by their end.", [*_CLUSTER, "end"])
+UNDECODABLE = Counter("roost_undecodable_messages", "Messages that were set aside.", _CLUSTER)
+ENTRIES = Counter("roost_journal_entries", "Entries added to the journal.", _CLUSTER)
+RESYNCS = Counter("roost_resyncs", "Full lists asked of the watcher.", _CLUSTER)
+FAILURES = Counter("roost_cluster_failures", "Times a cluster's state was loaded anew.", _CLUSTER)
+REACTION = Histogram(
+    "roost_reaction_seconds", "From reading a change to sending its command.", buckets=_SECONDS
+)
+ROUND = Histogram("roost_round_seconds", "CPU time of one planning round.", buckets=_SECONDS)
+
+_STATUS_GAUGES = (MISPLACED, OPEN_MOVES, LAG, FRESH, PAUSED, BREAKER, NAME_CLASH)
+
+
+def start(cluster: str) -> None:
+    """Counters begin at zero, so that `increase` sees their first step."""
+    FRESH.labels(cluster).set(0)
+    for counter in (UNDECODABLE, ENTRIES, RESYNCS, FAILURES):
+        counter.labels(cluster)
+    for end in _ENDS:
+        MOVES.labels(cluster, end.value)
+
+
+def show(cluster: str, status: Status, before: Status | None) -> None:
+    if status.mode is Mode.RETIRED:
+        forget(cluster)
+        return
+    MISPLACED.labels(cluster).set(status.misplaced)
+    OPEN_MOVES.labels(cluster).set(status.moving)
+    LAG.labels(cluster).set(status.lag)
+    FRESH.labels(cluster).set(status.waiting is None)
+    PAUSED.labels(cluster).set(status.mode is Mode.PAUSED)
+    BREAKER.labels(cluster).set(status.breaker_open)
+    NAME_CLASH.labels(cluster).set(status.refused_uid is not None)
+    for reason in {*status.held, *(before.held if before else ())}:
+        HELD.labels(cluster, reason).set(status.held.get(reason, 0))
+
+
+def forget(cluster: str) -> None:
+    """Another rebalancer reports this cluster now, and sums must not count it twice."""
+    for gauge in _STATUS_GAUGES:
+        gauge.remove(cluster)
+    for reason in (*Reason, "other"):
+        HELD.remove(cluster, reason)

@@ -1,0 +1,96 @@
+"""What people are told about a cluster: its status, and a notice of each step of a move."""
+
+from collections import Counter
+
+from roost.domain.facts import Node
+from roost.domain.moves import Move, MoveState
+from roost.domain.reasons import Reason
+from roost.planning.journal import Round
+from roost.planning.state import Book
+from roost.rebalancer.core import Core
+from roost.store.outbox import BREAKER_CLOSED, BREAKER_OPENED, MoveStep, Notice
+from roost.store.status import Mode, Status
+
+_REASONS = frozenset(Reason)
+
+
+def held_by_reason(book: Book) -> dict[str, int]:
+    """A reason may come from an executor's message, so unknown ones are counted as one."""
+    reasons = Counter(hold.reason for hold in book.held.values())
+    counts: Counter[str] = Counter()
+    for reason, count in sorted(reasons.items()):
+        counts[str(reason) if reason in _REASONS else "other"] += count
+    return dict(counts)
+
+
+def status_of(core: Core, held: dict[str, int], lag: int, now: float) -> Status:
+    if core.progress.retired:
+        return Status(Mode.RETIRED, core.waiting(now))
+    book, cluster = core.state.book, core.state.cluster
+    return Status(
+        mode=_mode(book),
+        waiting=core.waiting(now),
+        lag=lag,
+        nodes=len(cluster.of(Node)),
+        pods=len(cluster.pods),
+        misplaced=len(book.held) + len(book.open),
+        moving=len(book.open),
+        held=held,
+        breaker_open=book.breaker.open,
+        paused=_pause(book),
+        refused_uid=core.refused_uid(now),
+        server_version=book.watcher.server_version if book.watcher else "",
+    )
+
+
+def _mode(book: Book) -> Mode:
+    if _pause(book) is not None:
+        return Mode.PAUSED
+    configuration = book.configuration
+    hub_applies = configuration.settings.apply and not configuration.policy.dry_run
+    return Mode.APPLY if hub_applies and book.executor and book.executor.apply else Mode.DRY_RUN
+
+
+def _pause(book: Book) -> str | None:
+    if book.paused:
+        return f"{book.paused.by}: {book.paused.why}" if book.paused.why else book.paused.by
+    if book.executor and book.executor.paused is not None:
+        return f"in the cluster: {book.executor.paused}"
+    return None
+
+
+def move_notices(cluster: str, book: Book, at: float, round_: Round) -> list[Notice]:
+    """`book` is as it was before the round."""
+    notices = [
+        _notice(cluster, at, book.open[step.move].move, step.state, step.detail, step.node)
+        for step in round_.transitions
+    ]
+    return notices + [
+        _notice(cluster, at, move, MoveState.PLANNED, move.command.why) for move in round_.opened
+    ]
+
+
+def breaker_notice(cluster: str, book: Book, at: float, seq: int) -> Notice:
+    if book.breaker.open:
+        kind, detail = BREAKER_OPENED, f"moves failed in {', '.join(book.breaker.failed)}"
+    else:
+        kind, detail = BREAKER_CLOSED, "moves may go on"
+    return Notice(f"{cluster}/{seq}/{kind}", kind, cluster, at, detail)
+
+
+def _notice(
+    cluster: str, at: float, move: Move, state: MoveState, detail: str, node: str | None = None
+) -> Notice:
+    command = move.command
+    step = MoveStep(
+        id=move.id,
+        namespace=command.namespace,
+        pod=command.pod,
+        workload=move.workload,
+        strategy=command.strategy,
+        state=state.value,
+        from_node=command.from_node,
+        to_node=command.to_node,
+        landed_node=node,
+    )
+    return Notice(f"{cluster}/{move.id}/{state}", f"move.{state}", cluster, at, detail, step)

@@ -1,0 +1,133 @@
+"""The rebalancer: one task for each cluster that the bus assigns to this process."""
+
+import asyncio
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import aclosing
+
+import structlog
+
+from roost.bus.ports import HubBus
+from roost.domain.errors import RoostError, UnavailableError
+from roost.rebalancer import metrics
+from roost.rebalancer.options import RebalancerOptions
+from roost.rebalancer.worker import Shared, Worker
+from roost.store import outbox, requests, upkeep
+from roost.store.database import Database
+from roost.store.history import load_state
+from roost.store.ownership import FencedError, Ownership
+from roost.store.schema import check_schema
+from roost.store.status import REPORT_EVERY_S
+from roost.telemetry.health import Readiness
+from roost.telemetry.retry import Outage, retry
+from roost.telemetry.supervise import run_together
+
+POLL_S = 1.0
+PRUNE_EVERY_S = 600
+RIVAL_SILENT_S = 2.5 * REPORT_EVERY_S
+BROKEN_RETRY_S = 30
+"""Loading is costly, and a fault that is not an outage will most likely come again."""
+
+log = structlog.get_logger()
+
+
+async def run_rebalancer(
+    bus: HubBus, database: Database, options: RebalancerOptions, readiness: Readiness
+) -> None:
+    """Run until cancelled. Outages, and a schema that is not migrated yet, are waited out."""
+    readiness.waiting("database", "connecting")
+    await retry("database", lambda: check_schema(database), readiness)
+    await _Rebalancer(Shared(bus, options), database, readiness).run()
+
+
+class _Rebalancer:
+    def __init__(self, shared: Shared, database: Database, readiness: Readiness) -> None:
+        self._shared, self._database, self._readiness = shared, database, readiness
+        self._tasks: dict[str, asyncio.Task[None]] = {}
+
+    async def run(self) -> None:
+        try:
+            await run_together(self._follow_assignments(), self._poll_requests(), self._prune())
+        finally:
+            await self._release(set(self._tasks))
+
+    async def _follow_assignments(self) -> None:
+        async with aclosing(self._shared.bus.assignments()) as assignments:
+            async for clusters in assignments:
+                await self._release(self._tasks.keys() - clusters)
+                for cluster in sorted(clusters - self._tasks.keys()):
+                    self._tasks[cluster] = asyncio.create_task(self._serve(cluster))
+
+    async def _release(self, clusters: set[str]) -> None:
+        tasks = [self._tasks[cluster] for cluster in clusters]
+        for task in tasks:
+            task.cancel()
+        await asyncio.gather(*tasks, return_exceptions=True)
+        for cluster in clusters:
+            del self._tasks[cluster]
+            metrics.forget(cluster)
+
+    async def _poll_requests(self) -> None:
+        """One query for the whole fleet, which also tells whether the database is up."""
+        while True:
+            self._shared.latest_request = await retry(
+                "database", lambda: requests.latest_id(self._database), self._readiness
+            )
+            await asyncio.sleep(POLL_S)
+
+    async def _prune(self) -> None:
+        retention_s = self._shared.options.retention_s
+        while True:
+            await asyncio.sleep(min(PRUNE_EVERY_S, retention_s))
+            try:
+                if dropped := await outbox.give_up(self._database, time.time()):
+                    log.warning("dropped notices that were not delivered in a day", count=dropped)
+                for cluster in sorted(self._tasks):
+                    await upkeep.prune(self._database, cluster, retention_s)
+            except RoostError as error:
+                log.warning("pruning is put off", why=str(error))
+
+    async def _serve(self, cluster: str) -> None:
+        """Whatever goes wrong here stays here, and the state is loaded anew."""
+        structlog.contextvars.bind_contextvars(cluster=cluster)
+        outage = Outage("database")
+        # With a thread of its own, a cluster never queues behind another's round.
+        thread = ThreadPoolExecutor(1, f"cluster-{cluster}")
+        try:
+            while True:
+                metrics.start(cluster)
+                try:
+                    await self._hold(cluster, thread, outage)
+                except UnavailableError as error:
+                    metrics.start(cluster)
+                    await outage.failed(error)
+                except Exception as error:
+                    log.error(str(error), exc_info=not isinstance(error, RoostError))
+                    metrics.start(cluster)
+                    await asyncio.sleep(BROKEN_RETRY_S)
+                metrics.FAILURES.labels(cluster).inc()
+        finally:
+            thread.shutdown(wait=False, cancel_futures=True)
+
+    async def _hold(self, cluster: str, thread: ThreadPoolExecutor, outage: Outage) -> None:
+        await check_schema(self._database)
+        ownership = await Ownership.claim(self._database, cluster)
+        loaded = await load_state(self._database, cluster, seq=ownership.head.seq)
+        log.info("took the cluster", epoch=ownership.epoch, entries=ownership.head.seq)
+        worker = Worker(self._shared, ownership, loaded, thread)
+        try:
+            while True:
+                await worker.step()
+                outage.over()
+        except FencedError:
+            log.warning("another rebalancer took the cluster, or the database was restored")
+        metrics.forget(cluster)
+        await _outlast_rival(ownership)
+
+
+async def _outlast_rival(ownership: Ownership) -> None:
+    """The bus revokes the cluster from one of two owners. If that is the rival, it falls silent."""
+    seen = None
+    while (sign := await ownership.rival()) != seen:
+        seen = sign
+        await asyncio.sleep(RIVAL_SILENT_S)

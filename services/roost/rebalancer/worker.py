@@ -1,0 +1,246 @@
+"""One tenure over one cluster: read, store, decide, store, send. Any failure ends it."""
+
+import asyncio
+import time
+from collections.abc import Callable, Sequence
+from concurrent.futures import Executor
+from dataclasses import dataclass
+from functools import partial
+from hashlib import sha256
+from typing import TypeVar
+
+import msgspec
+import structlog
+
+from roost.bus.ports import Batch, HubBus, Position, Undecodable
+from roost.domain.commands import Resync
+from roost.domain.errors import UnavailableError
+from roost.domain.facts import KubeDescheduler
+from roost.planning.journal import Entry, Paused, Resumed, Round
+from roost.rebalancer import metrics
+from roost.rebalancer.announcer import Announcer
+from roost.rebalancer.core import Core
+from roost.rebalancer.options import RebalancerOptions
+from roost.rebalancer.progress import Progress
+from roost.rebalancer.reporting import move_notices
+from roost.store import outbox
+from roost.store.history import Loaded, pack_state
+from roost.store.ownership import Append, Commit, Ownership, RoundRefusedError, SetAside
+from roost.store.requests import Action, Request
+from roost.telemetry.retry import Outage
+
+TICK_S = 1.0
+REST_PER_ROUND = 3
+"""After a round, none for this many times its cost: rounds use at most a quarter of a core."""
+_SEND_WITHIN_S = 2
+
+log = structlog.get_logger()
+
+T = TypeVar("T")
+
+
+@dataclass
+class Shared:
+    """What all of a rebalancer's workers have in common."""
+
+    bus: HubBus
+    options: RebalancerOptions
+    latest_request: int = 0
+
+
+class Worker:
+    def __init__(
+        self, shared: Shared, ownership: Ownership, loaded: Loaded, thread: Executor
+    ) -> None:
+        self._shared, self._options = shared, shared.options
+        self._ownership, self._cluster = ownership, ownership.cluster
+        self._thread = thread
+        self._bookmark = ownership.bookmark
+        progress = msgspec.json.decode(self._bookmark.progress or "{}", type=Progress)
+        self._core = Core(loaded.state, loaded.head.at, progress)
+        self._announcer = Announcer(self._cluster, self._core, self._options.receivers)
+        self._snapshot = loaded.snapshot
+        self._bus_outage = Outage(f"bus for {self._cluster}")
+        self._requests_seen: int | None = None
+        self._lag = 0
+        self._unsent = True
+        self._starved = False
+        self._rest_until = 0.0
+        self._changed: float | None = None
+
+    async def step(self) -> None:
+        asked = time.monotonic()
+        batch = await self._read(asked)
+        await self._ingest(batch, asked)
+        await self._decide()
+        await self._send()
+        await self._keep_snapshot()
+
+    async def _read(self, now: float) -> Batch | None:
+        """None while the bus is down. The state stays good, and the status is still reported."""
+        epoch, offset = self._bookmark.bus_epoch, self._bookmark.bus_offset
+        position = None if epoch is None or offset is None else Position(epoch, offset)
+        wait_s = min(TICK_S, max(self._core.round_due_in(now), self._rest_until - now))
+        if self._core.catching_up(now):
+            wait_s = 0
+        try:
+            batch = await self._shared.bus.read(self._cluster, position, wait_s)
+        except UnavailableError as error:
+            await self._bus_outage.failed(error)
+            return None
+        self._bus_outage.over()
+        return batch
+
+    async def _ingest(self, batch: Batch | None, asked: float) -> None:
+        core, now = self._core, time.monotonic()
+        entries = await self._receive(batch, now, asked) if batch else []
+        entries += await self._take_requests(now)
+        resources = core.state.cluster.of(KubeDescheduler)
+        resource = resources[min(resources)] if resources else None
+        entries += core.configure(self._options.configure(self._cluster, resource), now)
+        if entries and self._changed is None:
+            self._changed = now
+        commit = await self._prepare(entries)
+        commit.commands = core.commands(now)
+        commit.undecodable = _set_aside(batch)
+        commit.notices = self._announcer.breaker(commit.append.head)
+        commit.report = self._announcer.report(self._lag, now)
+        commit.bookmark = self._bookmark = self._bookmark._replace(
+            progress=msgspec.json.encode(core.progress).decode(),
+            uid=core.progress.uid,
+            retired=core.progress.retired,
+        )
+        moved = self._bookmark != self._ownership.bookmark
+        if moved or entries or commit.commands or commit.report:
+            await self._commit(commit)
+            self._announcer.stored(entries, commit)
+
+    async def _receive(self, batch: Batch, now: float, asked: float) -> list[Entry]:
+        self._lag = batch.lag
+        self._bookmark = self._bookmark._replace(
+            bus_epoch=batch.position.epoch, bus_offset=batch.position.offset
+        )
+        messages = [record.message for record in batch.records]
+        receive = partial(
+            self._core.receive, messages, now, lag=batch.lag, lost=batch.lost, asked=asked
+        )
+        return await self._compute(receive) if messages else receive()
+
+    async def _take_requests(self, now: float) -> list[Entry]:
+        """Requests wait until the cluster has said what time it is."""
+        if self._requests_seen == self._shared.latest_request or not self._core.time(now):
+            return []
+        self._requests_seen = self._shared.latest_request
+        entries = []
+        for request in await self._ownership.requests():
+            entries += await self._compute(partial(_obey, self._core, request, now))
+            self._bookmark = self._bookmark._replace(last_request=request.id)
+        return entries
+
+    async def _decide(self) -> None:
+        core, now = self._core, time.monotonic()
+        if now < self._rest_until or (core.round_due_in(now) and not self._starved):
+            return
+        slots = await self._fleet_slots()
+        if self._starved and slots:
+            core.review()
+        if core.round_due_in(now):
+            return
+        entry, cost_s = await self._compute(partial(_timed, partial(core.plan, now, slots)))
+        metrics.ROUND.observe(cost_s)
+        self._rest_until = time.monotonic() + REST_PER_ROUND * cost_s
+        changed, self._changed = self._changed, None
+        opened = 0
+        if entry and isinstance(entry.change, Round):
+            opened = len(entry.change.opened)
+            if await self._store_round(entry, entry.change) and opened:
+                await self._send()
+                metrics.REACTION.observe(time.monotonic() - (changed or now))
+        # Another cluster's move can end without any event here, so free slots are polled for.
+        self._starved = slots is not None and opened >= slots and bool(core.state.book.held)
+
+    async def _fleet_slots(self) -> int | None:
+        cap = self._options.fleet_max_in_flight
+        return None if cap is None else await self._ownership.fleet_slots(cap, time.time())
+
+    async def _store_round(self, entry: Entry, round_: Round) -> bool:
+        core = self._core
+        notices = move_notices(self._cluster, core.state.book, entry.at, round_)
+        commit = await self._prepare([entry])
+        commit.commands = [core.addressed(move.command) for move in round_.opened]
+        commit.notices = self._announcer.addressed(notices)
+        commit.fleet_cap = self._options.fleet_max_in_flight
+        try:
+            await self._commit(commit)
+        except RoundRefusedError:
+            self._requests_seen = None
+            core.review()
+            return False
+        await self._compute(partial(core.accept, entry, time.monotonic()))
+        self._announcer.round_stored(notices)
+        return True
+
+    async def _send(self) -> None:
+        if not self._unsent:
+            return
+        fenced = time.monotonic()
+        waiting = await self._ownership.unsent()
+        now = time.monotonic()
+        if now - fenced > _SEND_WITHIN_S:
+            return  # This process stalled, so the proof that it is the owner is too old.
+        if messages := [m for m in waiting.values() if self._core.may_send(m.command, now)]:
+            try:
+                await self._shared.bus.send(self._cluster, messages)
+            except UnavailableError as error:
+                await self._bus_outage.failed(error)
+                return
+            resyncs = sum(isinstance(message.command, Resync) for message in messages)
+            metrics.RESYNCS.labels(self._cluster).inc(resyncs)
+        if waiting:
+            await outbox.done(self._ownership.database, list(waiting))
+        self._unsent = False
+
+    async def _keep_snapshot(self) -> None:
+        """A snapshot costs as much as the cluster is large, so a large one waits for more entries."""
+        head, state = self._ownership.head, self._core.state
+        entries = head.seq - self._snapshot.seq
+        many = entries >= max(self._options.snapshot_entries, len(state.cluster.pods))
+        old = entries and head.at - self._snapshot.at >= self._options.snapshot_s
+        settled = state.complete or self._core.progress.retired
+        if (many or old) and (settled or entries > 10 * self._options.snapshot_entries):
+            packed = await self._compute(partial(pack_state, state))
+            await self._ownership.save_snapshot(head, packed)
+            self._snapshot = head
+
+    async def _prepare(self, entries: Sequence[Entry]) -> Commit:
+        append = partial(Append, self._cluster, self._ownership.head, entries)
+        return Commit(await self._compute(append) if entries else append(), self._bookmark)
+
+    async def _commit(self, commit: Commit) -> None:
+        await self._ownership.commit(commit, time.time())
+        metrics.ENTRIES.labels(self._cluster).inc(len(commit.append.rows))
+        self._unsent |= bool(commit.commands)
+
+    async def _compute(self, work: Callable[[], T]) -> T:
+        """Off the event loop, which must keep the bus's heartbeats going."""
+        return await asyncio.get_running_loop().run_in_executor(self._thread, work)
+
+
+def _obey(core: Core, request: Request, now: float) -> list[Entry]:
+    if request.action is Action.RETIRE:
+        return core.retire(f"retired by {request.author}: {request.reason}".rstrip(": "), now)
+    action = Paused if request.action is Action.PAUSE else Resumed
+    return core.operate(action(request.author, request.reason), now)
+
+
+def _timed(work: Callable[[], T]) -> tuple[T, float]:
+    started = time.thread_time()
+    return work(), time.thread_time() - started
+
+
+def _set_aside(batch: Batch | None) -> list[SetAside]:
+    return [
+        SetAside(sha256(record.message.raw).hexdigest(), record.message.why)
+        for record in (batch.records if batch else ())
+        if isinstance(record.message, Undecodable)
+    ]
