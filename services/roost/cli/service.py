@@ -1,0 +1,52 @@
+"""What every long-running command has: logs, traces, a health server and a clean stop."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from typing import Annotated
+from urllib.parse import urlsplit
+
+from roost.cli.options import DEFAULT_LISTEN, Listen, option
+from roost.domain.errors import InputError
+from roost.telemetry.health import Readiness, serve_health
+from roost.telemetry.logs import LogFormat, LogLevel, configure_logging
+from roost.telemetry.supervise import run_until_stopped
+from roost.telemetry.tracing import tracing
+
+
+@dataclass(frozen=True)
+class ServiceOptions:
+    listen: Listen = DEFAULT_LISTEN
+    log_level: Annotated[
+        LogLevel, option("--log-level", "The least that is logged.", case_sensitive=False)
+    ] = LogLevel.INFO
+    log_format: Annotated[
+        LogFormat,
+        option("--log-format", "auto is text on a terminal, else JSON.", case_sensitive=False),
+    ] = LogFormat.AUTO
+    otlp_endpoint: Annotated[
+        str | None, option("--otlp-endpoint", "Send traces of moves to this OTLP/HTTP collector.")
+    ] = None
+
+    def host_and_port(self) -> tuple[str, int]:
+        try:
+            parts = urlsplit(f"//{self.listen}")
+            if parts.port is not None and parts.netloc == self.listen:
+                return parts.hostname or "0.0.0.0", parts.port
+        except ValueError:
+            pass
+        raise InputError(
+            f"--listen {self.listen[:80]!r} is not HOST:PORT, such as {DEFAULT_LISTEN}"
+        )
+
+    def run(self, name: str, service: Callable[[Readiness], Awaitable[object]]) -> None:
+        """Run `service` beside /healthz, /readyz and /metrics until SIGTERM or SIGINT."""
+        host, port = self.host_and_port()
+        configure_logging(self.log_level, self.log_format)
+
+        async def served() -> None:
+            readiness = Readiness()
+            async with serve_health(host, port, readiness):
+                await service(readiness)
+
+        with tracing(name, self.otlp_endpoint):
+            run_until_stopped(served())
