@@ -16,7 +16,7 @@ COMMANDS = {
     "Look": ["plan", "explain", "snapshot", "policy"],
     "Run": ["watcher", "rebalancer", "executor"],
     "Operate": ["clusters", "ungate", "db"],
-    "Audit": [],
+    "Audit": ["history", "why"],
 }
 
 

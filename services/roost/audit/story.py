@@ -1,0 +1,213 @@
+"""The story of one move, from the journal alone."""
+
+from datetime import datetime
+from typing import Any
+
+import msgspec
+
+from roost.audit.trigger import Evidence, Trigger, infer_trigger
+from roost.domain.errors import InputError
+from roost.domain.events import Outcome, Result
+from roost.domain.moves import Candidate, Hold
+from roost.planning.journal import Configured, Entry, Round
+from roost.store import queries
+from roost.store.chain import Link, decode_entry
+from roost.store.database import Database
+from roost.store.history import read_extent, read_snapshot
+from roost.store.queries import MoveView, RecordedMove, moment
+from roost.store.queries_cluster import HoldView, holds_of_pod
+from roost.store.queries_journal import Connection, latest_links
+
+_READ_BACK = 2000
+"""How many entries before a round are read in full."""
+_SEARCH_BACK = 200_000
+"""How many are searched for the pod, its nodes and its hold."""
+_MOST_MATCHES = 20
+
+
+class NotFoundError(InputError):
+    """The journal knows nothing by this name."""
+
+
+class PolicyInForce(msgspec.Struct, frozen=True):
+    """`seq` and `since` are null once the entry that set it has been pruned."""
+
+    seq: int | None
+    since: datetime | None
+    strategies: list[str]
+    configuration: dict[str, Any]
+
+
+class Reasoning(msgspec.Struct, frozen=True):
+    """`confidence` is the chance of a good landing. Scores are weighted."""
+
+    round: int
+    strategy: str
+    profile: str
+    why: str
+    gain: float
+    confidence: float
+    landings: tuple[str, ...]
+    candidates: tuple[Candidate, ...]
+
+
+class SentCommand(msgspec.Struct, frozen=True):
+    pod_uid: str
+    expires_at: datetime
+    steer: bool
+    grace_s: int | None
+
+
+class Answer(msgspec.Struct, frozen=True):
+    """The executor's last outcome."""
+
+    seq: int
+    at: datetime
+    result: Result
+    reason: str
+    detail: str
+
+
+class Arrival(msgspec.Struct, frozen=True):
+    node: str
+    replacement: str | None
+    as_predicted: bool
+
+
+class Story(msgspec.Struct, frozen=True):
+    move: MoveView
+    trigger: Trigger
+    policy: PolicyInForce | None
+    decision: Reasoning
+    command: SentCommand
+    outcome: Answer | None
+    landing: Arrival | None
+
+
+class Why(msgspec.Struct, frozen=True):
+    """`story` is of the latest move. Pods of a StatefulSet share a name, so there may be more."""
+
+    held: HoldView | None
+    story: Story | None
+    earlier: list[MoveView]
+
+
+async def why(database: Database, subject: str, cluster: str | None) -> Why:
+    """`subject` is a move's id, a prefix of one, or NS/POD."""
+    namespace, slash, pod = subject.partition("/")
+    if not slash:
+        return Why(None, await story_of(database, subject, cluster), [])
+    async with database.read() as connection:
+        if cluster is not None:
+            await read_extent(connection, cluster)
+        held = await holds_of_pod(connection, cluster, namespace, pod)
+        moved = await queries.moves_of_pod(connection, cluster, namespace, pod, _MOST_MATCHES)
+        found_in = sorted({hold.cluster for hold in held} | {move.view.cluster for move in moved})
+        if not found_in:
+            raise NotFoundError(
+                f"no recorded move concerns {subject[:320]!r} and it is not held; "
+                "`roost explain` says why a pod stays"
+            )
+        if len(found_in) > 1:
+            raise InputError(f"{subject} is in {', '.join(found_in)}; choose one with --cluster")
+        story = await _tell(connection, moved[0]) if moved else None
+    return Why(held[0] if held else None, story, [move.view for move in moved[1:]])
+
+
+async def story_of(database: Database, prefix: str, cluster: str | None) -> Story:
+    async with database.read() as connection:
+        if cluster is not None:
+            await read_extent(connection, cluster)
+        found = await queries.moves_by_id(connection, cluster, prefix, _MOST_MATCHES)
+        found = [move for move in found if move.view.id == prefix] or found
+        if not prefix or not found:
+            raise NotFoundError(
+                f"no move's id starts with {prefix[:80]!r}; `roost history` lists the moves, "
+                "and a pod is written NAMESPACE/POD"
+            )
+        if len(found) > 1:
+            some = ", ".join(f"{move.view.id} in {move.view.cluster}" for move in found[:3])
+            raise InputError(f"{prefix!r} matches several moves, such as {some}; narrow it down")
+        return await _tell(connection, found[0])
+
+
+async def _tell(connection: Connection, recorded: RecordedMove) -> Story:
+    view, move, command = recorded.view, recorded.move, recorded.move.command
+    landing = None
+    if view.landed_on is not None:
+        predicted = view.landed_on in (view.to, *move.landings)
+        landing = Arrival(view.landed_on, view.replacement, predicted)
+    return Story(
+        move=view,
+        trigger=infer_trigger(move, await _evidence(connection, recorded)),
+        policy=await _policy(connection, view.cluster, recorded.round_seq),
+        decision=Reasoning(
+            round=recorded.round_seq,
+            strategy=command.strategy,
+            profile=command.profile,
+            why=command.why,
+            gain=move.gain,
+            confidence=move.confidence,
+            landings=move.landings,
+            candidates=move.candidates,
+        ),
+        command=SentCommand(
+            command.pod_uid, moment(command.expires_at), command.steer, command.grace_s
+        ),
+        outcome=await _answer(connection, view.cluster, recorded.outcome_seq),
+        landing=landing,
+    )
+
+
+async def _evidence(connection: Connection, recorded: RecordedMove) -> Evidence:
+    cluster, command, seq = recorded.view.cluster, recorded.move.command, recorded.round_seq
+    far = range(seq - _SEARCH_BACK, seq)
+    links = await latest_links(connection, cluster, far, limit=_READ_BACK)
+    nodes = (node for node in (command.from_node, command.to_node) if node)
+    marks = [f'"kind":"Pod","uid":"{command.pod_uid}"']
+    for mark in marks + [f'"kind":"Node","name":"{node}"' for node in nodes]:
+        links += await latest_links(connection, cluster, far, types=["Upserted"], containing=mark)
+    rounds = await latest_links(
+        connection, cluster, far, types=["Round"], containing=f'"{command.pod_uid}"'
+    )
+    return Evidence(
+        entries=[(link.seq, decode_entry(link.entry)) for link in sorted(set(links))],
+        hold=_hold_in(rounds[0], command.pod_uid) if rounds else None,
+        previous=await queries.previous_move(connection, recorded),
+    )
+
+
+def _hold_in(link: Link, uid: str) -> tuple[int, float, Hold] | None:
+    change = decode_entry(link.entry).change
+    holds = change.held if isinstance(change, Round) else ()
+    return next(((link.seq, link.at, hold) for hold in holds if hold.uid == uid), None)
+
+
+async def _policy(connection: Connection, cluster: str, before: int) -> PolicyInForce | None:
+    for link in await latest_links(connection, cluster, range(before), types=["Configured"]):
+        if isinstance(change := decode_entry(link.entry).change, Configured):
+            return _in_force(change, link)
+    state, taken = await read_snapshot(connection, cluster, before)
+    return _in_force(state.book.configuration, None) if taken.seq else None
+
+
+def _in_force(configured: Configured, link: Link | None) -> PolicyInForce:
+    configuration = msgspec.to_builtins(configured)
+    del configuration["type"]
+    profiles = configured.policy.profiles
+    return PolicyInForce(
+        seq=link.seq if link else None,
+        since=moment(link.at) if link else None,
+        strategies=list(dict.fromkeys(rule.name for profile in profiles for rule in profile.rules)),
+        configuration=configuration,
+    )
+
+
+async def _answer(connection: Connection, cluster: str, seq: int | None) -> Answer | None:
+    if seq is None:
+        return None
+    for link in await latest_links(connection, cluster, range(seq, seq + 1)):
+        match decode_entry(link.entry):
+            case Entry(at=at, change=Outcome() as outcome):
+                return Answer(seq, moment(at), outcome.result, outcome.reason, outcome.detail)
+    return None

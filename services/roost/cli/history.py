@@ -1,0 +1,107 @@
+"""`roost history`."""
+
+import csv
+import sys
+from collections.abc import Sequence
+from enum import StrEnum
+from typing import TYPE_CHECKING, Annotated
+
+import msgspec
+
+from roost.audit.times import format_time
+from roost.cli.db import DatabaseOptions
+from roost.cli.options import option, with_groups
+from roost.cli.recorded import OnlyCluster, Period, plain_name
+from roost.cli.terminal import note, print_json, print_table, printable
+from roost.domain.moves import MoveState
+
+if TYPE_CHECKING:
+    from roost.store.queries import MoveView
+
+_FORMULA_STARTS = ("=", "+", "-", "@")
+
+
+class Listing(StrEnum):
+    TABLE = "table"
+    JSON = "json"
+    CSV = "csv"
+
+
+@with_groups
+def command(
+    where: DatabaseOptions,
+    period: Period,
+    cluster: OnlyCluster = None,
+    namespace: Annotated[
+        str | None, option("--namespace", "Only pods in this namespace.", "-n", callback=plain_name)
+    ] = None,
+    workload: Annotated[
+        str | None,
+        option("--workload", "Only this one: web, or shop/Deployment/web.", callback=plain_name),
+    ] = None,
+    node: Annotated[
+        str | None, option("--node", "Only moves from or to this node.", callback=plain_name)
+    ] = None,
+    state: Annotated[
+        list[MoveState] | None,
+        option("--state", "Only moves in this state. May be repeated.", case_sensitive=False),
+    ] = None,
+    limit: Annotated[
+        int | None, option("--limit", "Only this many of the latest.", min=1, max=10**9)
+    ] = None,
+    output: Annotated[
+        Listing, option("--output", "The output's format.", "-o", case_sensitive=False)
+    ] = Listing.TABLE,
+) -> None:
+    """List the recorded moves, oldest first."""
+    from roost.store.queries import MoveFilter, list_moves
+
+    wanted = MoveFilter(cluster, namespace, workload, node, state or (), *period.span())
+    moves, _ = where.run(lambda database: list_moves(database, wanted, limit))
+    moves.reverse()
+    if output is Listing.JSON:
+        print_json({"moves": moves})
+    elif output is Listing.CSV:
+        _print_csv(moves)
+    elif moves:
+        print_moves(moves)
+    elif any(wanted):
+        note("No recorded move matches these filters.")
+    else:
+        note("No move is on record. A dry run opens none; `roost plan` lists what would move.")
+
+
+def print_moves(moves: Sequence["MoveView"]) -> None:
+    print_table(
+        ["opened", "id", "cluster", "pod", "from", "to", "state"],
+        [
+            (
+                format_time(move.opened_at),
+                move.id,
+                move.cluster,
+                f"{move.namespace}/{move.pod}",
+                move.from_,
+                move.to,
+                _state(move),
+            )
+            for move in moves
+        ],
+    )
+
+
+def _state(move: "MoveView") -> str:
+    return move.state if move.landed_on in (None, move.to) else f"{move.state} on {move.landed_on}"
+
+
+def _print_csv(moves: Sequence["MoveView"]) -> None:
+    from roost.store.queries import MoveView
+
+    writer = csv.writer(sys.stdout, quoting=csv.QUOTE_ALL, lineterminator="\n")
+    writer.writerow(MoveView.__struct_encode_fields__)
+    writer.writerows(map(_cell, msgspec.to_builtins(move).values()) for move in moves)
+
+
+def _cell(value: str | None) -> str:
+    """A spreadsheet would run a cell that starts like a formula."""
+    text = printable(value or "")
+    return f"'{text}" if text.lstrip().startswith(_FORMULA_STARTS) else text

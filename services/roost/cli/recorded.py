@@ -1,0 +1,68 @@
+"""What the commands that read the journal share."""
+
+import time
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from roost.audit.times import Span, parse_span, parse_time
+from roost.cli.db import DatabaseOptions
+from roost.cli.options import option
+from roost.domain.errors import InputError
+
+if TYPE_CHECKING:
+    from roost.planning.state import State
+    from roost.store.database import Database
+
+
+def plain_name(text: str | None) -> str | None:
+    """A callback for an option that goes into a query."""
+    if text is not None and not text.strip().isprintable():
+        raise typer.BadParameter("it holds a control character or a byte that is not UTF-8")
+    return text and text.strip()
+
+
+OnlyCluster = Annotated[str | None, option("--cluster", "Only this cluster.", callback=plain_name)]
+
+
+@dataclass(frozen=True)
+class Period:
+    since: Annotated[
+        str | None, option("--since", "From then: RFC 3339, a date, or an age like 2h.")
+    ] = None
+    until: Annotated[str | None, option("--until", "Up to then, written like --since.")] = None
+
+    def span(self) -> Span:
+        return parse_span(self.since, self.until, time.time(), "--")
+
+
+async def one_cluster(database: "Database", cluster: str | None) -> str:
+    """The cluster that was named, or else the only one."""
+    from roost.store.queries import cluster_names
+
+    names = await cluster_names(database, cluster)
+    if not names:
+        raise InputError(f"the database {database.address} has no journal yet; start `roost run`")
+    if len(names) > 1:
+        raise InputError(f"choose a --cluster: the database holds {', '.join(names[:20])}")
+    return names[0]
+
+
+def state_at(where: DatabaseOptions, cluster: str | None, at: str) -> tuple["State", float]:
+    """The recorded state at the time `--at`, with the policy then in force, and that time."""
+    from roost.store.history import load_state
+
+    when = parse_time("--at", at, time.time())
+
+    async def load(database: "Database") -> "State":
+        name = await one_cluster(database, plain_name(cluster))
+        state = (await load_state(database, name, at=when)).state
+        if not state.complete:
+            raise InputError(
+                f"the journal of {name!r} has no complete picture of the cluster at {at}; "
+                "ask for a later time"
+            )
+        return state
+
+    return where.run(load), when

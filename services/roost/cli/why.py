@@ -1,0 +1,127 @@
+"""`roost why`."""
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from roost.audit.times import format_time
+from roost.cli.db import DatabaseOptions
+from roost.cli.history import print_moves
+from roost.cli.options import Format, Output, with_groups
+from roost.cli.recorded import OnlyCluster, plain_name
+from roost.cli.terminal import print_json, print_table, say
+
+if TYPE_CHECKING:
+    from roost.audit.story import Reasoning, Story
+    from roost.audit.trigger import Trigger
+    from roost.store.queries_cluster import HoldView
+
+
+@with_groups
+def command(
+    subject: Annotated[
+        str,
+        typer.Argument(
+            metavar="MOVE|NS/POD",
+            help="A move's id or the start of it; or an evicted, replacing or held pod.",
+            callback=plain_name,
+        ),
+    ],
+    where: DatabaseOptions,
+    cluster: OnlyCluster = None,
+    output: Output = Format.TABLE,
+) -> None:
+    """Tell from the journal why a pod was moved, or why it is held."""
+    from roost.audit.story import why
+
+    answer = where.run(lambda database: why(database, subject, cluster))
+    if output is Format.JSON:
+        print_json(answer)
+        return
+    if answer.held:
+        _print_hold(answer.held)
+    if answer.held and answer.story:
+        say()
+    if answer.story:
+        _print_story(answer.story)
+    if answer.earlier:
+        _heading("Earlier moves of this pod")
+        print_moves(answer.earlier)
+
+
+def _heading(text: str) -> None:
+    say()
+    say(text, "bold")
+
+
+def _print_hold(hold: "HoldView") -> None:
+    say(f"{hold.namespace}/{hold.pod} in {hold.cluster} is held: {hold.reason}", "bold")
+    say(f"{hold.strategy} finds it misplaced on {hold.node or 'no node'}, but {hold.detail}.")
+    if hold.to:
+        say(f"It would move to {hold.to}.")
+
+
+def _print_story(story: "Story") -> None:
+    move = story.move
+    route = f"from {move.from_ or 'no node'}" + (f" to {move.to}" if move.to else "")
+    say(f"Move {move.id}: {move.namespace}/{move.pod} {route}, {move.state}", "bold")
+    say(f"Workload {move.workload} in cluster {move.cluster}")
+    _print_trigger(story.trigger)
+    _heading("Policy")
+    if story.policy is None:
+        say("None was recorded, so the default one applied.")
+    else:
+        since = f", since {format_time(story.policy.since)}" if story.policy.since else ""
+        say(f"{', '.join(story.policy.strategies)}{since}")
+    _print_decision(story.decision)
+    _heading("What happened")
+    print_table(["time", "step", "detail"], _steps(story))
+
+
+def _print_trigger(trigger: "Trigger") -> None:
+    _heading("Trigger, inferred from the entries before the decision")
+    say(trigger.summary)
+    if held := trigger.held_before:
+        say(f"Held from {format_time(held.at)} as {held.reason}: {held.detail}")
+    if trigger.events:
+        rows = [(format_time(e.at), e.seq, e.about, e.what) for e in trigger.events]
+        print_table(["time", "entry", "about", "what"], rows)
+
+
+def _print_decision(decision: "Reasoning") -> None:
+    _heading(f"Decision, in entry {decision.round}")
+    say(f"{decision.strategy} in profile {decision.profile}: {decision.why}")
+    if not decision.candidates:
+        return
+    say(f"Gain {decision.gain:g}, with a {decision.confidence:.1%} chance of a good landing")
+    rows = [
+        (
+            node.node,
+            "good" if node.good else "not better",
+            sum(node.scores.values()),
+            " ".join(f"{plugin}={score}" for plugin, score in node.scores.items() if score),
+        )
+        for node in decision.candidates
+    ]
+    print_table(["candidate", "landing", "total", "weighted scores"], rows)
+
+
+def _steps(story: "Story") -> list[tuple[str, str, str]]:
+    move, command = story.move, story.command
+    verb = "evict and steer" if command.steer else "evict"
+    order = f"{verb} UID {command.pod_uid} before {format_time(command.expires_at)}"
+    steps = [(move.opened_at, "command", order)]
+    if outcome := story.outcome:
+        said = ": ".join(filter(None, (outcome.result, outcome.reason, outcome.detail)))
+        steps.append((outcome.at, "outcome", said))
+    if move.evicted_at:
+        steps.append((move.evicted_at, "evicted", f"{move.pod} was on its way out"))
+    if move.ended_at:
+        details = [move.detail]
+        if landing := story.landing:
+            predicted = "as predicted" if landing.as_predicted else "not as predicted"
+            surprise = f", {predicted}" if move.to else ""
+            details.insert(0, f"{landing.replacement} on {landing.node}{surprise}")
+        steps.append((move.ended_at, move.state, "; ".join(filter(None, details))))
+    steps.sort(key=lambda step: step[0])
+    return [(format_time(at), step, detail) for at, step, detail in steps]

@@ -1,0 +1,148 @@
+"""Reading a cluster as it stands: its held pods, its nodes and its counts over time."""
+
+from datetime import datetime
+from typing import Any, NamedTuple
+
+import msgspec
+from sqlalchemy import ColumnElement, Row, func, select, tuple_
+from sqlalchemy.ext.asyncio import AsyncConnection
+
+from roost.store.database import Database
+from roost.store.history import read_extent
+from roost.store.queries import moment
+from roost.store.tables import holds, nodes, placements, samples
+
+_FINISHED = ("Succeeded", "Failed")
+_BY_NAME = (holds.c.namespace, holds.c.pod, holds.c.uid)
+
+HoldKey = tuple[str, str, str]
+"""A held pod's place in the order of pages."""
+
+
+class HoldView(msgspec.Struct, frozen=True):
+    """A misplaced pod that stays for now. In a dry run, `to` is the move that is proposed."""
+
+    cluster: str
+    namespace: str
+    pod: str
+    node: str | None
+    workload: str
+    strategy: str
+    reason: str
+    detail: str
+    to: str | None
+
+
+class Held(NamedTuple):
+    page: list[HoldView]
+    next: HoldKey | None
+    by_reason: dict[str, int]
+
+
+class NodeView(msgspec.Struct, frozen=True):
+    """`pods` leaves out those that have finished."""
+
+    name: str
+    zone: str | None
+    ready: bool
+    cordoned: bool
+    pods: int
+    held: int
+
+
+class Sample(msgspec.Struct, frozen=True):
+    """Counts that stand until the next sample. `misplaced` includes `moving`."""
+
+    at: datetime
+    misplaced: int
+    moving: int
+
+
+async def list_held(
+    database: Database,
+    cluster: str,
+    *,
+    namespace: str | None,
+    node: str | None,
+    reason: str | None,
+    limit: int,
+    after: HoldKey | None,
+) -> Held:
+    """A page in the order of names. The counts ignore `reason` and paging."""
+    scope = [holds.c.cluster == cluster]
+    if namespace:
+        scope.append(holds.c.namespace == namespace)
+    if node:
+        scope.append(holds.c.node == node)
+    query = select(holds).where(*scope).order_by(*_BY_NAME).limit(limit + 1)
+    if reason:
+        query = query.where(holds.c.reason == reason)
+    if after is not None:
+        query = query.where(tuple_(*_BY_NAME) > after)
+    async with database.read() as connection:
+        await read_extent(connection, cluster)
+        rows = (await connection.execute(query)).all()
+        by_reason = await _count_by(connection, holds.c.reason, *scope)
+    page = rows[:limit]
+    key = (page[-1].namespace, page[-1].pod, page[-1].uid) if len(rows) > limit else None
+    return Held([_hold_view(row) for row in page], key, by_reason)
+
+
+async def holds_of_pod(
+    connection: AsyncConnection, cluster: str | None, namespace: str, pod: str
+) -> list[HoldView]:
+    query = select(holds).where(holds.c.namespace == namespace, holds.c.pod == pod)
+    if cluster is not None:
+        query = query.where(holds.c.cluster == cluster)
+    return [_hold_view(row) for row in await connection.execute(query)]
+
+
+async def list_nodes(database: Database, cluster: str) -> list[NodeView]:
+    query = select(nodes.c.name, nodes.c.zone, nodes.c.ready, nodes.c.cordoned)
+    running = placements.c.cluster == cluster, placements.c.phase.not_in(_FINISHED)
+    async with database.read() as connection:
+        await read_extent(connection, cluster)
+        rows = await connection.execute(query.where(nodes.c.cluster == cluster))
+        pods = await _count_by(connection, placements.c.node, *running)
+        held = await _count_by(connection, holds.c.node, holds.c.cluster == cluster)
+    return [
+        NodeView(name, zone, ready, cordoned, pods.get(name, 0), held.get(name, 0))
+        for name, zone, ready, cordoned in sorted(rows)
+    ]
+
+
+async def list_samples(
+    database: Database, cluster: str, since: float, until: float | None
+) -> list[Sample]:
+    """The samples in a range, after the one that stood when it began."""
+    own = samples.c.cluster == cluster
+    standing = select(func.max(samples.c.at)).where(own, samples.c.at <= int(since))
+    query = select(samples.c.at, samples.c.misplaced, samples.c.moving).where(own)
+    if until is not None:
+        query = query.where(samples.c.at <= int(until))
+    async with database.read() as connection:
+        await read_extent(connection, cluster)
+        first = await connection.scalar(standing) or int(since)
+        rows = await connection.execute(query.where(samples.c.at >= first).order_by(samples.c.at))
+    return [Sample(moment(at), misplaced, moving) for at, misplaced, moving in rows]
+
+
+async def _count_by(
+    connection: AsyncConnection, column: ColumnElement[str], *conditions: ColumnElement[bool]
+) -> dict[str, int]:
+    query = select(column, func.count()).where(column.is_not(None), *conditions).group_by(column)
+    return dict(sorted((key, count) for key, count in await connection.execute(query)))
+
+
+def _hold_view(row: Row[Any]) -> HoldView:
+    return HoldView(
+        cluster=row.cluster,
+        namespace=row.namespace,
+        pod=row.pod,
+        node=row.node,
+        workload=row.workload,
+        strategy=row.strategy,
+        reason=row.reason,
+        detail=row.detail,
+        to=row.to_node,
+    )
