@@ -1,0 +1,1 @@
+"""Tells webhooks and Slack about moves and the breaker, from the outbox."""
