@@ -63,6 +63,7 @@ class KubeClient:
     def __init__(self, kubeconfig: Path | str | None, credentials: Credentials) -> None:
         self.namespace = credentials.namespace
         self.server = re.sub(r"//.*@", "//", credentials.configuration.host)
+        self.in_cluster = credentials.context is None
         self.clock = ServerClock()
         self._kubeconfig = kubeconfig
         self._credentials = credentials
@@ -121,12 +122,6 @@ class KubeClient:
     async def cluster_uid(self) -> str:
         response = await self.request("GET", "/api/v1/namespaces/kube-system")
         return str(response.require("get the namespace kube-system").json()["metadata"]["uid"])
-
-    async def bearer_token(self) -> str | None:
-        """The token that roost itself logs in with, if it uses one."""
-        await self._refresh()
-        scheme, _, token = (self._credentials.authorization or "").partition(" ")
-        return token if scheme == "Bearer" else None
 
     async def close(self) -> None:
         for pool in self._pools:

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from functools import cache
 from typing import Any, Generic, NamedTuple, TypeVar
 
@@ -16,7 +17,9 @@ from roost.kube.decode.resources import Resource, resource_for
 MAX_DEPTH = 100
 
 _T = TypeVar("_T")
-_NUL = b"\\u0000"
+_SUSPECT = re.compile(rb"\\u(?:0000|[dD])")
+# An escaped backslash and a whole surrogate pair are matched only so that they are passed over.
+_ESCAPE = re.compile(rb"\\(?:\\|ud[89ab]\w\w\\ud[c-f]\w\w|(u0000|ud[89a-f]\w\w))", re.IGNORECASE)
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 _UNREADABLE = (msgspec.DecodeError, UnicodeError, RecursionError)
 
@@ -51,7 +54,7 @@ def fact_from_manifest(manifest: Mapping[str, Any]) -> Fact | None:
 
 def decode_fact(resource: Resource, raw: bytes) -> Fact:
     """The fact in the API server's answer to a GET of one object."""
-    return decode_object(resource, raw).fact
+    return decode_object(resource, scrubbed(raw)).fact
 
 
 def decode_facts(resource: Resource, raw: bytes) -> list[Fact]:
@@ -64,12 +67,10 @@ def decode_facts(resource: Resource, raw: bytes) -> list[Fact]:
 
 def decode_page(resource: Resource, raw: bytes) -> tuple[list[Decoded], list[BadObjectError]]:
     """A bad object does not spoil the rest of its page."""
-    if _NUL not in raw:
-        try:
-            manifests = _page_decoder(resource.manifest).decode(raw).items or ()
-            return [Decoded(manifest, resource.to_fact(manifest)) for manifest in manifests], []
-        except (*_UNREADABLE, InputError):
-            pass
+    raw = scrubbed(raw)
+    with suppress(*_UNREADABLE, InputError):
+        manifests = _page_decoder(resource.manifest).decode(raw).items or ()
+        return [Decoded(manifest, resource.to_fact(manifest)) for manifest in manifests], []
     decoded, bad = [], []
     for item in _page_decoder(msgspec.Raw).decode(raw).items or ():
         try:
@@ -80,12 +81,10 @@ def decode_page(resource: Resource, raw: bytes) -> tuple[list[Decoded], list[Bad
 
 
 def decode_object(resource: Resource, raw: bytes) -> Decoded:
-    if _NUL not in raw:
-        try:
-            manifest = _decoder(resource.manifest).decode(raw)
-            return Decoded(manifest, resource.to_fact(manifest))
-        except (*_UNREADABLE, InputError):
-            pass
+    """`raw` must have been `scrubbed`."""
+    with suppress(*_UNREADABLE, InputError):
+        manifest = _decoder(resource.manifest).decode(raw)
+        return Decoded(manifest, resource.to_fact(manifest))
     try:
         return convert_object(resource, json.loads(raw))
     except (ValueError, RecursionError) as error:
@@ -94,7 +93,7 @@ def decode_object(resource: Resource, raw: bytes) -> Decoded:
 
 def convert_object(resource: Resource, data: object) -> Decoded:
     try:
-        manifest = msgspec.convert(_tidy(data, MAX_DEPTH), resource.manifest)
+        manifest = msgspec.convert(_tidy(data, MAX_DEPTH), resource.manifest, strict=False)
         return Decoded(manifest, resource.to_fact(manifest))
     except msgspec.ValidationError as error:
         cause = f"{error}; correct it, or save it again with kubectl"
@@ -103,6 +102,13 @@ def convert_object(resource: Resource, data: object) -> Decoded:
     raise BadObjectError(
         resource, data.get("metadata") if isinstance(data, Mapping) else None, cause
     )
+
+
+def scrubbed(raw: bytes) -> bytes:
+    """JSON without NULs and lone surrogates, which no database stores."""
+    if b"\\" not in raw or not _SUSPECT.search(raw):
+        return raw
+    return _ESCAPE.sub(lambda match: b"\\ufffd" if match[1] else match[0], raw)
 
 
 def _tidy(value: object, depth: int) -> object:

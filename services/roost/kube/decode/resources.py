@@ -33,6 +33,11 @@ class Resource:
         return group_of(self.api_version)
 
     @property
+    def qualified_name(self) -> str:
+        """As RBAC rules and kubectl name it."""
+        return f"{self.plural}.{self.group}" if self.group else self.plural
+
+    @property
     def optional(self) -> bool:
         """A cluster need not have it."""
         return self.kind in OPTIONAL_KINDS

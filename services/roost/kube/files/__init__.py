@@ -1,0 +1,1 @@
+"""Clusters saved in files, by kubectl or by `roost snapshot`."""
