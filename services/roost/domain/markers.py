@@ -5,6 +5,7 @@ HOLD = "roost.dev/hold"
 WINDOW = "roost.dev/window"
 """On a pod, workload or namespace: maintenance windows, separated by semicolons."""
 STEERING_GATE = "roost.dev/steering"
+PROBE_LABEL = "roost.dev/probe"
 UNSTEERED_NAMESPACE = "kube-system"
 """The steering webhook keeps out of the way of the cluster's own pods."""
 OWN_POD_LABEL = ("app.kubernetes.io/name", "roost")

@@ -10,11 +10,10 @@ import structlog
 from aiohttp import web
 
 from roost.domain.errors import UnavailableError
-from roost.domain.markers import STEERING_GATE
+from roost.domain.markers import PROBE_LABEL, STEERING_GATE
 from roost.domain.value import Value
 
 PATH = "/steer"
-PROBE_LABEL = "roost.dev/probe"
 MAX_BODY_BYTES = 4 * 2**20
 _CLAIM_S = 1.5
 """Less than the API server waits."""

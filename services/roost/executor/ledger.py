@@ -15,7 +15,7 @@ REMEMBER_S = 60.0
 """How long after its expiry a command can still be answered from the ledger."""
 
 # Together these keep the ledger under a ConfigMap's 1 MiB.
-MAX_INTENTS = 400
+MAX_INTENTS = 300
 MAX_REFUSALS = 300
 MAX_TOKENS = 5_000
 

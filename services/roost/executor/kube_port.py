@@ -1,0 +1,110 @@
+"""The core's port, on a real API server."""
+
+import asyncio
+
+import msgspec
+
+from roost.domain.commands import Evict
+from roost.domain.errors import UnavailableError
+from roost.domain.events import Result
+from roost.domain.facts import KINDS, Namespace, Node, PodDisruptionBudget
+from roost.domain.owners import Owner, is_builtin
+from roost.domain.pods import OwnerRef, Pod
+from roost.domain.reasons import Reason
+from roost.executor.answers import Answer, interpret
+from roost.executor.ledger import Ledger
+from roost.executor.port import Family, Scene
+from roost.kube.client import KubeClient
+from roost.kube.eviction import request_eviction
+from roost.kube.lookup import get_fact, list_facts
+from roost.kube.pause import read_pause
+from roost.kube.stored import Stored, version_of
+
+LEDGER = "roost-ledger"
+_KEY = "ledger.json"
+_MAX_OWNERS = 4
+
+
+class KubePort:
+    def __init__(self, client: KubeClient, namespace: str) -> None:
+        self._client = client
+        self._namespace = namespace
+        self._ledger = Stored.config_map(client, namespace, LEDGER)
+        self.last_scene: Scene | None = None
+
+    def now(self) -> float:
+        return self._client.now()
+
+    async def sleep(self, seconds: float) -> None:
+        await asyncio.sleep(seconds)
+
+    async def read_scene(self, command: Evict) -> Scene:
+        (pod, family), namespace, destination, budgets, paused = await asyncio.gather(
+            self._read_pod_and_family(command),
+            get_fact(self._client, Namespace, None, command.namespace),
+            self._read_node(command.to_node),
+            list_facts(self._client, PodDisruptionBudget, command.namespace),
+            read_pause(self._client, self._namespace),
+        )
+        self.last_scene = Scene(pod, family, namespace, destination, budgets, paused)
+        return self.last_scene
+
+    async def read_pod(self, namespace: str, name: str) -> Pod | None:
+        return await get_fact(self._client, Pod, namespace, name)
+
+    async def read_family(self, namespace: str, controller: OwnerRef) -> Family:
+        owner = await self._read_owner(namespace, controller)
+        if owner is None:
+            return Family()
+        owners, replicas = await asyncio.gather(self._read_chain(owner), self._read_replicas(owner))
+        return Family(owners, replicas)
+
+    async def read_ledger(self) -> tuple[Ledger, str]:
+        found = await self._ledger.read()
+        text = (found or {}).get("data", {}).get(_KEY, "{}")
+        try:
+            return msgspec.json.decode(text, type=Ledger), version_of(found)
+        except msgspec.DecodeError as error:
+            raise UnavailableError(
+                f"{self._ledger.title} is damaged ({error}); delete it to start with an empty one"
+            ) from None
+
+    async def swap_ledger(self, version: str, ledger: Ledger) -> str | None:
+        text = msgspec.json.encode(ledger).decode()
+        return await self._ledger.swap(version, {"data": {_KEY: text}})
+
+    async def evict(self, command: Evict, timeout_s: float) -> Answer:
+        try:
+            # The client's own timeout leaves out a refresh of its credentials.
+            async with asyncio.timeout(timeout_s):
+                response = await request_eviction(self._client, command, timeout_s)
+        except (UnavailableError, TimeoutError) as error:
+            return Answer(Result.UNKNOWN, Reason.API_ERROR, str(error) or "the call timed out")
+        return interpret(response.status, response.body, response.headers.get("Retry-After", ""))
+
+    async def _read_pod_and_family(self, command: Evict) -> tuple[Pod | None, Family]:
+        pod = await self.read_pod(command.namespace, command.pod)
+        if pod is None or pod.shape.controller is None:
+            return pod, Family()
+        return pod, await self.read_family(command.namespace, pod.shape.controller)
+
+    async def _read_node(self, name: str | None) -> Node | None:
+        return None if name is None else await get_fact(self._client, Node, None, name)
+
+    async def _read_owner(self, namespace: str, ref: OwnerRef | None) -> Owner | None:
+        if ref is None or not is_builtin(ref):
+            return None
+        found = await get_fact(self._client, KINDS[ref.kind], namespace, ref.name)
+        return found if isinstance(found, Owner) and found.uid == ref.uid else None
+
+    async def _read_chain(self, owner: Owner) -> tuple[Owner, ...]:
+        chain = [owner]
+        while len(chain) < _MAX_OWNERS and (
+            above := await self._read_owner(owner.namespace, chain[-1].controller)
+        ):
+            chain.append(above)
+        return tuple(chain)
+
+    async def _read_replicas(self, owner: Owner) -> tuple[Pod, ...]:
+        pods = await list_facts(self._client, Pod, owner.namespace, owner.selector or ())
+        return tuple(pod for pod in pods if (ref := pod.shape.controller) and ref.uid == owner.uid)

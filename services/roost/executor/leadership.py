@@ -1,0 +1,61 @@
+"""Which executor acts. This only saves work and keeps order; the ledger is the fence."""
+
+import asyncio
+from collections.abc import Callable
+from contextlib import suppress
+
+import structlog
+
+from roost.domain.errors import UnavailableError
+from roost.executor.metrics import ACTING
+from roost.kube.errors import ApiError
+from roost.kube.lease import LEASE_S, Lease
+from roost.telemetry.health import Readiness
+from roost.telemetry.retry import retry
+from roost.telemetry.supervise import Service, run_together
+
+_POLL_S = 0.5
+_RENEW_S = 2
+_GIVE_UP_S = LEASE_S - 1.5
+"""Clocks that follow the API server's can still differ by a second."""
+
+log = structlog.get_logger()
+
+
+async def lead(lease: Lease, act: Callable[[], Service], readiness: Readiness, apply: bool) -> None:
+    """Run `act` whenever it is this executor's turn."""
+
+    async def my_turn() -> bool:
+        if apply:
+            return await lease.hold()
+        # A dry run takes no Lease, but must not talk over an executor that evicts.
+        try:
+            return await lease.rival() is None
+        except ApiError as error:
+            if error.status == 403:
+                return True
+            raise
+
+    async def keep_turn() -> None:
+        with suppress(TimeoutError):
+            async with asyncio.timeout(_GIVE_UP_S) as deadline:
+                while True:
+                    await asyncio.sleep(_RENEW_S)
+                    if not await retry("the Lease", my_turn, readiness):
+                        return
+                    deadline.reschedule(asyncio.get_running_loop().time() + _GIVE_UP_S)
+
+    try:
+        while True:
+            if not await retry("the Lease", my_turn, readiness):
+                log.info("standing by for another executor")
+                while not await retry("the Lease", my_turn, readiness):
+                    await asyncio.sleep(_POLL_S)
+            log.info("acting" if apply else "acting as a dry run; add --apply to evict")
+            with ACTING.track_inprogress():
+                await run_together(act(), keep_turn())
+            log.warning("lost the Lease")
+    finally:
+        if apply:
+            with suppress(UnavailableError, TimeoutError):
+                await asyncio.wait_for(lease.release(), 2)

@@ -1,0 +1,31 @@
+"""The one call by which roost removes a pod."""
+
+from roost.domain.commands import Evict
+from roost.kube.client import KubeClient, Response
+from roost.kube.stored import Json, segment
+
+
+async def request_eviction(client: KubeClient, command: Evict, timeout_s: float) -> Response:
+    options: Json = {"preconditions": {"uid": command.pod_uid}}
+    if command.grace_s is not None:
+        options["gracePeriodSeconds"] = command.grace_s
+    # Admission webhooks read these to tell who is asking.
+    annotations = {
+        "requested-by": "roost.dev/executor",
+        "reason": f"triggered by {command.profile}/{command.strategy}",
+        "roost.dev/move": command.move,
+    }
+    metadata = {"namespace": command.namespace, "name": command.pod, "annotations": annotations}
+    return await client.request(
+        "POST",
+        f"/api/v1/namespaces/{segment(command.namespace)}/pods/{segment(command.pod)}/eviction",
+        # The server must give up when we do, or the pod could go after its command's deadline.
+        query={"timeout": f"{max(1, int(timeout_s * 1000))}ms"},
+        body={
+            "apiVersion": "policy/v1",
+            "kind": "Eviction",
+            "metadata": metadata,
+            "deleteOptions": options,
+        },
+        timeout_s=timeout_s,
+    )

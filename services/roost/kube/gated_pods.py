@@ -1,0 +1,64 @@
+"""Finding the pods that wait behind roost's gate, and nominating a node for one."""
+
+from collections.abc import AsyncIterator
+
+import msgspec
+
+from roost.domain.markers import STEERING_GATE
+from roost.domain.pods import Pod
+from roost.kube.client import JSON_PATCH, KubeClient
+from roost.kube.decode import RESOURCES
+from roost.kube.decode.reading import decode_page
+from roost.kube.stored import segment
+
+_PODS = RESOURCES["Pod"]
+_UNBOUND = {"fieldSelector": "spec.nodeName="}
+_WATCH_S = 300
+
+
+class _Change(msgspec.Struct):
+    type: str
+    object: msgspec.Raw
+
+
+async def list_gated(client: KubeClient) -> list[Pod]:
+    pods: list[Pod] = []
+    query = _UNBOUND | {"limit": "500"}
+    while True:
+        page = (await client.request("GET", _PODS.path, query=query)).require("list pods")
+        pods += _gated(page.body)
+        query["continue"] = page.json()["metadata"].get("continue", "")
+        if not query["continue"]:
+            return pods
+
+
+async def watch_gated(client: KubeClient) -> AsyncIterator[list[Pod]]:
+    """The pods that are gated now, then each that comes or changes, for a few minutes."""
+    query = _UNBOUND | {"watch": "true", "resourceVersion": "0", "timeoutSeconds": str(_WATCH_S)}
+    gate = STEERING_GATE.encode()
+    async for lines in client.stream(_PODS.path, query, doing="watch pods", timeout_s=_WATCH_S + 9):
+        changes = [msgspec.json.decode(line, type=_Change) for line in lines if gate in line]
+        present = [change.object for change in changes if change.type in ("ADDED", "MODIFIED")]
+        yield _gated(msgspec.json.encode({"items": present}))
+
+
+def _gated(page: bytes) -> list[Pod]:
+    decoded, _ = decode_page(_PODS, page)
+    return [pod for _, pod in decoded if isinstance(pod, Pod) and STEERING_GATE in pod.gates]
+
+
+async def nominate(client: KubeClient, pod: Pod, node: str) -> bool:
+    """Ask the scheduler to try this node first. False if the pod is no longer gated."""
+    gate = f"/spec/schedulingGates/{pod.gates.index(STEERING_GATE)}/name"
+    response = await client.request(
+        "PATCH",
+        f"{_PODS.path_in(segment(pod.namespace))}/{segment(pod.name)}/status",
+        body=[
+            {"op": "test", "path": "/metadata/uid", "value": pod.uid},
+            {"op": "test", "path": gate, "value": STEERING_GATE},
+            {"op": "add", "path": "/status/nominatedNodeName", "value": node},
+        ],
+        content_type=JSON_PATCH,
+        timeout_s=5,
+    )
+    return response.status not in (404, 422) and response.require("patch pods/status").ok

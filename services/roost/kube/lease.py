@@ -1,0 +1,58 @@
+"""The Lease that says which executor acts, timed by the API server's clock."""
+
+import time
+from datetime import UTC, datetime
+
+from roost.kube.client import KubeClient
+from roost.kube.stored import Json, Stored, version_of
+
+LEASE = "roost-executor"
+LEASE_S = 8
+
+
+class Lease:
+    def __init__(self, client: KubeClient, namespace: str, identity: str) -> None:
+        self._client = client
+        self._stored = Stored(client, "coordination.k8s.io/v1", "Lease", namespace, LEASE)
+        self._identity = identity
+        self._seen = ("", 0.0)
+
+    async def rival(self) -> str | None:
+        """The other executor that holds it now."""
+        return self._rival(await self._stored.read())
+
+    async def hold(self) -> bool:
+        """Take or renew it, unless another executor has it."""
+        found = await self._stored.read()
+        if self._rival(found):
+            return False
+        now = micro_time(self._client.now())
+        spec = {"holderIdentity": self._identity, "leaseDurationSeconds": LEASE_S, "renewTime": now}
+        if _holder(found) != self._identity:
+            spec["acquireTime"] = now
+        return await self._stored.swap(version_of(found), {"spec": spec}) is not None
+
+    async def release(self) -> None:
+        found = await self._stored.read()
+        if _holder(found) == self._identity:
+            await self._stored.swap(version_of(found), {"spec": {"holderIdentity": None}})
+
+    def _rival(self, found: Json | None) -> str | None:
+        holder = _holder(found)
+        if found is None or holder in (None, self._identity):
+            return None
+        if version_of(found) != self._seen[0]:
+            self._seen = (version_of(found), time.monotonic())
+        renewed = found["spec"].get("renewTime")
+        age_s = self._client.now() - (datetime.fromisoformat(renewed).timestamp() if renewed else 0)
+        # The server's clock can be set back, which would keep a dead holder's Lease alive.
+        unchanged_s = time.monotonic() - self._seen[1]
+        return holder if max(age_s, unchanged_s) < LEASE_S else None
+
+
+def micro_time(seconds: float) -> str:
+    return f"{datetime.fromtimestamp(seconds, UTC):%Y-%m-%dT%H:%M:%S.%fZ}"
+
+
+def _holder(found: Json | None) -> str | None:
+    return (found or {}).get("spec", {}).get("holderIdentity") or None

@@ -1,0 +1,56 @@
+"""Fresh reads of single objects and small lists, as facts."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TypeVar
+
+from roost.domain.errors import InputError, UnavailableError
+from roost.domain.selectors import Requirement, Selector
+from roost.kube.client import KubeClient
+from roost.kube.decode import RESOURCES, decode_fact, decode_facts
+from roost.kube.stored import segment
+
+T = TypeVar("T")
+
+_TIMEOUT_S = 10
+
+
+async def get_fact(client: KubeClient, kind: type[T], namespace: str | None, name: str) -> T | None:
+    resource = RESOURCES[kind.__name__]
+    collection = resource.path if namespace is None else resource.path_in(segment(namespace))
+    response = await client.request("GET", f"{collection}/{segment(name)}", timeout_s=_TIMEOUT_S)
+    if response.status == 404:
+        return None
+    with _decoding():
+        fact = decode_fact(resource, response.require(f"get {resource.plural}").body)
+    assert isinstance(fact, kind)
+    return fact
+
+
+async def list_facts(
+    client: KubeClient, kind: type[T], namespace: str, selector: Selector = ()
+) -> tuple[T, ...]:
+    resource = RESOURCES[kind.__name__]
+    response = await client.request(
+        "GET",
+        resource.path_in(segment(namespace)),
+        query={"labelSelector": ",".join(map(_query_term, selector))},
+        timeout_s=_TIMEOUT_S,
+    )
+    with _decoding():
+        facts = decode_facts(resource, response.require(f"list {resource.plural}").body)
+    return tuple(fact for fact in facts if isinstance(fact, kind))
+
+
+def _query_term(requirement: Requirement) -> str:
+    if requirement.operator in ("In", "NotIn"):
+        return f"{requirement.key} {requirement.operator.lower()} ({','.join(requirement.values)})"
+    return requirement.key if requirement.operator == "Exists" else f"!{requirement.key}"
+
+
+@contextmanager
+def _decoding() -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise UnavailableError(f"cannot read {error}") from None

@@ -1,0 +1,124 @@
+"""A cluster of facts behind the executor's port, which can fail or crash at any call."""
+
+import asyncio
+
+import msgspec
+from msgspec.structs import replace
+
+from roost.domain.commands import Evict
+from roost.domain.errors import UnavailableError
+from roost.domain.events import Result
+from roost.domain.facts import Namespace, Node
+from roost.domain.owners import ReplicaSet
+from roost.domain.pods import OwnerRef, Pod, PodHealth, PodShape
+from roost.executor.answers import Answer
+from roost.executor.ledger import Ledger
+from roost.executor.port import Family, Scene
+
+MONDAY_NOON = 1_767_614_400.0
+UNREADY = PodHealth(ready=False)
+
+
+class CrashError(Exception):
+    pass
+
+
+class FakeCluster:
+    def __init__(self):
+        self.time = MONDAY_NOON
+        self.pods, self.owners = {}, {}
+        self.nodes = {"home": Node("home")}
+        self.namespace = Namespace("default")
+        self.budgets = ()
+        self.paused = None
+        self.stored, self.version = msgspec.json.encode(Ledger()), 0
+        self.answer = Answer(Result.EVICTED)
+        self.deletes = None
+        self.calls, self.evictions, self.deadlines = [], [], []
+        self.broken = set()
+        self.crash_after = None
+        self.before = {}
+        """What happens once, just before the named call."""
+
+    def add(self, name, replicas=2, owner_type=ReplicaSet, node="away", **shape):
+        self.owners[name] = owner_type(name, "default", name, desired=replicas)
+        ref = OwnerRef(owner_type.__name__, name, name, "apps")
+        shape = PodShape(**{"namespace": "default", "controller": ref} | shape)
+        for pod in (f"{name}-{i}" for i in range(replicas)):
+            self.pods[pod] = Pod(f"uid-{pod}", pod, shape, node=node)
+
+    def change(self, name, **fields):
+        self.pods[name] = replace(self.pods[name], **fields)
+
+    def recreate(self, name, **fields):
+        self.change(name, uid=f"{self.pods[name].uid}+", deleted=None, **fields)
+
+    def command(self, name, **fields):
+        pod = self.pods[name]
+        command = Evict(
+            f"move-{pod.uid}", pod.namespace, name, pod.uid, pod.node, "home", "s", "p", "why", 0
+        )
+        return replace(command, **{"expires_at": self.time + 60} | fields)
+
+    @property
+    def ledger(self):
+        return msgspec.json.decode(self.stored, type=Ledger)
+
+    async def _step(self, name):
+        await asyncio.sleep(0)
+        if self.crash_after == len(self.calls):
+            self.crash_after = None
+            raise CrashError
+        self.calls.append(name)
+        self.before.pop(name, lambda: None)()
+        if name in self.broken:
+            raise UnavailableError(f"{name} failed")
+
+    def _family(self, ref):
+        if ref is None or ref.uid not in self.owners:
+            return Family()
+        replicas = tuple(pod for pod in self.pods.values() if pod.shape.controller == ref)
+        return Family((self.owners[ref.uid],), replicas)
+
+    def now(self):
+        return self.time
+
+    async def sleep(self, seconds):
+        await self._step("sleep")
+        self.time += seconds
+
+    async def read_scene(self, command):
+        await self._step("read_scene")
+        pod = self.pods.get(command.pod)
+        family, node = self._family(pod and pod.shape.controller), self.nodes.get(command.to_node)
+        return Scene(pod, family, self.namespace, node, self.budgets, self.paused)
+
+    async def read_pod(self, namespace, name):
+        await self._step("read_pod")
+        return self.pods.get(name)
+
+    async def read_family(self, namespace, controller):
+        await self._step("read_family")
+        return self._family(controller)
+
+    async def read_ledger(self):
+        await self._step("read_ledger")
+        return self.ledger, str(self.version)
+
+    async def swap_ledger(self, version, ledger):
+        await self._step("swap_ledger")
+        if version != str(self.version):
+            return None
+        self.stored, self.version = msgspec.json.encode(ledger), self.version + 1
+        stored = str(self.version)
+        await self._step("swapped")
+        return stored
+
+    async def evict(self, command, timeout_s):
+        await self._step("evict")
+        self.deadlines.append(self.time + timeout_s)
+        if self.deletes or self.answer.result == Result.EVICTED:
+            self.evictions.append(command.pod_uid)
+            self.change(command.pod, deleted=int(self.time) + 30)
+        await self._step("evicted")
+        return self.answer
