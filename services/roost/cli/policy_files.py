@@ -15,6 +15,8 @@ from roost.policy.documents import MAX_BYTES
 from roost.policy.enabling import with_enabled
 from roost.policy.model import DEFAULT_POLICY, Policy
 from roost.policy.reader import policy_of_resource, read_policy
+from roost.policy.scheduler_config import read_scheduler_config
+from roost.scheduling.config import SchedulerConfig
 
 FROM_CLUSTER = "cluster"
 IDLE_POLICY = Policy()
@@ -32,6 +34,10 @@ def read_file(path: Path) -> bytes:
             return file.read(MAX_BYTES + 1)
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}; give the path of a readable file") from None
+
+
+def load_scheduler_config(path: Path | None) -> SchedulerConfig:
+    return SchedulerConfig() if path is None else read_scheduler_config(read_file(path), str(path))
 
 
 def _is_folder(path: Path) -> bool:

@@ -1,0 +1,57 @@
+"""What the strategies share that judge a pod by its state and not by its place."""
+
+from abc import abstractmethod
+from collections.abc import Iterator
+
+from roost.domain.pods import ContainerState, Pod, PodHealth, PodShape
+from roost.planning.strategies.base import Misplaced, Rank, Strategy
+
+
+class CleanUp(Strategy):
+    rank = Rank.CLEAN_UP
+
+    def misplaced(self) -> Iterator[Misplaced]:
+        # The cluster keeps one object for equal healths, and most pods are equally healthy.
+        verdicts: dict[int, bool] = {}
+        for group in self.cluster.groups.values():
+            if not (self.covers(next(iter(group.pods.values()))) and self.takes(group.shape)):
+                continue
+            for pod in group.pods.values():
+                suspect = verdicts.get(id(pod.health))
+                if suspect is None:
+                    suspect = verdicts[id(pod.health)] = self.suspects(pod.health)
+                if suspect and (found := self.examine(pod)):
+                    yield found
+
+    def takes(self, shape: PodShape) -> bool:
+        return True
+
+    @abstractmethod
+    def suspects(self, health: PodHealth) -> bool:
+        """The criteria that do not depend on time."""
+
+    @abstractmethod
+    def examine(self, pod: Pod) -> Misplaced | None:
+        """The rest, for a pod whose shape and health qualify."""
+
+
+def containers(
+    health: PodHealth, *, init: bool = False, ephemeral: bool = False
+) -> list[ContainerState]:
+    wanted = {"app": True, "init": init, "ephemeral": ephemeral}
+    return [each for each in health.containers if wanted[each.role]]
+
+
+def reasons(health: PodHealth, states: list[ContainerState]) -> set[str]:
+    """The pod's own reason, and why its containers are waiting or have ended."""
+    found = {health.reason, *(c.waiting for c in states), *(c.terminated for c in states)}
+    return found - {""}
+
+
+def exited_with(codes: tuple[int, ...], states: list[ContainerState]) -> bool:
+    """True too when no codes are asked for."""
+    return not codes or any(each.exit_code in codes for each in states)
+
+
+def owned_by(shape: PodShape, kinds: tuple[str, ...]) -> bool:
+    return any(owner.kind in kinds for owner in shape.owners)

@@ -1,0 +1,74 @@
+"""RemoveDuplicates."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from roost.domain.pods import Pod, PodShape
+from roost.planning.strategies.base import Context, Costs, Misplaced, Rank, Strategy
+from roost.planning.strategies.domains import Reach, placed
+from roost.policy.model import RemoveDuplicates
+from roost.scheduling.groups import Group
+
+_Likeness = tuple[str, tuple[str, ...]]
+
+
+class Duplicates(Strategy):
+    """The penalty counts pairs of pods on one node that have the same controller and images."""
+
+    rank = Rank.SOFT
+
+    def __init__(self, rule: RemoveDuplicates, context: Context) -> None:
+        super().__init__(rule, context)
+        self._excluded_kinds = rule.exclude_owner_kinds
+        self._reach = Reach(context)
+
+    def misplaced(self) -> Iterator[Misplaced]:
+        alike: dict[_Likeness, list[Group]] = {}
+        for group in self.cluster.groups.values():
+            if likeness := self._likeness(group.shape):
+                alike.setdefault(likeness, []).append(group)
+        for groups in alike.values():
+            rows = self._rows(groups)
+            if len(set(rows)) < len(rows):
+                yield from self._beyond_share(groups, Counter(rows))
+
+    def _beyond_share(self, groups: list[Group], counts: Counter[int]) -> Iterator[Misplaced]:
+        most, pods = max(counts.values()), counts.total()
+        for group in groups:
+            share = self._share(group.shape, pods)
+            for pod, row in placed(self.cluster.nodes, group) if most > share else ():
+                if counts[row] > share:
+                    why = f"{pod.node} has more than its share of the replicas"
+                    yield Misplaced(pod, counts[row] - 1, why)
+
+    def still_misplaced(self, pod: Pod) -> bool:
+        rows = self._rows(self._siblings(pod.shape))
+        row = self.cluster.nodes.row(pod.node)
+        return row is not None and rows.count(row) > self._share(pod.shape, len(rows))
+
+    def costs(self, pod: Pod) -> Costs | None:
+        siblings = self._siblings(pod.shape)
+        return self.cluster.count(siblings, terminating=False) if siblings else None
+
+    def _share(self, shape: PodShape, pods: int) -> int:
+        """The most that a node has when the pods are spread evenly over those that admit them."""
+        return -(-pods // max(self._reach.node_count(shape), 1))
+
+    def _rows(self, groups: list[Group]) -> list[int]:
+        nodes = self.cluster.nodes
+        return [row for group in groups for row in group.rows(nodes, terminating=False).tolist()]
+
+    def _siblings(self, shape: PodShape) -> list[Group]:
+        if (likeness := self._likeness(shape)) is None:
+            return []
+        groups = self.cluster.index.controlled_by(likeness[0])
+        return [group for group in groups if self._likeness(group.shape) == likeness]
+
+    def _likeness(self, shape: PodShape) -> _Likeness | None:
+        if (
+            shape.controller is None
+            or not self.scope.has_namespace(shape.namespace)
+            or any(owner.kind in self._excluded_kinds for owner in shape.owners)
+        ):
+            return None
+        return shape.controller.uid, tuple(sorted(shape.images))

@@ -1,0 +1,101 @@
+"""LowNodeUtilization."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from roost.domain.pods import Pod
+from roost.planning.strategies.base import Context, Costs, Misplaced, Rank, Strategy
+from roost.planning.strategies.usage import Metrics, Query, Requests
+from roost.policy.model import LowNodeUtilization
+from roost.scheduling.arrays import Mask
+from roost.scheduling.containers import Cache
+
+
+class LowUtilization(Strategy):
+    """The penalty is the use beyond each node's target, in percent of an average node.
+
+    One unit for all nodes means that shifting an excess to a larger node gains nothing.
+    """
+
+    rank = Rank.SOFT
+
+    def __init__(self, rule: LowNodeUtilization, context: Context) -> None:
+        super().__init__(rule, context)
+        self._number_of_nodes = rule.number_of_nodes
+        self.node_limit = 1 if rule.query and rule.node_limit is None else rule.node_limit
+        self._usage = usage = _usage_for(rule, context)
+        self.reads_samples = rule.metrics
+        self._latest_sources: Cache[tuple[int, ...], Mask] = Cache(1)
+        capacity = usage.capacity[:, usage.members].sum(axis=1, dtype=np.float64).clip(min=1)
+        self._unit = 100 * usage.members.sum() / capacity
+        low = np.array([rule.thresholds[name] for name in usage.resources])
+        high = np.array([rule.targets[name] for name in usage.resources])
+        if rule.deviation:
+            # Weighted by capacity, because no move can change that mean.
+            mean = 100 * usage.used()[:, usage.members].sum(axis=1, dtype=np.float64) / capacity
+            low, high = (mean - low).clip(0, 100), (mean + high).clip(0, 100)
+        self._threshold, self._target = usage.share(low), usage.share(high)
+
+    def misplaced(self) -> Iterator[Misplaced]:
+        usage, used = self._usage, self._usage.used()
+        for row in self._sources().nonzero()[0].tolist():
+            excess = np.maximum(used[:, row] - self._target[:, row], 0)
+            over, gain = excess.nonzero()[0].tolist(), float(excess @ self._unit)
+            names = " and ".join(usage.resources[index] for index in over)
+            why = f"{usage.nodes.names[row]} is above its target for {names}"
+            for pod in usage.movable_on(row):
+                amounts = usage.amounts(pod)
+                if any(amounts[index] for index in over):
+                    yield Misplaced(pod, gain, why)
+
+    def still_misplaced(self, pod: Pod) -> bool:
+        row = self.cluster.nodes.row(pod.node)
+        return row is not None and bool(self._sources()[row])
+
+    def costs(self, pod: Pod) -> Costs:
+        usage = self._usage
+        amounts = np.array(usage.amounts(pod), np.int64)[:, None]
+        growth = (usage.used(without=pod) + amounts - self._target).clip(0, amounts)
+        full = ~usage.members
+        if usage.sampled:
+            # Samples are noisy and late, so a pod goes only where all of it is sure to fit.
+            doubtful = growth.any(axis=0) | ~self._trusted()
+            if (row := usage.nodes.row(pod.node)) is not None:
+                doubtful[row] = False
+            full |= doubtful
+        costs: Costs = (self._unit[:, None] * np.where(full, amounts, growth)).sum(axis=0)
+        return costs
+
+    def _sources(self) -> Mask:
+        context = self.context
+        version = self.cluster.revisions["Pod"], len(context.disturbed), len(context.reached)
+        return self._latest_sources.get(version, self._find_sources)
+
+    def _find_sources(self) -> Mask:
+        """The overloaded nodes, while enough others are underused."""
+        used = self._usage.used()
+        over = (used > self._target).any(axis=0)
+        trusted = self._trusted()
+        underused = (used <= self._threshold).all(axis=0)
+        # A node that was underused is filled up to its target, not only to its threshold.
+        underused |= self._mask({n for by, n in self.context.reached if by == self.name}) & ~over
+        enough = (underused & trusted).sum() > self._number_of_nodes
+        sources: Mask = over & trusted & enough
+        return sources
+
+    def _trusted(self) -> Mask:
+        usage = self._usage
+        return usage.members & ~self._mask(self.context.disturbed if usage.sampled else set())
+
+    def _mask(self, names: set[str]) -> Mask:
+        nodes = self.cluster.nodes
+        mask = ~nodes.everywhere()
+        mask[[nodes.rows[name] for name in names if name in nodes.rows]] = True
+        return mask
+
+
+def _usage_for(rule: LowNodeUtilization, context: Context) -> Requests:
+    if rule.query:
+        return Query(context, rule.query)
+    return (Metrics if rule.metrics else Requests)(context, rule.thresholds)
