@@ -4,12 +4,14 @@ from urllib.parse import urlsplit
 
 from roost.domain.value import Value
 
+DEFAULT_SERVICE = "roost-steering"
+
 
 class SteeringOptions(Value, frozen=True):
     listen: tuple[str, int]
     url: str | None = None
     """`https://HOST:PORT`, which the executor registers itself."""
-    service: str = "roost-steering"
+    service: str = DEFAULT_SERVICE
     """Without a URL, the Service through which the registered webhook is called."""
 
     def host(self, namespace: str) -> str:
