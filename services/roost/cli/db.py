@@ -11,8 +11,9 @@ from platformdirs import user_data_path
 
 from roost.cli.options import option, with_groups
 from roost.cli.terminal import progress, say
-from roost.domain.errors import InputError
 from roost.store.address import Address, SqliteAddress, locate
+from roost.store.folder import make_folder
+from roost.telemetry.secret_files import read_secret
 
 if TYPE_CHECKING:
     from roost.store.database import Database
@@ -35,7 +36,9 @@ class DatabaseOptions:
     ] = None
 
     def address(self) -> Address:
-        return locate(self.database, self.data_dir or user_data_path("roost"), self._password())
+        file = self.database_password_file
+        password = read_secret(file, "--database-password-file") if file else None
+        return locate(self.database, self.data_dir or user_data_path("roost"), password)
 
     def run(self, work: Callable[["Database"], Awaitable[T]]) -> T:
         """Do one piece of work on a database that exists and has this release's schema."""
@@ -47,19 +50,6 @@ class DatabaseOptions:
 
         return asyncio.run(opened())
 
-    def _password(self) -> str | None:
-        path = self.database_password_file
-        if path is None:
-            return None
-        try:
-            return path.read_text(encoding="utf-8-sig").rstrip("\r\n")
-        except OSError as error:
-            raise InputError(
-                f"cannot read --database-password-file {path}: {error.strerror}"
-            ) from None
-        except UnicodeDecodeError:
-            raise InputError(f"--database-password-file {path} is not UTF-8; save it so") from None
-
 
 @app.command()
 @with_groups
@@ -70,7 +60,7 @@ def upgrade(where: DatabaseOptions) -> None:
 
     address = where.address()
     if isinstance(address, SqliteAddress):
-        schema.make_folder(address.path.parent)
+        make_folder(address.path.parent)
 
     async def migrate() -> str | None:
         async with Database(address) as database:

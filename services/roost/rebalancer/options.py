@@ -1,10 +1,11 @@
 """What a rebalancer is told at its start."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from roost.domain.facts import KubeDescheduler
 from roost.planning.journal import Configured
+from roost.rebalancer.notify.receivers import Receiver
 
 Configure = Callable[[str, KubeDescheduler | None], Configured]
 """A cluster's policy and options as they stand now. It is called often, on the event loop."""
@@ -15,8 +16,7 @@ class RebalancerOptions:
     configure: Configure
     fleet_max_in_flight: int | None = None
     retention_s: float = 30 * 86400
-    receivers: tuple[str, ...] = ()
-    """Each of these names gets its own copy of every notice."""
+    receivers: Sequence[Receiver] = ()
     snapshot_entries: int = 50_000
     """The fewest entries between two snapshots that are taken for size."""
     snapshot_s: float = 6 * 3600

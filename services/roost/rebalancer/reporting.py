@@ -53,9 +53,9 @@ def _mode(book: Book) -> Mode:
 
 def _pause(book: Book) -> str | None:
     if book.paused:
-        return f"{book.paused.by}: {book.paused.why}" if book.paused.why else book.paused.by
+        return f"paused by {book.paused.by}" + (f": {book.paused.why}" if book.paused.why else "")
     if book.executor and book.executor.paused is not None:
-        return f"in the cluster: {book.executor.paused}"
+        return f"{book.executor.paused} (the in-cluster switch)"
     return None
 
 

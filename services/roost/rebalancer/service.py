@@ -10,6 +10,7 @@ import structlog
 from roost.bus.ports import HubBus
 from roost.domain.errors import RoostError, UnavailableError
 from roost.rebalancer import metrics
+from roost.rebalancer.notify.sender import run_notifier
 from roost.rebalancer.options import RebalancerOptions
 from roost.rebalancer.worker import Shared, Worker
 from roost.store import outbox, requests, upkeep
@@ -34,9 +35,7 @@ log = structlog.get_logger()
 async def run_rebalancer(
     bus: HubBus, database: Database, options: RebalancerOptions, readiness: Readiness
 ) -> None:
-    """Run until cancelled. Outages, and a schema that is not migrated yet, are waited out."""
-    readiness.waiting("database", "connecting")
-    await retry("database", lambda: check_schema(database), readiness)
+    """Run until cancelled, waiting out outages. `database` is from `serve_database`."""
     await _Rebalancer(Shared(bus, options), database, readiness).run()
 
 
@@ -47,7 +46,12 @@ class _Rebalancer:
 
     async def run(self) -> None:
         try:
-            await run_together(self._follow_assignments(), self._poll_requests(), self._prune())
+            await run_together(
+                self._follow_assignments(),
+                self._poll_requests(),
+                self._prune(),
+                run_notifier(self._database, self._shared.options.receivers),
+            )
         finally:
             await self._release(set(self._tasks))
 

@@ -58,7 +58,8 @@ class Worker:
         self._bookmark = ownership.bookmark
         progress = msgspec.json.decode(self._bookmark.progress or "{}", type=Progress)
         self._core = Core(loaded.state, loaded.head.at, progress)
-        self._announcer = Announcer(self._cluster, self._core, self._options.receivers)
+        receivers = [receiver.name for receiver in self._options.receivers]
+        self._announcer = Announcer(self._cluster, self._core, receivers)
         self._snapshot = loaded.snapshot
         self._bus_outage = Outage(f"bus for {self._cluster}")
         self._requests_seen: int | None = None
@@ -201,7 +202,7 @@ class Worker:
         self._unsent = False
 
     async def _keep_snapshot(self) -> None:
-        """A snapshot costs as much as the cluster is large, so a large one waits for more entries."""
+        """A large cluster's snapshot costs more, so it waits for more entries."""
         head, state = self._ownership.head, self._core.state
         entries = head.seq - self._snapshot.seq
         many = entries >= max(self._options.snapshot_entries, len(state.cluster.pods))

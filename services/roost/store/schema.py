@@ -2,7 +2,7 @@
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 from alembic import command
@@ -15,6 +15,9 @@ import roost
 from roost.domain.errors import InputError, UnavailableError
 from roost.store.address import Address, SqliteAddress
 from roost.store.database import Database, Lock, lock
+from roost.store.folder import make_folder, sole_writer
+from roost.telemetry.health import Readiness
+from roost.telemetry.retry import retry
 
 _MIGRATIONS = Path(roost.__file__).parent / "migrations"
 
@@ -39,13 +42,22 @@ async def open_database(address: Address, *, migrate: bool = False) -> AsyncIter
         yield database
 
 
-def make_folder(folder: Path) -> None:
-    try:
-        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-    except OSError as error:
-        raise InputError(
-            f"cannot make the folder {folder}: {error.strerror}; choose another --data-dir"
-        ) from None
+@asynccontextmanager
+async def serve_database(
+    address: Address, readiness: Readiness, *, migrate: bool = False
+) -> AsyncIterator[Database]:
+    """The database of a process that runs a rebalancer. It waits for Postgres and its schema.
+
+    SQLite belongs to this process alone, so it is always migrated.
+    """
+    readiness.waiting("database", "connecting")
+    with sole_writer(address):
+        async with Database(address) as database:
+            if isinstance(address, SqliteAddress):
+                await upgrade(database)
+            prepare = upgrade if migrate else check_schema
+            await retry("database", partial(prepare, database), readiness)
+            yield database
 
 
 async def check_schema(database: Database) -> None:

@@ -1,0 +1,78 @@
+"""`roost rebalancer`, and its wiring, which `roost run` shares."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Annotated
+
+from roost.cli.db import DatabaseOptions
+from roost.cli.kafka import KafkaOptions, open_hub
+from roost.cli.notify import NotifyOptions
+from roost.cli.options import Limits, Planning, option, parsed, with_groups
+from roost.cli.service import ServiceOptions
+from roost.domain.durations import parse_duration
+from roost.domain.errors import InputError
+from roost.domain.facts import KubeDescheduler
+from roost.telemetry.health import Readiness
+
+if TYPE_CHECKING:
+    from roost.rebalancer.options import RebalancerOptions
+
+Steer = Annotated[
+    bool, option("--steer", "Nominate a replacement's node where the scheduler would not see it.")
+]
+
+
+@dataclass(frozen=True)
+class HubOptions:
+    fleet_max_in_flight: Annotated[
+        int | None,
+        option("--fleet-max-in-flight", "The most open moves in all clusters together.", min=1),
+    ] = None
+    retention: Annotated[str, option("--retention", "How far back the journal reaches.")] = "30d"
+
+
+def rebalancer_options(
+    hub: HubOptions, planning: Planning, limits: Limits, notify: NotifyOptions, *, steer: bool
+) -> "RebalancerOptions":
+    """Reads the policy, so that a broken one stops the start."""
+    from roost.cli.policy_files import PolicySource, load_scheduler_config
+    from roost.planning.journal import Configured
+    from roost.rebalancer.options import RebalancerOptions
+
+    retention_s = parsed("--retention", parse_duration, hub.retention)
+    if retention_s < 1:
+        raise InputError("--retention must be at least 1s; write one like 30d")
+    settings = planning.settings(limits, steer=steer)
+    policies = PolicySource(planning.policy, planning.enable)
+    scheduler = load_scheduler_config(planning.scheduler_config)
+
+    def configure(cluster: str, resource: KubeDescheduler | None) -> Configured:
+        return Configured(policies.for_cluster(cluster, resource), settings, scheduler)
+
+    return RebalancerOptions(configure, hub.fleet_max_in_flight, retention_s, notify.receivers())
+
+
+@with_groups
+def command(
+    where: DatabaseOptions,
+    kafka: KafkaOptions,
+    planning: Planning,
+    limits: Limits,
+    hub: HubOptions,
+    notify: NotifyOptions,
+    service: ServiceOptions,
+    steer: Steer = False,
+) -> None:
+    """Journal each cluster's events and decide its moves. Several may share a fleet."""
+    from roost.rebalancer.service import run_rebalancer
+    from roost.store.schema import serve_database
+
+    if not (where.database or where.data_dir):
+        raise InputError("no database is given: add --database URL")
+    address = where.address()
+
+    async def serve(readiness: Readiness) -> None:
+        options = rebalancer_options(hub, planning, limits, notify, steer=steer)
+        async with open_hub(kafka, readiness) as bus, serve_database(address, readiness) as db:
+            await run_rebalancer(bus, db, options, readiness)
+
+    service.run("rebalancer", serve)
