@@ -7,6 +7,7 @@ import time
 from collections.abc import AsyncGenerator, AsyncIterator, Iterator, Mapping
 from contextlib import asynccontextmanager, contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
@@ -19,6 +20,8 @@ from roost.domain.errors import InputError, RoostError, UnavailableError
 from roost.kube.clock import ServerClock
 from roost.kube.credentials import Credentials, load_credentials
 from roost.kube.errors import refusal
+from roost.telemetry.health import Readiness
+from roost.telemetry.retry import retry
 
 JSON = "application/json"
 MERGE_PATCH = "application/merge-patch+json"
@@ -206,10 +209,18 @@ class KubeClient:
 
 @asynccontextmanager
 async def connect(
-    kubeconfig: Path | str | None = None, context: str | None = None
+    kubeconfig: Path | str | None = None,
+    context: str | None = None,
+    readiness: Readiness | None = None,
 ) -> AsyncIterator[KubeClient]:
-    """Load the credentials. The server is not called yet, so a service can start without it."""
-    client = KubeClient(kubeconfig, await load_credentials(kubeconfig, context))
+    """Load the credentials. The server is not called yet, so a service can start without it.
+
+    A service passes its `readiness`, and then waits for a failing credential plugin.
+    """
+    load = partial(load_credentials, kubeconfig, context)
+    client = KubeClient(
+        kubeconfig, await (retry("credentials", load, readiness) if readiness else load())
+    )
     try:
         yield client
     finally:

@@ -1,0 +1,37 @@
+"""`roost watcher`."""
+
+from functools import partial
+
+from roost.cli.kafka import KafkaOptions, open_edge
+from roost.cli.options import ClusterName, Context, Kubeconfig, PolicyPath, with_groups
+from roost.cli.policy_files import PolicySource
+from roost.cli.service import ServiceOptions
+from roost.telemetry.health import Readiness
+
+
+@with_groups
+def command(
+    kafka: KafkaOptions,
+    service: ServiceOptions,
+    cluster: ClusterName = "default",
+    kubeconfig: Kubeconfig = None,
+    context: Context = None,
+    policy: PolicyPath = None,
+) -> None:
+    """Publish a cluster's facts to Kafka.
+
+    Give it the rebalancer's --policy if that needs measured usage.
+    """
+    policy_of = partial(PolicySource(policy).for_cluster, cluster)
+
+    async def watch(readiness: Readiness) -> None:
+        from roost.kube.client import connect
+        from roost.watcher.service import run_watcher
+
+        async with (
+            open_edge(kafka, cluster, readiness) as bus,
+            connect(kubeconfig, context, readiness) as client,
+        ):
+            await run_watcher(client, bus, readiness, policy_of)
+
+    service.run("watcher", watch)
