@@ -17,6 +17,10 @@ def printable(text: object) -> str:
     return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in plain)
 
 
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
 def say(text: str = "", style: str = "") -> None:
     Console(soft_wrap=True).print(Text(printable(text), style))
 

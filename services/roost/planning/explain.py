@@ -211,4 +211,5 @@ def _unmet_wishes(cluster: Cluster, pod: Pod) -> Iterator[str]:
         terms += shape.required_nodes or ()
     for term in terms:
         if not cluster.nodes.matching_term(term).any():
-            yield f"No node has {term}. {supply_advice(cluster, shape, term) or 'Add one that does.'}"
+            supply = supply_advice(cluster, shape, term) or "Add one that does."
+            yield f"No node has {term}. {supply}"

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from roost.domain import markers
 from roost.domain.pods import Pod
 from roost.domain.reasons import Objection, Reason
 from roost.planning.bookings import MAX_LANDINGS, Bookings
@@ -91,7 +92,9 @@ class Forecaster:
         selector = rule.profile.evictor.destinations
         good = judgement.good & self._destinations.welcoming(selector)
         placements = self._placements(pod)
-        forecast = self._unaided(placements, good) or self._steered(placements, good)
+        forecast = self._unaided(placements, good)
+        if forecast is None and self._steering and pod.namespace != markers.UNSTEERED_NAMESPACE:
+            forecast = self._steered(placements, good)
         if forecast is None:
             unsure = (p for p in placements if not self._is_sure(p.chance(good)))
             return self._why_not(next(unsure), judgement, good, rule)
@@ -115,9 +118,7 @@ class Forecaster:
     def _steered(self, placements: Sequence[Placement], good: Mask) -> Forecast | None:
         """A nomination skips scoring, so aim only at a node that scoring would pick."""
         targets = np.logical_and.reduce([good, *(placement.winners for placement in placements)])
-        if not self._steering or not targets.any():
-            return None
-        return Forecast(self._names(targets)[:1], steer=True)
+        return Forecast(self._names(targets)[:1], steer=True) if targets.any() else None
 
     def _likeliest(self, placement: Placement, good: Mask) -> tuple[str, ...]:
         if not placement.sampled:

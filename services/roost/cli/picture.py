@@ -1,0 +1,75 @@
+"""The state that `plan` and `explain` work on: a live cluster's, a file's or a journal's."""
+
+from dataclasses import dataclass
+from typing import Annotated
+
+from msgspec.structs import replace
+
+from roost.cli.db import DatabaseOptions
+from roost.cli.options import Planning, option
+from roost.cli.policy_files import FROM_CLUSTER, load_policy, load_scheduler_config
+from roost.cli.recorded import state_at
+from roost.cli.sources import Source, load_cluster
+from roost.cli.terminal import note, progress
+from roost.domain.errors import InputError
+from roost.domain.settings import Settings
+from roost.planning.journal import Configured
+from roost.planning.state import Book, State
+from roost.policy.enabling import with_enabled
+
+
+@dataclass(frozen=True)
+class Picture(Source, Planning, DatabaseOptions):
+    steer: Annotated[bool, option("--steer", "Assume that the executor steers.")] = False
+    at: Annotated[
+        str | None, option("--at", "Use the journal as it stood then: RFC 3339, or an age like 2h.")
+    ] = None
+    cluster: Annotated[
+        str | None, option("--cluster", "The cluster's name, for --at or a folder of policies.")
+    ] = None
+
+    def load(self) -> tuple[State, float]:
+        """The state, and the time at which it holds."""
+        return self._present() if self.at is None else self._recorded(self.at)
+
+    def _present(self) -> tuple[State, float]:
+        settings = self.settings(steer=self.steer)
+        scheduler = load_scheduler_config(self.scheduler_config)
+        name = self.cluster or "default"
+        # A broken policy should fail before a large cluster has been read.
+        policy = (
+            None if self.policy == FROM_CLUSTER else load_policy(self.policy, self.enable, name)
+        )
+        with progress("Reading the cluster") as update:
+            loaded = load_cluster(
+                self, lambda own: policy or load_policy(self.policy, self.enable, name, own), update
+            )
+        return State(
+            loaded.cluster, Book(Configured(loaded.policy, settings, scheduler))
+        ), loaded.now
+
+    def _recorded(self, at: str) -> tuple[State, float]:
+        """What was in force then, except where an option differs from its default."""
+        if self.filename:
+            raise InputError("--at reads the journal and -f reads files; give one of them")
+        state, now = state_at(self, self.cluster, at)
+        then = state.book.configuration
+        policy = with_enabled(then.policy, self.enable or ())
+        if self.policy not in (None, FROM_CLUSTER):
+            policy = load_policy(self.policy, self.enable, self.cluster or "default")
+        given, defaults = self.settings(steer=self.steer), Settings()
+        changed = {
+            name: getattr(given, name)
+            for name in Settings.__struct_fields__
+            if getattr(given, name) != getattr(defaults, name)
+        }
+        scheduler = self.scheduler_config and load_scheduler_config(self.scheduler_config)
+        state.book.configuration = Configured(
+            policy, replace(then.settings, **changed), scheduler or then.scheduler
+        )
+        return state, now
+
+
+def note_unchecked(checks: list[str]) -> None:
+    if checks:
+        note(f"Not checked, as the input has no such objects: {'; '.join(checks)}.")

@@ -1,0 +1,45 @@
+"""`roost plan`."""
+
+from collections import Counter
+
+from roost.cli.options import Format, Output, with_groups
+from roost.cli.picture import Picture, note_unchecked
+from roost.cli.terminal import counted, print_json, print_table, progress, say
+from roost.planning.plan import Plan, plan
+
+
+@with_groups
+def command(picture: Picture, output: Output = Format.TABLE) -> None:
+    """List every move until the cluster is at rest, and every held pod. Changes nothing."""
+    state, now = picture.load()
+    with progress("Planning"):
+        planned = plan(state, now)
+    if output is Format.JSON:
+        print_json(planned)
+        return
+    _print(planned, counted(len(state.cluster.pods), "pod"), state.cluster.nodes.size)
+    note_unchecked(planned.unchecked)
+
+
+def _print(planned: Plan, pods: str, nodes: int) -> None:
+    if not planned.moves and not planned.held:
+        say(f"Nothing to move: no misplaced pod among {pods} on {counted(nodes, 'node')}.")
+        return
+    say(counted(len(planned.moves), "move"), "bold green")
+    if planned.moves:
+        print_table(
+            ["namespace", "pod", "from", "to", "why"],
+            (
+                (m.namespace, m.pod, m.source, f"{m.to} (steered)" if m.steered else m.to, m.why)
+                for m in planned.moves
+            ),
+        )
+    if planned.held:
+        reasons = Counter(held.reason for held in planned.held).most_common()
+        tally = ", ".join(f"{count:,} {reason}" for reason, count in reasons)
+        say()
+        say(f"{counted(len(planned.held), 'pod')} held: {tally}", "bold yellow")
+        print_table(
+            ["namespace", "pod", "node", "reason", "detail"],
+            ((h.namespace, h.pod, h.node, h.reason, h.detail) for h in planned.held),
+        )

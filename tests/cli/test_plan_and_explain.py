@@ -1,0 +1,101 @@
+"""`roost plan` and `roost explain` on files, as a person runs them."""
+
+import json
+import sys
+
+import pytest
+
+from roost.cli.main import main
+from tests.support.manifests import HOSTNAME, node, pod, prefers, resource, running
+from tests.support.planning import flatten
+
+CLUSTER = [
+    node("a"),
+    node("home", pods=1),
+    running("web", ["a", "a"], affinity=prefers(HOSTNAME, "home")),
+]
+
+
+@pytest.fixture
+def roost(tmp_path, monkeypatch, capsys):
+    def run(*arguments, objects=CLUSTER):
+        file = tmp_path / "cluster.json"
+        file.write_text(json.dumps({"kind": "List", "items": list(flatten(objects))}))
+        monkeypatch.setattr(sys, "argv", ["roost", *arguments, "-f", str(file)])
+        with pytest.raises(SystemExit) as exit_:
+            main()
+        return exit_.value.code, *capsys.readouterr()
+
+    return run
+
+
+def test_plan_json_has_the_promised_keys(roost):
+    status, out, _ = roost("plan", "-o", "json")
+    [move], [held] = (json.loads(out)[key] for key in ("moves", "held"))
+    assert status == 0
+    assert [move[key] for key in ("namespace", "pod", "from", "to", "strategy")] == [
+        *("default", "web-0", "a", "home", "RemovePodsViolatingNodeAffinity")
+    ]
+    assert [held[key] for key in ("namespace", "pod", "reason")] == ["default", "web-1", "no-room"]
+    assert "home cannot take it" in held["detail"]
+
+
+def test_a_piped_table_is_plain_and_names_the_missing_checks(roost):
+    _, out, err = roost("plan")
+    assert out.splitlines()[2].split()[:4] == ["default", "web-0", "a", "home"]
+    assert "\x1b" not in out + err
+    assert "PodDisruptionBudgets" in err
+
+
+def test_text_from_a_cluster_stays_text(roost):
+    odd = pod("[red]x\x1b[2J", "a", affinity=prefers(HOSTNAME, "home"))
+    _, out, _ = roost("plan", objects=[*CLUSTER[:2], odd])
+    assert "[red]x\\x1b[2J" in out
+
+
+def test_explain_gives_weighted_scores_and_refusals(roost):
+    objects = [*CLUSTER, node("off", cordoned=True)]
+    _, out, _ = roost("explain", "default/web-0", "-o", "json", objects=objects)
+    home, here, off = json.loads(out)["nodes"]
+    assert (home["name"], home["fits"], home["scores"]["NodeAffinity"]) == ("home", True, 200)
+    assert (here["scores"]["NodeAffinity"], here["scores"]["TaintToleration"]) == (0, 300)
+    assert (off["fits"], off["refused_by"][0], off["scores"]) == (False, "NodeUnschedulable", {})
+
+
+@pytest.mark.parametrize("target", ["default/web", "web", "default/deploy/web"])
+def test_explain_takes_a_workload(roost, target):
+    assert roost("explain", target)[1].startswith("default/web-0 moves from a to home: it prefers")
+
+
+def test_explain_says_what_would_have_to_change(roost):
+    _, out, _ = roost("explain", "default/web-1")
+    assert "is held on a (no-room)" in out
+    assert "For it to move" in out
+
+
+def test_explain_places_an_unbound_pod(roost):
+    objects = [*CLUSTER[:2], pod("new", affinity=prefers(HOSTNAME, "home"))]
+    assert "would go to home" in roost("explain", "default/new", objects=objects)[1]
+
+
+def test_explain_asks_karpenter_when_no_node_would_do(roost):
+    pool = resource("karpenter.sh/v1", "NodePool", "general", spec={"template": {"spec": {}}})
+    objects = [node("a"), pool, running("web", ["a"], affinity=prefers("example.com/tier", "x"))]
+    _, out, _ = roost("explain", "default/web", objects=objects)
+    assert "No node has example.com/tier=x" in out
+    assert "known values" in out
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["explain", "default/nobody"], "no pod or workload nobody"),
+        (["plan", "--settle", "2"], "--settle"),
+        (["plan", "--policy", "missing.yaml"], "missing.yaml"),
+        (["plan", "--at", "2h"], "--at"),
+    ],
+)
+def test_bad_input_is_one_line(roost, arguments, cause):
+    status, out, err = roost(*arguments)
+    assert (status, out, len(err.splitlines())) == (2, "", 1)
+    assert cause in err
