@@ -13,7 +13,7 @@ import msgspec
 
 from roost.domain.durations import format_duration
 from roost.domain.events import Deleted, ExecutorStatus, ListEnded, Upserted
-from roost.domain.facts import Fact, Node, PodDisruptionBudget, kind_of
+from roost.domain.facts import REQUIRED_KINDS, Fact, Node, PodDisruptionBudget, kind_of
 from roost.domain.moves import Hold, Move
 from roost.domain.owners import Owner
 from roost.domain.pods import Pod
@@ -45,6 +45,21 @@ class Subject(StrEnum):
     POLICY = "policy"
     MODE = "mode"
     CLUSTER = "cluster"
+
+
+# In a busy cluster several entries are recent, and the hold tells which of them mattered.
+_LIFTED_BY: dict[str, tuple[Subject, ...]] = {
+    Reason.BUDGET: (Subject.BUDGET,),
+    Reason.OVERLAPPING_BUDGETS: (Subject.BUDGET,),
+    Reason.WAITING: (Subject.WORKLOAD,),
+    Reason.ROLLOUT: (Subject.WORKLOAD,),
+    Reason.SCALING: (Subject.WORKLOAD,),
+    Reason.UNREADY: (Subject.WORKLOAD, Subject.POD),
+    Reason.NO_ROOM: (Subject.DESTINATION,),
+    Reason.PAUSED: (Subject.MODE,),
+    Reason.DRY_RUN: (Subject.MODE, Subject.POLICY),
+    Reason.POLICY: (Subject.POLICY,),
+}
 
 
 class Happening(msgspec.Struct, frozen=True):
@@ -113,7 +128,8 @@ def _conclude(
         waited = format_duration(round(move.opened_at - held.at.timestamp(), 1))
         return Cause.TIME, f"time passed: the pod had been held {waited} as {held.reason}"
     if fresh:
-        return Cause.EVENT, fresh[-1].what
+        likely = _LIFTED_BY.get(held.reason, ()) if held else ()
+        return Cause.EVENT, ([e for e in fresh if e.about in likely] or fresh)[-1].what
     if evidence.entries[-1][1].at < recent:
         return Cause.TIME, f"time passed: nothing was journalled in the {RECENT_S}s before"
     return Cause.UNKNOWN, (
@@ -135,6 +151,8 @@ class _Reader:
         self._move, self._command = move, move.command
         facts = (change.fact for change in changes if isinstance(change, Upserted))
         self._pods = {fact.uid: fact for fact in facts if isinstance(fact, Pod)}
+        lists = [c for c in changes if isinstance(c, ListEnded) and c.kind in REQUIRED_KINDS]
+        self._last_list = lists[-1] if lists else None
 
     def describe(self, change: Change) -> tuple[Subject, str] | None:
         match change:
@@ -150,8 +168,8 @@ class _Reader:
                 return Subject.MODE, f"the executor reported that it is {mode}"
             case Resumed():
                 return Subject.MODE, f"{change.by} resumed the cluster"
-            case ListEnded():
-                return Subject.CLUSTER, f"the watcher finished a full list of {change.kind} objects"
+            case ListEnded() if change is self._last_list:
+                return Subject.CLUSTER, "the watcher finished a full list of the cluster"
         return None
 
     def _fact(self, fact: Fact) -> tuple[Subject, str] | None:

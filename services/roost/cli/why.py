@@ -56,7 +56,7 @@ def _heading(text: str) -> None:
 
 def _print_hold(hold: "HoldView") -> None:
     say(f"{hold.namespace}/{hold.pod} in {hold.cluster} is held: {hold.reason}", "bold")
-    say(f"{hold.strategy} finds it misplaced on {hold.node or 'no node'}, but {hold.detail}.")
+    say(f"On {hold.node or 'no node'}, by {hold.strategy}: {hold.detail}.")
     if hold.to:
         say(f"It would move to {hold.to}.")
 
@@ -115,13 +115,11 @@ def _steps(story: "Story") -> list[tuple[str, str, str]]:
         said = ": ".join(filter(None, (outcome.result, outcome.reason, outcome.detail)))
         steps.append((outcome.at, "outcome", said))
     if move.evicted_at:
-        steps.append((move.evicted_at, "evicted", f"{move.pod} was on its way out"))
+        steps.append((move.evicted_at, "evicted", f"roost counted {move.pod} as evicted"))
     if move.ended_at:
-        details = [move.detail]
-        if landing := story.landing:
-            predicted = "as predicted" if landing.as_predicted else "not as predicted"
-            surprise = f", {predicted}" if move.to else ""
-            details.insert(0, f"{landing.replacement} on {landing.node}{surprise}")
-        steps.append((move.ended_at, move.state, "; ".join(filter(None, details))))
+        detail = move.detail
+        if story.landing and move.to:
+            detail += " (as predicted)" if story.landing.as_predicted else " (not as predicted)"
+        steps.append((move.ended_at, move.state, detail))
     steps.sort(key=lambda step: step[0])
     return [(format_time(at), step, detail) for at, step, detail in steps]

@@ -1,0 +1,215 @@
+"""The routes of /api/v1. Each docstring is its description in /openapi.json."""
+
+import time
+from typing import Annotated, Any
+
+import msgspec
+from litestar import Request, get, post
+from litestar.di import NamedDependency
+from litestar.params import FromPath, HeaderParameter, QueryParameter, SkipValidation
+from litestar.response import ServerSentEvent
+
+from roost.api.access import identify, operators_only
+from roost.api.hub import Hub
+from roost.api.paging import DEFAULT_PAGE, Cursor, Limit, read_cursor, write_cursor
+from roost.api.stream import open_stream
+from roost.api.tokens import Caller
+from roost.audit.story import Story, story_of
+from roost.audit.times import parse_span
+from roost.domain.moves import MoveState
+from roost.domain.reasons import Reason
+from roost.planning.explain import Explanation
+from roost.store import queries, queries_cluster, requests
+from roost.store.queries import MoveFilter, MoveKey, MoveView
+from roost.store.queries_cluster import HoldKey, HoldView, NodeView, Sample
+from roost.store.requests import MAX_REASON, Action
+from roost.store.status import ClusterView, list_clusters
+
+_CLUSTER = "/clusters/{name:str}"
+_DAY_S = 86400
+
+Shared = NamedDependency[SkipValidation[Hub]]
+Call = Request[Caller, Any, Any]
+Name = FromPath[str]
+Namespace = Annotated[str | None, QueryParameter(description="Only pods in this namespace.")]
+Time = Annotated[str | None, QueryParameter(description="RFC 3339, a date, or an age like 2h.")]
+
+
+class Clusters(msgspec.Struct):
+    clusters: list[ClusterView]
+
+
+class Moves(msgspec.Struct):
+    moves: list[MoveView]
+    next: str | None
+
+
+class HeldPods(msgspec.Struct):
+    held: list[HoldView]
+    next: str | None
+    by_reason: dict[str, int]
+
+
+class Nodes(msgspec.Struct):
+    nodes: list[NodeView]
+
+
+class Samples(msgspec.Struct):
+    samples: list[Sample]
+
+
+class Remark(msgspec.Struct, forbid_unknown_fields=True):
+    reason: Annotated[str, msgspec.Meta(max_length=MAX_REASON)] = ""
+
+
+class Accepted(msgspec.Struct):
+    request: int
+    action: str
+    author: str
+
+
+@get("/whoami")
+async def whoami(request: Call) -> Caller:
+    """The caller's name, role and clusters."""
+    return request.user
+
+
+@get("/clusters")
+async def clusters(request: Call, hub: Shared) -> Clusters:
+    """The clusters that the caller may see."""
+    views = await list_clusters(hub.database, time.time())
+    return Clusters([view for view in views if request.user.sees(view.name)])
+
+
+@get(_CLUSTER)
+async def cluster(hub: Shared, name: Name) -> ClusterView:
+    """One cluster's mode, freshness and counts."""
+    return {view.name: view for view in await list_clusters(hub.database, time.time())}[name]
+
+
+@get(f"{_CLUSTER}/moves")
+async def moves(
+    hub: Shared,
+    name: Name,
+    namespace: Namespace = None,
+    workload: Annotated[str | None, QueryParameter(description="web, or ns/Kind/web.")] = None,
+    node: Annotated[str | None, QueryParameter(description="Only from or to this node.")] = None,
+    states: Annotated[list[MoveState] | None, QueryParameter(name="state")] = None,
+    since: Time = None,
+    until: Time = None,
+    limit: Limit = DEFAULT_PAGE,
+    cursor: Cursor = None,
+) -> Moves:
+    """Moves, newest first."""
+    span = parse_span(since, until, time.time())
+    wanted = MoveFilter(name, namespace, workload, node, states or (), *span)
+    page, key = await queries.list_moves(hub.database, wanted, limit, read_cursor(cursor, MoveKey))
+    return Moves(page, write_cursor(key))
+
+
+@get(f"{_CLUSTER}/moves/stream", media_type="text/event-stream")
+async def move_stream(
+    request: Call,
+    hub: Shared,
+    name: Name,
+    last_event_id: Annotated[int | None, HeaderParameter(name="Last-Event-ID", ge=0)] = None,
+    follow: Annotated[bool, QueryParameter(description="If false, end when caught up.")] = True,
+) -> ServerSentEvent:
+    """Server-sent events: `ready` or `reset`, then a `move` whenever one changes."""
+
+    def allowed() -> bool:
+        caller = identify(request, hub.tokens)
+        return caller is not None and caller.sees(name)
+
+    return await open_stream(hub, name, last_event_id, follow, allowed)
+
+
+@get(f"{_CLUSTER}/moves/{{move:str}}")
+async def story(hub: Shared, name: Name, move: Name) -> Story:
+    """One move's story, by its id or the start of it."""
+    return await story_of(hub.database, move, name)
+
+
+@get(f"{_CLUSTER}/held")
+async def held(
+    hub: Shared,
+    name: Name,
+    namespace: Namespace = None,
+    node: Annotated[str | None, QueryParameter(description="Only pods on this node.")] = None,
+    reason: Annotated[Reason | None, QueryParameter()] = None,
+    limit: Limit = DEFAULT_PAGE,
+    cursor: Cursor = None,
+) -> HeldPods:
+    """Misplaced pods that stay, by name. `by_reason` counts all pages and all reasons."""
+    found = await queries_cluster.list_held(
+        hub.database,
+        name,
+        namespace=namespace,
+        node=node,
+        reason=reason and reason.value,
+        limit=limit,
+        after=read_cursor(cursor, HoldKey),
+    )
+    return HeldPods(found.page, write_cursor(found.next), found.by_reason)
+
+
+@get(f"{_CLUSTER}/nodes")
+async def nodes(hub: Shared, name: Name) -> Nodes:
+    """Every node, by name."""
+    return Nodes(await queries_cluster.list_nodes(hub.database, name))
+
+
+@get(f"{_CLUSTER}/misplaced")
+async def misplaced(hub: Shared, name: Name, since: Time = None, until: Time = None) -> Samples:
+    """Misplaced pods over time: a sample for each minute with a change. One day by default."""
+    now = time.time()
+    start, end = parse_span(since, until, now)
+    if start is None:
+        start = (now if end is None else end) - _DAY_S
+    return Samples(await queries_cluster.list_samples(hub.database, name, start, end))
+
+
+@get(f"{_CLUSTER}/explanations/{{namespace:str}}/{{pod:str}}")
+async def explanation(
+    hub: Shared, name: Name, namespace: Name, pod: Name, limit: Limit = DEFAULT_PAGE
+) -> Explanation:
+    """Why a pod or a workload stays or moves, with the best `limit` nodes and the pod's own."""
+    whole = await hub.explainer.explain(name, f"{namespace}/{pod}")
+    shown = [node for rank, node in enumerate(whole.nodes) if rank < limit or node.current]
+    return msgspec.structs.replace(whole, nodes=shown)
+
+
+@post(f"{_CLUSTER}/pause", guards=[operators_only], status_code=202)
+async def pause(request: Call, hub: Shared, name: Name, data: Remark | None = None) -> Accepted:
+    """Open no more moves in this cluster."""
+    return await _submit(hub, Action.PAUSE, name, request.user, data)
+
+
+@post(f"{_CLUSTER}/resume", guards=[operators_only], status_code=202)
+async def resume(request: Call, hub: Shared, name: Name, data: Remark | None = None) -> Accepted:
+    """Lift the hub's pause and close the breaker. The in-cluster switch stays as it is."""
+    return await _submit(hub, Action.RESUME, name, request.user, data)
+
+
+async def _submit(
+    hub: Hub, action: Action, name: str, caller: Caller, remark: Remark | None
+) -> Accepted:
+    reason = remark.reason if remark else ""
+    number = await requests.submit(hub.database, action, name, caller.name, reason, time.time())
+    return Accepted(number, action.value, caller.name)
+
+
+ROUTES = (
+    whoami,
+    clusters,
+    cluster,
+    moves,
+    move_stream,
+    story,
+    held,
+    nodes,
+    misplaced,
+    explanation,
+    pause,
+    resume,
+)

@@ -1,0 +1,84 @@
+"""Serving the API on a socket, alone or beside other services in one process."""
+
+import asyncio
+import contextlib
+import socket
+from collections.abc import AsyncIterator, Iterator
+
+import structlog
+import uvicorn
+
+from roost.api.access import is_loopback
+from roost.api.app import build_app
+from roost.api.explainer import Explainer
+from roost.api.hub import Hub
+from roost.api.tokens import Tokens
+from roost.domain.errors import InputError
+from roost.store.database import Database
+from roost.store.schema import check_schema
+from roost.telemetry.health import Readiness, cannot_listen
+from roost.telemetry.retry import retry
+
+_PART = "api"
+_CHECK_EVERY_S = 5
+_SHUTDOWN_S = 2
+
+log = structlog.get_logger()
+
+
+class _Server(uvicorn.Server):
+    @contextlib.contextmanager
+    def capture_signals(self) -> Iterator[None]:
+        """The process has its own way to stop, which cancels the API's task."""
+        yield
+
+
+@contextlib.asynccontextmanager
+async def serve_api(
+    database: Database, host: str, port: int, tokens: Tokens | None, readiness: Readiness
+) -> AsyncIterator[int]:
+    """Serve while the block runs, and give the port. It takes the place of `serve_health`."""
+    hub = Hub(database, tokens, readiness, Explainer(database))
+    with _listen(host, port, tokens) as listener:
+        port = listener.getsockname()[1]
+        config = uvicorn.Config(
+            build_app(hub),
+            lifespan="off",
+            ws="none",
+            log_config=None,
+            log_level="error",
+            access_log=False,
+            server_header=False,
+            proxy_headers=False,
+            timeout_graceful_shutdown=_SHUTDOWN_S,
+        )
+        server = _Server(config)
+        readiness.waiting(_PART, "the database has not answered yet")
+        serving = asyncio.create_task(server.serve([listener]))
+        watching = asyncio.create_task(_watch_database(database, readiness))
+        log.info("serving the API", url=f"http://{f'[{host}]' if ':' in host else host}:{port}/")
+        try:
+            yield port
+        finally:
+            hub.stopping = server.should_exit = True
+            watching.cancel()
+            await asyncio.wait([serving, watching])
+
+
+def _listen(host: str, port: int, tokens: Tokens | None) -> socket.socket:
+    if tokens is None and not is_loopback(host):
+        raise InputError(
+            f"the API would be open to anyone who can reach {host}:{port}; "
+            "give --tokens FILE, or --listen on 127.0.0.1"
+        )
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        return socket.create_server((host, port), family=family)
+    except OSError as error:
+        raise cannot_listen(host, port, error) from None
+
+
+async def _watch_database(database: Database, readiness: Readiness) -> None:
+    while True:
+        await retry(_PART, lambda: check_schema(database), readiness)
+        await asyncio.sleep(_CHECK_EVERY_S)
