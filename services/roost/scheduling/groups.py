@@ -33,7 +33,7 @@ class Group:
             staying: list[int] = []
             leaving: list[int] = []
             for pod in self.pods.values():
-                if pod.node in row_of and not pod.finished:
+                if pod.node and pod.node in row_of and not pod.finished:
                     (staying if pod.deleted is None else leaving).append(row_of[pod.node])
             rows = np.array(staying + leaving, np.int64)
             self._rows = self.version, nodes.layout, rows, len(staying)

@@ -20,6 +20,7 @@ class Loads:
         self._pods: dict[str, dict[str, Pod]] = {}
         self._totals: dict[str, dict[str, int]] = {}
         self._columns: dict[str, Ints] = {}
+        self._rows: Mapping[str, int] = {}
         self._changed: set[str] = set()
 
     def add(self, node: str, pod: Pod) -> None:
@@ -37,23 +38,27 @@ class Loads:
     def pods_on(self, node: str) -> Mapping[str, Pod]:
         return self._pods.get(node) or {}
 
-    def forget_rows(self) -> None:
-        self._columns.clear()
-        self._changed.clear()
-
     def column(self, total: str, rows: Mapping[str, int]) -> Ints:
         """A read-only view that later changes show through. `rows` is in row order."""
+        if rows is not self._rows:
+            self._renumber(rows)
         while self._changed:
             node = self._changed.pop()
-            if node in rows:
-                for name, column in self._columns.items():
-                    column[rows[node]] = self._total(node, name)
+            for name, column in self._columns.items():
+                column[rows[node]] = self._total(node, name)
         if total not in self._columns:
             totals = [self._total(node, total) for node in rows]
             self._columns[total] = np.array(totals, np.int64)
         view = self._columns[total].view()
         view.flags.writeable = False
         return view
+
+    def _renumber(self, rows: Mapping[str, int]) -> None:
+        old_rows = np.array([self._rows.get(node, -1) for node in rows], np.int64)
+        self._columns = {name: np.append(old, 0)[old_rows] for name, old in self._columns.items()}
+        self._changed = {node for node in self._changed if node in rows}
+        self._changed |= rows.keys() - self._rows.keys()
+        self._rows = rows
 
     def _total(self, node: str, name: str) -> int:
         totals = self._totals.get(node)
@@ -71,7 +76,5 @@ class Loads:
             totals[name] = totals.get(name, 0) + sign * amount
         if mounts := len(shape.claims) + len(shape.ephemeral_claims) + len(shape.inline_disks):
             totals[MOUNTS] = totals.get(MOUNTS, 0) + sign * mounts
-        if self._columns:
+        if node in self._rows:
             self._changed.add(node)
-            if len(self._changed) > 2 * len(self._pods) + 64:
-                self.forget_rows()

@@ -79,7 +79,6 @@ class NodeTable:
         stale = ["facts"]
         if old is None or new is None:
             self.layout += 1
-            self._loads.forget_rows()
             stale += ["names", "rows", "_coded_names"]
         if old is None or new is None or old.labels != new.labels:
             self._labels.clear()

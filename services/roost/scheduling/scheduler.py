@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable
 
+import numpy as np
+
 from roost.domain.pods import Pod, PodShape
 from roost.scheduling.arrays import Ints, Mask
 from roost.scheduling.attempt import Attempt
@@ -35,7 +37,7 @@ class Scheduler:
         winners = fits & (total == total.max(initial=0))
         named = named_nodes(attempt)
         size = sample_size(len(fits) if named is None else named, attempt.profile.percentage)
-        sample = size if size < fits.sum() else None
+        sample = size if size < np.count_nonzero(fits) else None
         nominated = attempt.nodes.row(nominated_node)
         if nominated is not None and fits[nominated]:
             winners[:], sample = False, None
@@ -90,9 +92,11 @@ def _checks(attempt: Attempt, plugins: Iterable[str]) -> Checks:
 
 
 def _scores(attempt: Attempt, fits: Mask) -> dict[str, Ints]:
-    scored = fits.astype("int64")
+    weighted = {
+        weight: fits * weight for weight in {weight for _, weight in attempt.profile.scores}
+    }
     return {
-        name: score * weight * scored
+        name: score * weighted[weight]
         for name, weight in attempt.profile.scores
         if (run := PLUGINS[name].score) and (score := run(attempt, fits)) is not None
     }

@@ -20,7 +20,8 @@ def score(attempt: Attempt, scored: Mask) -> Ints:
     if not held.any():
         return held
     most = _MOST_PER_IMAGE * max(len(images if version >= (1, 37) else containers), 1)
-    return MAX_SCORE * (held.clip(_LEAST, most) - _LEAST) // (most - _LEAST)
+    counted: Ints = held.clip(_LEAST, most)
+    return MAX_SCORE * (counted - _LEAST) // (most - _LEAST)
 
 
 def _tagged(image: str) -> str:

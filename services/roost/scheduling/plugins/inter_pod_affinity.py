@@ -89,9 +89,15 @@ def _others_anti_affinity(attempt: Attempt) -> Iterator[Check]:
     for group, kind, term in attempt.cluster.terms_matching(attempt.shape):
         if kind is TermKind.REQUIRED_ANTI_AFFINITY:
             holders[term.topology_key][group.shape.key] = group
-    for key, groups in sorted(holders.items()):
-        pods = nodes.domain_totals(key, attempt.cluster.count(groups.values()))
-        pods = attempt.plus_nominees(pods, partial(_is_among, groups))
+    placed = {
+        key: nodes.domain_totals(key, attempt.cluster.count(groups.values()))
+        for key, groups in sorted(holders.items())
+    }
+    has_terms = attempt.shape.required_affinity or attempt.shape.required_anti_affinity
+    if not has_terms and not any(pods.any() for pods in placed.values()):
+        return  # The scheduler skips this filter before it looks at nominees.
+    for key in placed:
+        pods = attempt.plus_nominees(placed[key], partial(_is_among, holders[key]))
         yield Check(
             (pods == 0) | (nodes.domains(key) < 0),
             f"A pod whose anti-affinity forbids this one is in the same {key}",
