@@ -5,7 +5,6 @@ import contextlib
 import socket
 from collections.abc import AsyncIterator, Iterator
 
-import structlog
 import uvicorn
 
 from roost.api.access import is_loopback
@@ -22,8 +21,6 @@ from roost.telemetry.retry import retry
 _PART = "api"
 _CHECK_EVERY_S = 5
 _SHUTDOWN_S = 2
-
-log = structlog.get_logger()
 
 
 class _Server(uvicorn.Server):
@@ -56,7 +53,6 @@ async def serve_api(
         readiness.waiting(_PART, "the database has not answered yet")
         serving = asyncio.create_task(server.serve([listener]))
         watching = asyncio.create_task(_watch_database(database, readiness))
-        log.info("serving the API", url=f"http://{f'[{host}]' if ':' in host else host}:{port}/")
         try:
             yield port
         finally:

@@ -11,8 +11,6 @@ from roost.cli.options import option, with_groups
 from roost.cli.service import ServiceOptions
 from roost.store.address import SqliteAddress
 from roost.telemetry.health import Readiness
-from roost.telemetry.logs import configure_logging
-from roost.telemetry.supervise import run_until_stopped
 
 if TYPE_CHECKING:
     from roost.store.database import Database
@@ -26,13 +24,15 @@ class ApiOptions:
 
     def serve(
         self, database: "Database", service: ServiceOptions, readiness: Readiness
-    ) -> AbstractAsyncContextManager[int]:
+    ) -> AbstractAsyncContextManager[None]:
         """The API, the dashboard, health and metrics on `--listen`, while the block runs."""
         from roost.api.server import serve_api
         from roost.api.tokens import Tokens
 
         tokens = None if self.tokens is None else Tokens(self.tokens)
-        return serve_api(database, *service.host_and_port(), tokens, readiness)
+        return service.listening(
+            lambda host, port: serve_api(database, host, port, tokens, readiness)
+        )
 
 
 @with_groups
@@ -42,7 +42,6 @@ def command(where: DatabaseOptions, api: ApiOptions, service: ServiceOptions) ->
     from roost.store.schema import open_database
 
     address = where.address()
-    configure_logging(service.log_level, service.log_format)
 
     async def serve() -> None:
         # Postgres is waited for. A SQLite file must exist, since connecting would create it.
@@ -50,4 +49,4 @@ def command(where: DatabaseOptions, api: ApiOptions, service: ServiceOptions) ->
         async with opened as database, api.serve(database, service, Readiness()):
             await asyncio.Event().wait()
 
-    run_until_stopped(serve())
+    service.run_bare("api", serve)

@@ -14,7 +14,7 @@ from roost.domain.errors import RoostError
 # Each name is a module of this package with a `command` function or, for a group, an `app`.
 COMMANDS = {
     "Look": ["plan", "explain", "snapshot", "policy"],
-    "Run": ["watcher", "rebalancer", "executor", "api"],
+    "Run": ["demo", "run", "watcher", "rebalancer", "executor", "api"],
     "Operate": ["clusters", "pause", "resume", "ungate", "db"],
     "Audit": ["history", "why", "replay", "journal"],
 }

@@ -1,16 +1,22 @@
 """What every long-running command has: logs, traces, a health server and a clean stop."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine
+from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
 from typing import Annotated
 from urllib.parse import urlsplit
 
+import structlog
+
 from roost.cli.options import DEFAULT_LISTEN, Listen, option
 from roost.domain.errors import InputError
-from roost.telemetry.health import Readiness, serve_health
+from roost.telemetry.health import PortInUseError, Readiness, serve_health
 from roost.telemetry.logs import LogFormat, LogLevel, configure_logging
 from roost.telemetry.supervise import run_until_stopped
 from roost.telemetry.tracing import tracing
+
+Server = Callable[[str, int], AbstractAsyncContextManager[int]]
+"""Serves on a host and a port while its block runs, and gives the port that it got."""
 
 
 @dataclass(frozen=True)
@@ -38,15 +44,33 @@ class ServiceOptions:
             f"--listen {self.listen[:80]!r} is not HOST:PORT, such as {DEFAULT_LISTEN}"
         )
 
+    @asynccontextmanager
+    async def listening(self, server: Server) -> AsyncIterator[None]:
+        """Services on one machine share the default port, so all but the first take another."""
+        host, port = self.host_and_port()
+        async with AsyncExitStack() as stack:
+            try:
+                port = await stack.enter_async_context(server(host, port))
+            except PortInUseError:
+                if self.listen != DEFAULT_LISTEN:
+                    raise
+                port = await stack.enter_async_context(server(host, 0))
+            structlog.get_logger().info("listening", url=f"http://{host}:{port}")
+            yield
+
     def run(self, name: str, service: Callable[[Readiness], Awaitable[object]]) -> None:
         """Run `service` beside /healthz, /readyz and /metrics until SIGTERM or SIGINT."""
-        host, port = self.host_and_port()
-        configure_logging(self.log_level, self.log_format)
 
         async def served() -> None:
             readiness = Readiness()
-            async with serve_health(host, port, readiness):
+            async with self.listening(lambda host, port: serve_health(host, port, readiness)):
                 await service(readiness)
 
+        self.run_bare(name, served)
+
+    def run_bare(self, name: str, main: Callable[[], Coroutine[None, None, None]]) -> None:
+        """The same for a command that brings its own server."""
+        self.host_and_port()
+        configure_logging(self.log_level, self.log_format)
         with tracing(name, self.otlp_endpoint):
-            run_until_stopped(served())
+            run_until_stopped(main())

@@ -21,6 +21,7 @@ from roost.scheduling.placement import Placement
 from roost.scheduling.scheduler import Scheduler
 
 WAITING = Objection(Reason.WAITING, "it waits its turn behind other moves")
+NOWHERE_BETTER = Objection(Reason.NO_ROOM, "no other node would be better")
 _ROUNDING = 1e-9
 
 
@@ -84,7 +85,7 @@ class Forecaster:
         with supposing(self._cluster, {pod.uid: None}):
             judgement = self._penalties.judge(pod, rule.strategy)
         if not judgement.better.any():
-            return Objection(Reason.NO_ROOM, "no other node would be better")
+            return NOWHERE_BETTER
         # Most held pods are held for want of room, which shows without scoring anything.
         if not (judgement.better & self._scheduler.could_fit(pod.shape)).any():
             row = self._best(judgement, judgement.better)

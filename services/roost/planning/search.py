@@ -1,16 +1,18 @@
 """The search for moves, which `decide` and `plan` share: largest gain first, workloads in turn."""
 
 import heapq
+import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from roost.domain import markers
 from roost.domain.moves import Hold
 from roost.domain.pods import Pod
 from roost.domain.reasons import Objection, Reason
 from roost.planning.bookings import Bookings
 from roost.planning.clock import Clock
 from roost.planning.guard import Guard
-from roost.planning.landing import WAITING, Forecast, Forecaster
+from roost.planning.landing import NOWHERE_BETTER, WAITING, Forecast, Forecaster
 from roost.planning.limits import CycleLimits, Pacing
 from roost.planning.owners import owners_of
 from roost.planning.penalties import Penalties, Rule
@@ -20,6 +22,7 @@ from roost.planning.strategies.base import Rank
 from roost.planning.trial import Trial
 from roost.scheduling.scheduler import Scheduler
 
+_QOS_ORDER = {"BestEffort": 0, "Burstable": 1, "Guaranteed": 2}
 _LANDING_REASONS = (
     Reason.NO_ROOM,
     Reason.NOT_BETTER,
@@ -49,6 +52,7 @@ class _Candidate(NamedTuple):
 
     rank: Rank
     loss: float
+    standing: tuple[float, int, bool]
     namespace: str
     name: str
     uid: str
@@ -116,8 +120,9 @@ class Search:
             if pod.uid not in unreal:
                 rank = self.penalties.rules[rule].strategy.rank
                 loss = -round(float(gain), 6)
+                names = pod.namespace, pod.name, pod.uid
                 queues.setdefault(workload_key(pod, owners_of(self._cluster, pod)), []).append(
-                    _Candidate(rank, loss, pod.namespace, pod.name, pod.uid, rule, why)
+                    _Candidate(rank, loss, _standing(pod), *names, rule, why)
                 )
         for queue in queues.values():
             heapq.heapify(queue)
@@ -130,7 +135,8 @@ class Search:
         verdict = self._objection(pod, workload, rule) or self._forecast(pod, candidate.rule)
         if isinstance(verdict, Forecast):
             return Choice(pod, workload, rule, candidate.why, verdict)
-        if pod.uid not in self.holds:
+        at_its_best = verdict is NOWHERE_BETTER and rule.strategy.rank is not Rank.HARD
+        if pod.uid not in self.holds and not at_its_best:
             self.holds[pod.uid] = self._hold(pod, workload, rule, candidate.why, verdict)
         return None
 
@@ -173,6 +179,13 @@ class Search:
         )
         if self._pacing:
             self._pacing.take(pod)
+
+
+def _standing(pod: Pod) -> tuple[float, int, bool]:
+    """Among equal gains, the pod that matters least goes first, as with descheduler."""
+    shape = pod.shape
+    priority = -math.inf if shape.priority is None else shape.priority
+    return priority, _QOS_ORDER.get(shape.qos, 1), markers.PREFER_NO_EVICTION in shape.annotations
 
 
 def hold_of(

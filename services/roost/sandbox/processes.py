@@ -101,9 +101,12 @@ class Process:
         self.stop()
         self.start()
 
-    def _came_up(self) -> object:
+    def ensure_running(self) -> None:
         if not self.running:
             raise _failure(self.log.stem, self.log.read_text(errors="replace"))
+
+    def _came_up(self) -> object:
+        self.ensure_running()
         return self._ready()
 
 

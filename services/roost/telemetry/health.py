@@ -1,6 +1,7 @@
 """Readiness, and the server for /healthz, /readyz and /metrics."""
 
 import contextlib
+import errno
 import os
 from collections.abc import AsyncIterator
 
@@ -29,9 +30,14 @@ class Readiness:
         return "".join(f"{part}: {why}\n" for part, why in sorted(self.problems.items())) or "ok\n"
 
 
+class PortInUseError(InputError):
+    pass
+
+
 def cannot_listen(host: str, port: int, error: OSError) -> InputError:
     cause = os.strerror(error.errno) if error.errno and error.errno > 0 else error.strerror
-    return InputError(f"cannot listen on {host}:{port} ({cause}): choose another with --listen")
+    kind = PortInUseError if error.errno == errno.EADDRINUSE else InputError
+    return kind(f"cannot listen on {host}:{port} ({cause}): choose another with --listen")
 
 
 @contextlib.asynccontextmanager
