@@ -105,10 +105,14 @@ async def _probe(config: KafkaConfig) -> None:
 
 
 async def _leave(consumer: Any) -> None:
+    """`stop()` waits on the brokers without a deadline; cut short, it leaves its tasks running."""
     with contextlib.suppress(Exception):
         await asyncio.wait_for(consumer.stop(), 3)
-    # A `stop()` that was cut short leaves these running.
-    for part in (consumer._fetcher, consumer._client):
-        if part is not None:
-            with contextlib.suppress(Exception):
-                await asyncio.wait_for(part.close(), 1)
+        return
+    if coordinator := consumer._coordinator:
+        for task in (coordinator._heartbeat_task, coordinator._commit_refresh_task):
+            if task:
+                task.cancel()
+    for part in filter(None, (consumer._fetcher, consumer._client)):
+        with contextlib.suppress(Exception):
+            await asyncio.wait_for(part.close(), 1)

@@ -90,7 +90,7 @@ class TopicReader:
         # Asked after the fetch, so that a recreated topic's records never pass for the old one's.
         if (await link.describe(self._topic)).id != position.epoch:
             return False
-        self._fetched.extend(record for record in _unpack(data) if record[0] >= position.offset)
+        self._fetched.extend(record for record in unpack(data) if record[0] >= position.offset)
         return True
 
     async def _bounds(self, link: Link) -> tuple[str, int, int]:
@@ -113,14 +113,14 @@ class TopicReader:
         return self._link
 
 
-def _unpack(data: bytes | None) -> Iterator[tuple[int, bytes]]:
+def unpack(data: bytes | None) -> Iterator[tuple[int, bytes]]:
     """A batch that cannot be opened becomes one empty record, so that it is set aside."""
     batches = MemoryRecords(data or b"")
     while batches.has_next():
         batch = batches.next_batch()
         try:
             records = list(batch) if batch.validate_crc() else []
-        except (errors.UnsupportedCodecError, errors.CorruptRecordException):
+        except Exception:  # Each codec has errors of its own.
             records = []
         yield from ((record.offset, record.value or b"") for record in records)
         if not records or records[-1].offset < batch.next_offset - 1:

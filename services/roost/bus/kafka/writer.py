@@ -45,13 +45,14 @@ class TopicWriter:
         producer, self._producer = self._producer, None
         if producer is None:
             return
-        # `stop()` would first deliver what is queued, and retries that without end.
-        await producer.client.close()
-        if sender := producer._sender.sender_task:
-            sender.cancel()
-            await asyncio.wait([sender], timeout=1)
-        with contextlib.suppress(Exception, asyncio.CancelledError):
-            await asyncio.wait_for(producer.stop(), 1)
+        # `stop()` would first deliver what is queued, and retries that without end. This is
+        # the rest of what it does.
+        producer._closed = True
+        try:
+            with contextlib.suppress(Exception):
+                await asyncio.wait_for(producer._sender.close(), 1)
+        finally:
+            await producer.client.close()
 
     async def _write(self, records: Sequence[bytes]) -> None:
         if self._producer is None:
