@@ -55,7 +55,9 @@ class SteerOptions:
         url = (self.steer_url or "").strip().lower().removesuffix("/")
         if url and not url.startswith("https://"):
             raise InputError("--steer-url must be https://HOST:PORT; webhooks need TLS")
-        listen = _address("--steer-url", url.removeprefix("https://") or _IN_CLUSTER_LISTEN)
+        listen = _address(
+            "--steer-url", url.removeprefix("https://") if url else _IN_CLUSTER_LISTEN
+        )
         if self.steer_listen:
             listen = _address("--steer-listen", self.steer_listen.strip().lower())
         return SteeringOptions(listen, url or None, _name("--steer-service", self.steer_service))

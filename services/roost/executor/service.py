@@ -69,7 +69,7 @@ class _Executor:
         self._lease = Lease(client, namespace, identity)
         self._publisher = Publisher(bus, "executor", cluster_uid, client.now)
         self._announcer = Announcer(client, identity)
-        self._steering = steering and Steering(client, self._port, namespace, steering)
+        self._steering = Steering(client, self._port, namespace, steering) if steering else None
 
     async def run(self, readiness: Readiness) -> None:
         await run_together(

@@ -45,7 +45,8 @@ class Status:
         """Give a new registration a moment, lest waiting commands be refused for want of it."""
         if self._steering:
             with suppress(TimeoutError):
-                await asyncio.wait_for(self._reached.wait(), _FIRST_PROBE_S)
+                async with asyncio.timeout(_FIRST_PROBE_S):
+                    await self._reached.wait()
 
     async def _beat(self, publisher: Publisher) -> None:
         paused = None
