@@ -92,10 +92,16 @@ class Process:
         if self._child is None:
             return
         self._child.send_signal(self._stop_signal)
-        with suppress(subprocess.TimeoutExpired):
-            self._child.wait(timeout=20)
+        self.wait(timeout=20)
         self._child.kill()
         self._child.wait()
+
+    def wait(self, timeout: float = 60) -> int | None:
+        """Its exit status, or None if it still runs after `timeout` seconds."""
+        assert self._child is not None, "never started"
+        with suppress(subprocess.TimeoutExpired):
+            self._child.wait(timeout)
+        return self._child.returncode
 
     def restart(self) -> None:
         self.stop()

@@ -1,0 +1,93 @@
+"""`roost run` on the real control plane: its switches, its policies, and being killed."""
+
+import os
+import random
+import signal
+import subprocess
+import sys
+
+import pytest
+
+from tests.support import manifests as m
+from tests.support.deployed import EAGER, deployed
+from tests.support.policies import SAMPLES
+
+HOME = m.prefers(m.HOSTNAME, "home")
+
+
+@pytest.fixture
+def roost(cluster):
+    cluster.add(m.node("a"), m.node("home"))
+    with deployed() as started:
+        yield started
+
+
+def wait_held(roost, pod, reason):
+    def told():
+        done = subprocess.run(
+            [*roost.roost, "why", f"default/{pod}", roost.storage], capture_output=True, text=True
+        )
+        return reason in done.stdout
+
+    roost.wait(told, f"{pod} to be held as {reason}")
+
+
+def test_nothing_is_evicted_without_apply_and_sigterm_is_a_clean_stop(cluster, roost):
+    cluster.add(m.running("web", ["a"], affinity=HOME))
+    process = roost.start_run(cluster)
+    wait_held(roost, "web-0", "dry-run")
+    os.kill(process.pid, signal.SIGTERM)
+    assert process.wait() == 0
+    assert (cluster.audit.eviction_calls(), roost.moves()) == ([], [])
+    assert "Traceback" not in process.log.read_text()
+
+
+def test_a_pause_and_then_a_budget_hold_a_move_until_they_lift(cluster, roost):
+    cluster.add(m.running("web", ["a"], affinity=HOME), m.pdb("web", min_available=1))
+    kubeconfig = f"--kubeconfig={cluster.kubeconfig}"
+    roost.command("pause", kubeconfig, "--reason=incident")
+    roost.start_run(cluster, *EAGER)
+    wait_held(roost, "web-0", "pdb")
+    cluster.client.patch("PodDisruptionBudget", "web", {"spec": {"minAvailable": 0}})
+    wait_held(roost, "web-0", "incident")
+    assert cluster.audit.eviction_calls() == []
+    roost.command("resume", kubeconfig)
+    roost.wait_landed(1)
+    assert len(cluster.audit.eviction_calls()) == 1
+
+
+def test_openshifts_resource_brings_home_a_pod_with_an_empty_dir_and_a_claim(cluster, roost):
+    volumes = [m.mounts("data"), {"name": "scratch", "emptyDir": {}}]
+    cluster.add(m.volume("disk", "data"), m.claim("data", "disk"))
+    cluster.add(m.running("web", ["a"], affinity=HOME, volumes=volumes))
+    roost.start_run(cluster, "--apply", f"--policy={SAMPLES / 'kubedescheduler-affinity.yaml'}")
+    roost.wait(lambda: cluster.placement("web") == ["home"], "the pod to come home")
+    assert len(cluster.audit.eviction_calls()) == 1
+
+
+def test_it_resumes_after_sigkill_at_any_moment(cluster, roost):
+    chance = random.Random(4)
+    cluster.kubelet.ready_seconds = 1
+    cluster.add(m.running("web", ["a"] * 5, affinity=HOME))
+    cluster.add(m.running("db", ["a"] * 4, "StatefulSet", affinity=HOME))
+    evictions = cluster.audit.evictions
+    with cluster.referee() as referee:
+        process = roost.start_run(cluster, *EAGER)
+        for linger_s in (0, chance.uniform(0, 1.5), 0):
+            seen = len(evictions())
+            roost.wait(lambda n=seen: len(evictions()) > min(n, 8), "the next eviction")
+            process.wait(timeout=linger_s)
+            process.stop()
+            process.start()
+        moves = roost.wait_landed(9)
+        assert referee.most_down() == 1
+    assert (cluster.placement("web"), cluster.placement("db")) == (["home"] * 5, ["home"] * 4)
+    assert len(cluster.audit.eviction_calls()) == 9
+    assert [move["state"] for move in moves] == ["landed"] * 9
+    roost.command("replay", "--verify", roost.storage)
+
+
+def test_the_demo_brings_three_replicas_home():
+    done = subprocess.run([sys.executable, "-m", "roost", "demo"], capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    assert "3 evictions in the API server's audit log, and at most 1 replica down" in done.stdout

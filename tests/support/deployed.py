@@ -1,0 +1,61 @@
+"""roost as a user runs it: in processes of its own, looked at through its command line."""
+
+import json
+from contextlib import contextmanager
+
+from roost.sandbox.processes import Supervisor
+from roost.sandbox.services import ROOST, is_ready, start_service
+from tests.support.waiting import wait_until
+
+EAGER = ["--apply", "--rate=1000/m"]
+
+
+class Deployed:
+    def __init__(self, supervisor, storage=None, roost=ROOST):
+        self.supervisor, self.roost = supervisor, roost
+        self.storage = storage or f"--data-dir={supervisor.folder / 'data'}"
+        self.urls = {}
+
+    def start(self, name, *arguments):
+        process, self.urls[process] = start_service(
+            self.supervisor, name, *arguments, roost=self.roost
+        )
+        return process
+
+    def start_run(self, cluster, *arguments):
+        kubeconfig = f"--kubeconfig={cluster.kubeconfig}"
+        return self.start("run", kubeconfig, self.storage, "--settle=0", *arguments)
+
+    def wait(self, check, what, timeout=120):
+        """A failure shows the end of each service's log."""
+        try:
+            return wait_until(check, what, timeout)
+        except Exception:
+            for process in self.urls:
+                print(process.log.name, process.log.read_text()[-4000:], sep="\n")
+            raise
+
+    def wait_ready(self):
+        self.wait(lambda: all(map(is_ready, self.urls.values())), "the services to be ready")
+
+    def command(self, *arguments, **options):
+        return self.supervisor.run([*self.roost, *arguments], **options)
+
+    def json(self, *arguments):
+        return json.loads(self.command(*arguments, "-o", "json"))
+
+    def moves(self):
+        return self.json("history", self.storage)["moves"]
+
+    def wait_landed(self, count):
+        def landed():
+            moves = self.moves()
+            return sum(move["state"] == "landed" for move in moves) >= count and moves
+
+        return self.wait(landed, f"{count} landed moves")
+
+
+@contextmanager
+def deployed(**options):
+    with Supervisor() as supervisor:
+        yield Deployed(supervisor, **options)
