@@ -116,7 +116,7 @@ def read_descheduler_policy(manifest: dict[str, Any], notes: list[str]) -> Polic
     if document.api_version != API_VERSION:
         raise FieldError("apiVersion", unknown("version", document.api_version, [API_VERSION]))
     if document.tracing:
-        notes.append("`tracing` has no effect; roost reads OTEL_EXPORTER_OTLP_ENDPOINT.")
+        notes.append("`tracing` has no effect; use --otlp-endpoint.")
     with at("nodeSelector"):
         node_selector = parse_selector(document.node_selector)
     profiles = []

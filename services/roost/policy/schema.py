@@ -3,7 +3,6 @@
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from difflib import get_close_matches
-from functools import cache
 from typing import Annotated, TypeVar
 
 import msgspec
@@ -58,7 +57,7 @@ def unknown(what: str, given: object, choices: Collection[str]) -> str:
 
 def read_section(document: object, section: type[T]) -> T:
     """As in Kubernetes, a key whose value is null counts as left out."""
-    cleaned = _cleaned({} if document is None else document, _layout(section), "")
+    cleaned = _cleaned({} if document is None else document, inspect.type_info(section), "")
     try:
         return msgspec.convert(cleaned, section)
     except msgspec.ValidationError as error:
@@ -68,13 +67,8 @@ def read_section(document: object, section: type[T]) -> T:
             problem += "; put it in quotes"
         elif problem.endswith("got str") and not problem.startswith(("Expected a", "Expected o")):
             problem += "; write it without quotes or a unit"
-        path = where.partition("$")[2].lstrip(".")
+        path = where.partition("$")[2].lstrip(".").replace("[...]", "")
         raise FieldError(path, problem[0].lower() + problem[1:]) from None
-
-
-@cache
-def _layout(section: type) -> inspect.Type:
-    return inspect.type_info(section)
 
 
 def _cleaned(value: object, layout: inspect.Type, path: str) -> object:
@@ -87,6 +81,8 @@ def _cleaned(value: object, layout: inspect.Type, path: str) -> object:
             return _cleaned_keys(mapping, {each.encode_name: each.type for each in fields}, path)
         case inspect.VarTupleType(item_type=item), list(items):
             return [_cleaned(each, item, f"{path}[{n}]") for n, each in enumerate(items)]
+        case inspect.LiteralType(values=choices), bool() if str(value) in choices:
+            raise FieldError(path, f'put it in quotes, as "{value}"')
         case inspect.LiteralType(values=choices), _ if value not in choices:
             raise FieldError(path, unknown("value", value, [str(each) for each in choices]))
     return value

@@ -16,7 +16,7 @@ from roost.scheduling.arrays import Ints, Mask
 from roost.scheduling.containers import Cache, SelectorIndex
 from roost.scheduling.groups import Group
 
-_NO_TOPOLOGY = 10**7
+NO_TOPOLOGY = 10**7
 """More than any skew can cost, so that leaving for an unlabelled node never looks like a cure."""
 
 
@@ -79,7 +79,7 @@ class TopologySpread(Strategy):
             if selects(spread.constraint.selector, shape.labels)
         ]
         for spread in own:
-            parts.append(_NO_TOPOLOGY * (nodes.domains(spread.constraint.topology_key) < 0))
+            parts.append(NO_TOPOLOGY * (nodes.domains(spread.constraint.topology_key) < 0))
         return total(parts)
 
     def _spreads_of(self, shape: PodShape) -> list[_Spread]:
