@@ -105,6 +105,13 @@ def test_owners_replicas_and_unbound_pods():
     assert cluster.owned_by(top.uid) == []
 
 
+def test_terminating_pods_are_those_that_still_take_room():
+    scene = Scene(pod("x", "a", terminating=True), pod("y", "a"), pod("z", terminating=True))
+    assert [each.name for each in scene.cluster.terminating.values()] == ["x"]
+    scene.add(pod("x", "a", terminating=True, phase="Failed"))
+    assert scene.cluster.terminating == {}
+
+
 def test_budgets_are_found_by_the_pods_they_select():
     budgets = pdb("web"), pdb("db"), pdb("all", selector={}), pdb("far", "web", namespace="other")
     cluster, web = Scene(*budgets).cluster, shape(labels={"app": "web"})

@@ -72,6 +72,8 @@ class Cluster:
         """Unfinished pods without a node, by UID."""
         self.nominated: dict[str, Pod] = {}
         """Those of them that have a nominated node."""
+        self.terminating: dict[str, Pod] = {}
+        """Unfinished pods that are being deleted and still take room on a node, by UID."""
 
     def put(self, fact: Fact) -> None:
         kind = kind_of(fact)
@@ -188,6 +190,8 @@ class Cluster:
         self.index.add(pod)
         if pod.node is not None:
             self._loads.add(pod.node, pod)
+            if pod.terminating and not pod.finished:
+                self.terminating[pod.uid] = pod
         elif not pod.finished:
             self.unbound[pod.uid] = pod
             if pod.nominated_node:
@@ -197,6 +201,7 @@ class Cluster:
     def _unplace(self, pod: Pod) -> None:
         if pod.node is not None:
             self._loads.discard(pod.node, pod)
+            self.terminating.pop(pod.uid, None)
         else:
             self.unbound.pop(pod.uid, None)
             self.nominated.pop(pod.uid, None)

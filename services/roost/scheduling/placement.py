@@ -23,7 +23,7 @@ def refusals(checks: Checks, row: int) -> dict[str, str]:
 @dataclass(frozen=True, slots=True)
 class Placement:
     unpredictable: str | None
-    """Why the rest is only a guess, as a sentence."""
+    """Why the rest is only a guess, as a clause about the pod."""
     checks: Checks
     fits: Mask
     scores: Mapping[str, Ints]

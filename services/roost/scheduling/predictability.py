@@ -12,33 +12,33 @@ OLDEST_VERSION = (1, 30)
 def why_unpredictable(cluster: Cluster, config: SchedulerConfig, shape: PodShape) -> str | None:
     if cluster.version < OLDEST_VERSION:
         have, need = (".".join(map(str, each)) for each in (cluster.version, OLDEST_VERSION))
-        return f"The cluster runs Kubernetes {have}, and roost models the scheduler from {need} on."
+        return f"the cluster runs Kubernetes {have}, and roost models the scheduler from {need} on"
     profile = config.profile(shape.scheduler_name)
     if profile is None:
         return (
-            f"It is placed by the scheduler {shape.scheduler_name}; if that is a kube-scheduler "
-            "profile, pass its file as --scheduler-config."
+            f"it is placed by the scheduler {shape.scheduler_name}; if that is a kube-scheduler "
+            "profile, pass its file as --scheduler-config"
         )
     if profile.unmodelled:
-        return f"Its scheduler profile has {profile.unmodelled[0]}, which roost does not model."
+        return f"its scheduler profile has {profile.unmodelled[0]}, which roost does not model"
     if shape.device_claims:
-        return "It claims devices, and where those are free cannot be worked out."
+        return "it claims devices, and where those are free cannot be worked out"
     return _uncertain_volumes(cluster, shape)
 
 
 def _uncertain_volumes(cluster: Cluster, shape: PodShape) -> str | None:
     if shape.ephemeral_claims:
-        return f"Its ephemeral volume {shape.ephemeral_claims[0]} is provisioned anew for each pod."
+        return f"its ephemeral volume {shape.ephemeral_claims[0]} is provisioned anew for each pod"
     if cluster.version < (1, 31) and any(d.type in MIGRATED_DRIVERS for d in shape.inline_disks):
-        return "It mounts an in-tree cloud disk, whose limits roost models from Kubernetes 1.31 on."
+        return "it mounts an in-tree cloud disk, whose limits roost models from Kubernetes 1.31 on"
     for name in shape.claims:
         claim = claim_of(cluster, shape, name)
         if claim is None:
-            return f"Its claim {name} {_absence(cluster, PersistentVolumeClaim)}."
+            return f"its claim {name} {_absence(cluster, PersistentVolumeClaim)}"
         if not claim.bound:
-            return f"Its claim {name} is not bound to a volume yet."
+            return f"its claim {name} is not bound to a volume yet"
         if claim.volume not in cluster.of(PersistentVolume):
-            return f"The volume of its claim {name} {_absence(cluster, PersistentVolume)}."
+            return f"the volume of its claim {name} {_absence(cluster, PersistentVolume)}"
     return None
 
 

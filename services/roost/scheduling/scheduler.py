@@ -26,7 +26,7 @@ class Scheduler:
         self._config = config
 
     def place(
-        self, shape: PodShape, *, name: str = "", uid: str = "", nominated_node: str | None = None
+        self, shape: PodShape, *, uid: str = "", nominated_node: str | None = None
     ) -> Placement:
         """Give a pending pod's `uid`, so that its own nomination holds no room against it."""
         attempt = Attempt(self._cluster, self._profile(shape), shape, self._nominees(shape, uid))

@@ -52,7 +52,9 @@ def assert_agree(cluster, pending, placement, choice):
     refusals = {name: placement.refused_by(row) for row, name in enumerate(names)}
     context = f"seed {SEED}\n{pending}\n{choice.message}\n{refusals}"
     if choice.scores:
-        assert model == choice.scores, context
+        assert model.keys() == choice.scores.keys(), context
+        for name, scores in model.items():
+            assert scores == choice.scores[name], f"on {name} with {context}"
     elif choice.node is None or choice.node != pending.nominated_node:
         assert list(model) == ([choice.node] if choice.node else []), context
     if choice.node:
