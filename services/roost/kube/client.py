@@ -65,14 +65,14 @@ class KubeClient:
 
     def __init__(self, kubeconfig: Path | str | None, credentials: Credentials) -> None:
         self.namespace = credentials.namespace
-        self.server = re.sub(r"//.*@", "//", credentials.configuration.host)
+        self._host = str(credentials.configuration.host)
+        self.server = re.sub(r"//.*@", "//", self._host)
         self.in_cluster = credentials.context is None
         self.clock = ServerClock()
         self._kubeconfig = kubeconfig
         self._credentials = credentials
         self._loaded_at = -float("inf")
         self._reloading = asyncio.Lock()
-        self._host = credentials.configuration.host
         self._certificates = _certificates(credentials.configuration)
         self._pools = [_new_pool(credentials.configuration)]
 
@@ -147,7 +147,7 @@ class KubeClient:
             answer: aiohttp.ClientResponse = await self._pools[-1].request(
                 method,
                 self._host + path,
-                query_params=query,
+                query_params=dict(query or {}),
                 headers=headers,
                 body=body,
                 _preload_content=False,

@@ -83,7 +83,7 @@ class Follower:
             await self._recover(error)
 
     async def _recover(self, error: UnavailableError) -> None:
-        if is_absent(self.resource, error):
+        if is_absent(self.resource, error) and self._version is None:
             await self._wait_until_installed(error)
         elif must_list_again(error):
             log.info("listing again", kind=self.resource.kind, why=str(error))
@@ -91,6 +91,8 @@ class Follower:
             self._report(LISTING)
             await asyncio.sleep(_SHORTEST_WATCH_S)
         else:
+            if is_absent(self.resource, error):
+                self._version = None  # Only a list tells a removed kind from a missing right.
             FAILURES.labels(self.resource.kind).inc()
             self._report(str(error))
             await self._outage.failed(error)

@@ -107,14 +107,14 @@ def stateful_set(manifest: WorkloadManifest) -> StatefulSet:
     rolling_out = status.current_revision not in ("", status.update_revision) and (
         status.current_replicas > 0 or manifest.spec.update_strategy.type != "OnDelete"
     )
-    fields = _common("StatefulSet", manifest) | {"revision": status.update_revision}
+    fields = _common("StatefulSet", manifest, revision=status.update_revision)
     return StatefulSet(**fields, rolling_out=rolling_out)
 
 
 def daemon_set(manifest: WorkloadManifest) -> DaemonSet:
     status = manifest.status
     return DaemonSet(
-        **_common("DaemonSet", manifest) | {"desired": status.desired_number_scheduled},
+        **_common("DaemonSet", manifest, desired=status.desired_number_scheduled),
         rolling_out=status.updated_number_scheduled < status.current_number_scheduled,
     )
 
@@ -126,12 +126,14 @@ def replication_controller(manifest: ControllerManifest) -> ReplicationControlle
 def job(manifest: WorkloadManifest) -> Job:
     spec = manifest.spec
     # A Job's status has no observed generation.
-    fields = _common("Job", manifest) | {"desired": spec.parallelism, "observed": True}
+    fields = _common("Job", manifest, desired=spec.parallelism, observed=True)
     waits = spec.pod_replacement_policy == "Failed" or spec.pod_failure_policy is not None
     return Job(**fields, replaces_after_end=waits)
 
 
-def _common(kind: str, manifest: WorkloadManifest | ControllerManifest) -> dict[str, Any]:
+def _common(
+    kind: str, manifest: WorkloadManifest | ControllerManifest, **own: Any
+) -> dict[str, Any]:
     meta = manifest.metadata
     return {
         "uid": meta.uid_as(kind),
@@ -145,6 +147,7 @@ def _common(kind: str, manifest: WorkloadManifest | ControllerManifest) -> dict[
         "revision": meta.read_annotations.get(REVISION, ""),
         "names_node": bool(manifest.spec.template.spec.node_name),
         "deleting": meta.deleting,
+        **own,
     }
 
 

@@ -18,6 +18,7 @@ class Demand(NamedTuple):
     requests: Resources
     scored: Resources
     own_scored: Resources | None
+    legacy_scored: Resources | None
     limits: Resources
     qos: str
 
@@ -41,6 +42,8 @@ def demand(spec: PodSpec, granted: Granted, infeasible: bool) -> Demand:
     defaults = {k: v for k, v in _SCORING_DEFAULTS.items() if not (pod_level and k in real)}
     scored = _scoring(_total(spec, lambda c: defaults | held(c)) | pod_level, overhead)
     own = _scoring(_total(spec, lambda c: _SCORING_DEFAULTS | _requests(c)), overhead)
+    # A scheduler that knows pod-level requests or resizes is too new to count the old way.
+    legacy = _legacy_scored(spec, overhead) if own == scored else scored
     limits = _total(spec, _limits) | _pod_level(
         exact(spec.resources.limits if spec.resources else {})
     )
@@ -48,6 +51,7 @@ def demand(spec: PodSpec, granted: Granted, infeasible: bool) -> Demand:
         requests={name: amount for name, amount in amounts(real).items() if amount},
         scored=scored,
         own_scored=None if own == scored else own,
+        legacy_scored=None if legacy == scored else legacy,
         limits=amounts(_sum(limits, {k: v for k, v in overhead.items() if limits.get(k)})),
         qos=_qos(spec, pod_level),
     )
@@ -71,6 +75,25 @@ def _total(spec: PodSpec, of: Callable[[Container], Exact]) -> Exact:
         else:
             peak = _larger(peak, _sum(sidecars, of(container)))
     return _larger(peak, _sum(sidecars, *map(of, spec.containers)))
+
+
+def _legacy_scored(spec: PodSpec, overhead: Exact) -> Resources:
+    """Older schedulers treat a sidecar as an init container here, and round each container up."""
+
+    def rounded(requests: Exact) -> Resources:
+        return _scoring(_SCORING_DEFAULTS | requests, {})
+
+    apps = [rounded(_requests(container)) for container in spec.containers]
+    inits = []
+    sidecars: Exact = {}
+    for container in spec.init_containers:
+        running = _sum(sidecars, _requests(container))
+        inits.append(rounded(running))
+        sidecars = running if is_sidecar(container) else sidecars
+    return {
+        name: max([sum(app[name] for app in apps), *(init[name] for init in inits)]) + extra
+        for name, extra in _scoring({}, overhead).items()
+    }
 
 
 def _limits(container: Container) -> Exact:

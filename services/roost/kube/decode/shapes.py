@@ -63,6 +63,7 @@ def pod_shape(meta: Metadata, spec: PodSpec, granted: Granted, resize: str) -> P
         requests=needs.requests,
         scored_requests=needs.scored,
         own_scored_requests=needs.own_scored,
+        legacy_scored_requests=needs.legacy_scored,
         limits=needs.limits,
         node_selector=equality_selector(interned(spec.node_selector)),
         required_nodes=node_terms(nodes.required),

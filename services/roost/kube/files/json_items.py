@@ -19,7 +19,7 @@ _values = msgspec.json.Decoder(msgspec.Raw)
 
 def json_items(data: bytes) -> Iterator[Item]:
     for document in _documents(scrubbed(data)):
-        for member in members_of(document) if document[:1] == b"[" else (document,):
+        for member in members_of(document) if document[0] == ord("[") else (document,):
             yield from items_in(member)
 
 
