@@ -49,8 +49,10 @@ def dump_state(state: State) -> bytes:
         for group in (cluster.groups[key] for key in sorted(cluster.groups))
     ]
     facts: list[Fact] = [fact for fact in cluster.all_facts() if not isinstance(fact, Pod)]
+    # A float field can hold an int until it has been decoded once, and 60 is not written as 60.0.
+    book = msgspec.convert(msgspec.to_builtins(state.book), Book)
     snapshot = _Snapshot(
-        FORMAT, cluster.version, sorted(cluster.listed), state.book, facts, list(healths), groups
+        FORMAT, cluster.version, sorted(cluster.listed), book, facts, list(healths), groups
     )
     return zlib.compress(msgspec.json.encode(snapshot, order="deterministic"), 1)
 
