@@ -41,15 +41,15 @@ class Penalties:
     def __init__(self, state: State, clock: Clock) -> None:
         policy = state.book.configuration.policy
         self._nodes = state.cluster.nodes
-        disturbed = {
-            node
+        recent = [
+            eviction
             for move, eviction in state.book.evictions.items()
             if move in state.book.open or not clock.reached(eviction.at + SAMPLE_LAG_S)
-            for node in (eviction.node, eviction.to_node)
-            if node is not None
-        }
+        ]
+        disturbed = {node for e in recent for node in (e.node, e.to_node) if node is not None}
+        reached = {(e.strategy, e.to_node) for e in recent if e.to_node is not None}
         selected = self._nodes.matching(policy.node_selector)
-        self.context = Context(state.cluster, clock, selected, disturbed)
+        self.context = Context(state.cluster, clock, selected, disturbed, reached)
         self.rules = [
             Rule(strategy, profile)
             for profile in policy.profiles

@@ -172,6 +172,8 @@ class Search:
         self._forecasts.clear()
         self.guard.forget(choice.workload)
         self.penalties.context.disturbed.update(filter(None, (pod.node, choice.to)))
+        if choice.to is not None:
+            self.penalties.context.reached.add((strategy.name, choice.to))
         self._limits.spend(
             Eviction(
                 self._clock.now, pod.namespace, pod.node, choice.to, strategy.name, profile.name

@@ -30,7 +30,7 @@ class Rank(IntEnum):
 
 @dataclass(frozen=True)
 class Context:
-    """The planner changes `cluster` and `disturbed` as it tries moves, so read them afresh."""
+    """The planner changes `cluster` and the sets as it tries moves, so read them afresh."""
 
     cluster: Cluster
     clock: Clock
@@ -38,6 +38,8 @@ class Context:
     """The nodes that the policy's `nodeSelector` picks, Ready or not."""
     disturbed: set[str]
     """Nodes that a move has lately left or reached, or is about to: their samples are stale."""
+    reached: set[tuple[str, str]]
+    """The strategy and the destination of each of those moves."""
 
 
 class Misplaced(NamedTuple):
