@@ -64,7 +64,7 @@ def test_a_hand_written_pod_gets_the_defaults_that_the_api_server_gives_it(clust
 
 
 def test_a_finished_resize_is_still_known(cluster):
-    cluster.add(m.node("a"), m.pod("p", "a"))
+    cluster.add(m.pod("p", schedulingGates=[{"name": "wait"}]))
     assert not fact_from_manifest(cluster.client.get("Pod", "p")).shape.resized
     containers = cluster.client.get("Pod", "p")["spec"]["containers"]
     containers[0]["resources"]["requests"]["cpu"] = "200m"

@@ -86,7 +86,7 @@ def load_cluster(source: Source, policy_of: PolicyOf, progress: Progress) -> Loa
     cluster = Cluster()
 
     def keep(_: Resource, objects: list[Decoded]) -> None:
-        for _manifest, fact in objects:
+        for _raw, fact in objects:
             cluster.put(fact)
 
     tally = Tally(keep, progress)

@@ -1,9 +1,11 @@
 """One reading of the measured usage that a policy needs."""
 
+import msgspec
+
 from roost.domain.errors import UnavailableError
 from roost.kube.client import KubeClient
 from roost.kube.decode import RESOURCES, Resource
-from roost.kube.decode.reading import convert_object
+from roost.kube.decode.reading import decode_object, scrubbed
 from roost.kube.errors import ApiError
 from roost.kube.listing import Receiver, list_all
 from roost.kube.prometheus import query_percent
@@ -26,7 +28,7 @@ async def read_samples(
         for query in _queries(policy):
             percent = await query_percent(client, policy.prometheus, query)
             record = {"metadata": {"name": query}, "percent": percent}
-            receive(resource, [convert_object(resource, record)])
+            receive(resource, [decode_object(resource, scrubbed(msgspec.json.encode(record)))])
         return
     try:
         await list_all(client, resource, receive)

@@ -3,9 +3,8 @@
 import json
 import re
 from collections.abc import Mapping
-from contextlib import suppress
 from functools import cache
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import msgspec
 
@@ -16,7 +15,8 @@ from roost.kube.decode.resources import Resource, resource_for
 
 MAX_DEPTH = 100
 
-_T = TypeVar("_T")
+Json = bytes | msgspec.Raw
+
 _SUSPECT = re.compile(rb"\\u(?:0000|[dD])")
 # An escaped backslash and a whole surrogate pair are matched only so that they are passed over.
 _ESCAPE = re.compile(rb"\\(?:\\|ud[89ab]\w\w\\ud[c-f]\w\w|(u0000|ud[89a-f]\w\w))", re.IGNORECASE)
@@ -38,18 +38,21 @@ class BadObjectError(InputError):
 
 
 class Decoded(NamedTuple):
-    manifest: Manifest
+    raw: Json
     fact: Fact
 
 
-class _Items(msgspec.Struct, Generic[_T]):
-    items: list[_T] | None = None
+class _Items(msgspec.Struct):
+    items: list[msgspec.Raw] | None = None
+
+
+_pages = msgspec.json.Decoder(_Items)
 
 
 def fact_from_manifest(manifest: Mapping[str, Any]) -> Fact | None:
     """None for a kind that roost does not read."""
     resource = resource_for(manifest.get("apiVersion", ""), manifest.get("kind", ""))
-    return convert_object(resource, manifest).fact if resource else None
+    return _convert(resource, manifest)[1] if resource else None
 
 
 def decode_fact(resource: Resource, raw: bytes) -> Fact:
@@ -66,15 +69,14 @@ def decode_facts(resource: Resource, raw: bytes) -> list[Fact]:
 
 
 def decode_page(resource: Resource, raw: bytes) -> tuple[list[Decoded], list[BadObjectError]]:
-    """A bad object does not spoil the rest of its page."""
-    raw = scrubbed(raw)
-    with suppress(*_UNREADABLE, InputError):
-        manifests = _page_decoder(resource.manifest).decode(raw).items or ()
-        return [Decoded(manifest, resource.to_fact(manifest)) for manifest in manifests], []
+    """A bad object does not spoil the rest of its page.
+
+    One manifest at a time stays in the processor's cache, which beats decoding the page at once.
+    """
     decoded, bad = [], []
-    for item in _page_decoder(msgspec.Raw).decode(raw).items or ():
+    for item in _pages.decode(scrubbed(raw)).items or ():
         try:
-            decoded.append(decode_object(resource, bytes(item)))
+            decoded.append(Decoded(item, _read(resource, item)[1]))
         except BadObjectError as error:
             bad.append(error)
     return decoded, bad
@@ -82,19 +84,30 @@ def decode_page(resource: Resource, raw: bytes) -> tuple[list[Decoded], list[Bad
 
 def decode_object(resource: Resource, raw: bytes) -> Decoded:
     """`raw` must have been `scrubbed`."""
-    with suppress(*_UNREADABLE, InputError):
-        manifest = _decoder(resource.manifest).decode(raw)
-        return Decoded(manifest, resource.to_fact(manifest))
+    return Decoded(raw, _read(resource, raw)[1])
+
+
+def trimmed(resource: Resource, raw: Json) -> Manifest:
+    """The object with only the fields that its fact is made from."""
+    return _read(resource, raw)[0]
+
+
+def _read(resource: Resource, raw: Json) -> tuple[Manifest, Fact]:
     try:
-        return convert_object(resource, json.loads(raw))
+        manifest = _decoder(resource.manifest).decode(raw)
+        return manifest, resource.to_fact(manifest)
+    except (*_UNREADABLE, InputError):
+        pass
+    try:
+        return _convert(resource, json.loads(bytes(raw)))
     except (ValueError, RecursionError) as error:
         raise BadObjectError(resource, None, f"not valid JSON ({error})") from None
 
 
-def convert_object(resource: Resource, data: object) -> Decoded:
+def _convert(resource: Resource, data: object) -> tuple[Manifest, Fact]:
     try:
         manifest = msgspec.convert(_tidy(data, MAX_DEPTH), resource.manifest, strict=False)
-        return Decoded(manifest, resource.to_fact(manifest))
+        return manifest, resource.to_fact(manifest)
     except msgspec.ValidationError as error:
         cause = f"{error}; correct it, or save it again with kubectl"
     except InputError as error:
@@ -133,8 +146,3 @@ def _clean(text: str) -> str:
 @cache
 def _decoder(manifest: type[Manifest]) -> msgspec.json.Decoder[Manifest]:
     return msgspec.json.Decoder(manifest)
-
-
-@cache
-def _page_decoder(item: Any) -> msgspec.json.Decoder[_Items[Any]]:
-    return msgspec.json.Decoder(_Items[item])

@@ -4,6 +4,8 @@ from collections.abc import Callable, Mapping
 from fractions import Fraction
 from typing import NamedTuple
 
+import msgspec
+
 from roost.domain.quantities import CPU, MEMORY, Resources
 from roost.kube.decode.meta import Exact, Quantities, amounts, exact
 from roost.kube.decode.pod_manifest import Container, PodSpec, ResourceSpec
@@ -21,6 +23,11 @@ class Demand(NamedTuple):
     legacy_scored: Resources | None
     limits: Resources
     qos: str
+    resized: bool
+
+
+_CACHE_SIZE = 2048
+_demands: dict[bytes, Demand] = {}
 
 
 def is_sidecar(container: Container) -> bool:
@@ -28,8 +35,21 @@ def is_sidecar(container: Container) -> bool:
 
 
 def demand(spec: PodSpec, granted: Granted, infeasible: bool) -> Demand:
-    """`infeasible` says that the kubelet will never grant the resize in the spec."""
+    """`infeasible` says that the kubelet will never grant the resize in the spec.
 
+    Exact sums are slow, and many workloads ask for the same, so the answers are kept.
+    """
+    apps = [(c.resources, granted.get(c.name)) for c in spec.containers]
+    inits = [(c.resources, granted.get(c.name), c.restart_policy) for c in spec.init_containers]
+    key = msgspec.msgpack.encode((apps, inits, spec.resources, spec.overhead, infeasible))
+    if key not in _demands:
+        if len(_demands) >= _CACHE_SIZE:
+            _demands.clear()
+        _demands[key] = _demand(spec, granted, infeasible)
+    return _demands[key]
+
+
+def _demand(spec: PodSpec, granted: Granted, infeasible: bool) -> Demand:
     def held(container: Container) -> Exact:
         wanted = _requests(container)
         if container.name not in granted:
@@ -54,10 +74,11 @@ def demand(spec: PodSpec, granted: Granted, infeasible: bool) -> Demand:
         legacy_scored=None if legacy == scored else legacy,
         limits=amounts(_sum(limits, {k: v for k, v in overhead.items() if limits.get(k)})),
         qos=_qos(spec, pod_level),
+        resized=_differs_from_spec(spec, granted),
     )
 
 
-def differs_from_spec(spec: PodSpec, granted: Granted) -> bool:
+def _differs_from_spec(spec: PodSpec, granted: Granted) -> bool:
     """Whether the kubelet has allocated other cpu or memory than the spec now asks for."""
     for container in spec.containers + spec.init_containers:
         _, allocated = granted.get(container.name, ({}, {}))

@@ -33,7 +33,7 @@ from roost.kube.decode.pod_manifest import (
     TolerationSpec,
     Volume,
 )
-from roost.kube.decode.requests import Granted, demand, differs_from_spec, is_sidecar
+from roost.kube.decode.requests import Granted, demand, is_sidecar
 
 _BUILT_IN_PRIORITIES = {
     "system-cluster-critical": 2_000_000_000,
@@ -88,7 +88,7 @@ def pod_shape(meta: Metadata, spec: PodSpec, granted: Granted, resize: str) -> P
         local_storage=any(volume.empty_dir or volume.host_path for volume in spec.volumes),
         device_claims=bool(spec.resource_claims),
         mirror=MIRROR in notes or notes.get(CONFIG_SOURCE, "api") != "api",
-        resized=bool(resize) or differs_from_spec(spec, granted),
+        resized=bool(resize) or needs.resized,
     )
     return shared(shape)
 

@@ -6,7 +6,7 @@ import msgspec
 
 from roost.kube.decode import Resource
 from roost.kube.decode.meta import Time
-from roost.kube.decode.reading import Decoded
+from roost.kube.decode.reading import Decoded, trimmed
 
 API_VERSION = "roost.dev/v1"
 KIND = "Snapshot"
@@ -27,8 +27,8 @@ class SnapshotWriter:
         self._file = file
 
     def add(self, resource: Resource, objects: list[Decoded]) -> None:
-        for manifest, _ in objects:
-            self._write(resource.api_version, resource.api_kind, manifest)
+        for raw, _ in objects:
+            self._write(resource.api_version, resource.api_kind, trimmed(resource, raw))
 
     def finish(self, snapshot: Snapshot) -> None:
         self._write(API_VERSION, KIND, snapshot)
