@@ -127,7 +127,7 @@ class Core:
         if problems := self._picture.problems:
             kind = min(problems)
             return f"the watcher cannot watch {kind}: {problems[kind]}"
-        if kinds := self._picture.missing | self._picture.listing.keys():
+        if kinds := self._picture.unfinished:
             return f"waiting for a full list of {min(kinds)}"
         if (ahead_s := self._last_at - self._clock.at(now)) > _CLOCK_SLACK_S:
             return f"the cluster's clock went back by {ahead_s:.0f}s"

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from roost.domain.events import Deleted, ListEnded, ListStarted, Upserted, WatcherStatus
-from roost.domain.facts import KINDS, REQUIRED_KINDS, kind_of
+from roost.domain.facts import KINDS, REQUIRED_KINDS, NodePool, kind_of
 from roost.planning.journal import Change, Desynced
 from roost.planning.state import State
 
@@ -26,6 +26,11 @@ class Picture:
     @property
     def missing(self) -> frozenset[str]:
         return REQUIRED_KINDS - self._state.cluster.listed
+
+    @property
+    def unfinished(self) -> frozenset[str]:
+        """No decision rests on node pools, so a list of them is not waited for."""
+        return self.missing | (self.listing.keys() - {NodePool.__name__})
 
     @property
     def needs_list(self) -> bool:

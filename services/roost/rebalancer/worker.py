@@ -17,6 +17,7 @@ from roost.domain.commands import Resync
 from roost.domain.errors import UnavailableError
 from roost.domain.facts import KubeDescheduler
 from roost.planning.journal import Entry, Paused, Resumed, Round
+from roost.policy.openshift import RESOURCE_NAME
 from roost.rebalancer import metrics
 from roost.rebalancer.announcer import Announcer
 from roost.rebalancer.core import Core
@@ -96,9 +97,7 @@ class Worker:
         core, now = self._core, time.monotonic()
         entries = await self._receive(batch, now, asked) if batch else []
         entries += await self._take_requests(now)
-        resources = core.state.cluster.of(KubeDescheduler)
-        resource = resources[min(resources)] if resources else None
-        entries += core.configure(self._options.configure(self._cluster, resource), now)
+        entries += core.configure(self._options.configure(self._cluster, self._resource()), now)
         if entries and self._changed is None:
             self._changed = now
         commit = await self._prepare(entries)
@@ -126,6 +125,10 @@ class Worker:
             self._core.receive, messages, now, lag=batch.lag, lost=batch.lost, asked=asked
         )
         return await self._compute(receive) if messages else receive()
+
+    def _resource(self) -> KubeDescheduler | None:
+        resources = sorted(self._core.state.cluster.of(KubeDescheduler).items())
+        return next((found for _, found in resources if found.name == RESOURCE_NAME), None)
 
     async def _take_requests(self, now: float) -> list[Entry]:
         """Requests wait until the cluster has said what time it is."""

@@ -53,7 +53,8 @@ def _postgres(dsn: str, password: str | None) -> PostgresAddress:
         options = dict(parse_qsl(parts.query, strict_parsing=True))
         timeout_s = float(options.get("connect_timeout", 10))
         # These are the marks of a password that spilled into the rest of the URL.
-        if 0 in ports or parts.fragment or "@" in parts.path or parts.netloc.count("@") > 1:
+        spilled = parts.fragment or "@" in parts.path or parts.netloc.count("@") > 1
+        if 0 in ports or spilled or ("@" in parts.query and "@" not in parts.netloc):
             raise ValueError
     except ValueError:
         # The parser's own message would quote the URL, password and all.

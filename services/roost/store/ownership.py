@@ -16,7 +16,7 @@ from roost.store.database import Database, Lock, lock
 from roost.store.outbox import Notice
 from roost.store.projections import OPEN_STATES, Projection
 from roost.store.requests import Request
-from roost.store.rows import Row, text, upsert
+from roost.store.rows import Row, append, text, upsert
 from roost.store.status import Status
 from roost.store.tables import clusters, journal, moves, outbox, samples, set_aside, snapshots
 
@@ -60,7 +60,7 @@ class Append:
     def __init__(self, cluster: str, head: Head, entries: Sequence[Entry] = ()) -> None:
         links = extend(head, entries)
         self.head = links[-1].head if links else head
-        self.rows = [{"cluster": cluster, **link._asdict()} for link in links]
+        self.rows = [(cluster, *link) for link in links]
         self.projection = Projection(cluster)
         for seq, entry in enumerate(entries, head.seq + 1):
             self.projection.add(seq, entry)
@@ -68,7 +68,7 @@ class Append:
 
     async def write(self, connection: AsyncConnection) -> None:
         if self.rows:
-            await connection.execute(insert(journal), self.rows)
+            await append(connection, journal, self.rows)
             await self.projection.write(connection)
 
 

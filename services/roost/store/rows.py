@@ -2,10 +2,11 @@
 
 from collections.abc import Iterable, Sequence
 from functools import cache
+from operator import itemgetter
 from typing import Any
 
-from sqlalchemy import Executable, Table, bindparam, delete
-from sqlalchemy.dialects import postgresql, sqlite
+from sqlalchemy import Column, Table, bindparam, delete
+from sqlalchemy.dialects import postgresql
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from roost.store.database import is_postgres
@@ -29,9 +30,17 @@ def maybe_name(value: str | None) -> str | None:
     return None if value is None else name(value)
 
 
-async def upsert(connection: AsyncConnection, table: Table, rows: Sequence[Row]) -> None:
-    if rows:
-        await connection.execute(_upsert(table, is_postgres(connection)), rows)
+async def append(
+    connection: AsyncConnection, table: Table, rows: Sequence[tuple[Any, ...]]
+) -> None:
+    """Insert rows whose values are in the order of the table's columns."""
+    await _write(connection, _insert(table, is_postgres(connection)), rows)
+
+
+async def upsert(connection: AsyncConnection, table: Table, rows: Iterable[Row]) -> None:
+    """No two rows may have the same key."""
+    in_order = itemgetter(*table.columns.keys())
+    await _write(connection, _upsert(table, is_postgres(connection)), list(map(in_order, rows)))
 
 
 async def remove(
@@ -44,8 +53,33 @@ async def remove(
         await connection.execute(statement, rows)
 
 
+async def _write(connection: AsyncConnection, sql: str, rows: Sequence[tuple[Any, ...]]) -> None:
+    """SQLAlchemy's own handling of parameters would cost more than the rest of an event."""
+    if not rows:
+        return
+    if is_postgres(connection):
+        await connection.exec_driver_sql(sql, tuple(zip(*rows, strict=True)))
+    else:
+        await connection.exec_driver_sql(sql, rows)
+
+
 @cache
-def _upsert(table: Table, postgres: bool) -> Executable:
-    statement = postgresql.insert(table) if postgres else sqlite.insert(table)
-    values = {c.name: statement.excluded[c.name] for c in table.columns if not c.primary_key}
-    return statement.on_conflict_do_update(index_elements=table.primary_key.columns, set_=values)
+def _insert(table: Table, postgres: bool) -> str:
+    """Postgres takes each column as one array, which makes the batch a single statement."""
+    into = f"INSERT INTO {table.name} ({_names(table.columns)})"
+    if not postgres:
+        return f"{into} VALUES ({', '.join('?' * len(table.columns))})"
+    dialect = postgresql.dialect()  # type: ignore[no-untyped-call]
+    arrays = (f"${n}::{c.type.compile(dialect)}[]" for n, c in enumerate(table.columns, 1))
+    return f"{into} SELECT * FROM unnest({', '.join(arrays)})"
+
+
+@cache
+def _upsert(table: Table, postgres: bool) -> str:
+    values = (f'"{c.name}" = excluded."{c.name}"' for c in table.columns if not c.primary_key)
+    conflict = f"ON CONFLICT ({_names(table.primary_key.columns)}) DO UPDATE SET"
+    return f"{_insert(table, postgres)} {conflict} {', '.join(values)}"
+
+
+def _names(columns: Iterable[Column[Any]]) -> str:
+    return ", ".join(f'"{column.name}"' for column in columns)

@@ -1,0 +1,50 @@
+"""Real journals from the pure core, and short ways to store and read them."""
+
+from sqlalchemy import select
+
+from roost.planning.journal import Round
+from roost.store.ownership import Append, Commit
+from tests.rebalancer.rig import Rig
+from tests.support.hub import away_from_home, configured, evicted, replaced
+
+WALL = 1_000_000.0
+
+
+def story():
+    """`api` moves and lands; then `shop` is evicted, and `web` is held behind it."""
+    rig = Rig.listed(away_from_home("api", "shop", "web"))
+    rig.configuration = configured(max_in_flight=1)
+    rig.wait(1)
+    [first] = rig.decide()
+    rig.wait(100, lambda: (rig.beat(), rig.execute(evicted(first))))
+    rig.decide()
+    rig.wait(100)
+    rig.watch(*replaced(rig.facts, first))
+    [second] = rig.decide()
+    rig.execute(evicted(second))
+    rig.decide()
+    return rig.journal
+
+
+def opening(entries):
+    """The entries before the first round that opens a move, and that round."""
+    first = next(
+        i for i, e in enumerate(entries) if isinstance(e.change, Round) and e.change.opened
+    )
+    return entries[:first], entries[first]
+
+
+async def store(owner, entries=(), wall=WALL, **more):
+    append = Append(owner.cluster, owner.head, entries)
+    await owner.commit(Commit(append, more.pop("bookmark", owner.bookmark), **more), wall)
+
+
+async def rows(database, table):
+    async with database.read() as connection:
+        found = await connection.execute(select(table).order_by(*table.primary_key.columns))
+    return found.all()
+
+
+async def execute(database, statement):
+    async with database.write() as connection:
+        await connection.execute(statement)

@@ -1,0 +1,99 @@
+"""The journal gives back any past state, shows up damage, and survives pruning."""
+
+import pytest
+from sqlalchemy import delete, func, update
+
+from roost.domain.errors import InputError
+from roost.planning.evolve import evolve
+from roost.planning.snapshot import dump_state
+from roost.planning.state import State
+from roost.store import tables
+from roost.store.chain import Head
+from roost.store.history import DamagedJournalError, load_state, pack_state
+from roost.store.ownership import FencedError, Ownership
+from roost.store.tables import journal
+from roost.store.upkeep import prune, rebuild
+from tests.store.journals import execute, opening, rows, store, story
+
+STORY = story()
+CUT = len(opening(STORY)[0]) + 1
+"""The first move has just opened."""
+PROJECTIONS = (tables.nodes, tables.placements, tables.moves, tables.holds)
+
+
+def folded(entries):
+    state = State()
+    for entry in entries:
+        evolve(state, entry)
+    return state
+
+
+@pytest.fixture
+async def owner(database):
+    """Its journal holds the story, with a snapshot at CUT."""
+    owner = await Ownership.claim(database, "prod")
+    await store(owner, STORY[:CUT])
+    await owner.save_snapshot(owner.head, pack_state(folded(STORY[:CUT])))
+    for entry in STORY[CUT:]:
+        await store(owner, [entry])
+    return owner
+
+
+async def projections(database):
+    return [await rows(database, table) for table in PROJECTIONS]
+
+
+async def test_a_snapshot_and_its_tail_give_the_state_at_any_entry_or_time(database, owner):
+    for seq in range(CUT - 2, len(STORY) + 1):
+        loaded = await load_state(database, "prod", seq=seq)
+        assert dump_state(loaded.state) == dump_state(folded(STORY[:seq]))
+        assert (loaded.head.seq, loaded.snapshot.seq) == (seq, CUT if seq >= CUT else 0)
+    for at in {entry.at + shift for entry in STORY for shift in (-0.5, 0)}:
+        loaded = await load_state(database, "prod", at=at)
+        assert loaded.head.seq == sum(entry.at <= at for entry in STORY)
+    with pytest.raises(FencedError):
+        await owner.save_snapshot(Head(CUT, "another history", 0), b"")
+
+
+async def test_an_edited_missing_or_cut_off_entry_is_found(database, owner):
+    last = len(STORY)
+    edit = update(journal).values(entry=func.replace(journal.c.entry, '"at":1', '"at":2'))
+    for damage, found in [
+        (delete(journal).where(journal.c.seq == last), f"entry {last} is missing"),
+        (delete(journal).where(journal.c.seq == CUT + 3), f"entry {CUT + 3} is missing"),
+        (edit.where(journal.c.seq == CUT + 1), f"entry {CUT + 1} is missing or was changed"),
+        (update(tables.snapshots).values(state=b"\x1f\x8b rot"), "snapshot at .* is unreadable"),
+    ]:
+        await execute(database, damage)
+        with pytest.raises(DamagedJournalError, match=found):
+            await load_state(database, "prod")
+
+
+async def test_the_tables_can_be_rebuilt_from_the_journal(database, owner):
+    before = await projections(database)
+    await execute(database, delete(tables.placements))
+    await execute(database, update(tables.moves).values(state="stuck", landed_node="moon"))
+    assert await rebuild(database, "prod") == len(STORY)
+    assert await projections(database) == before
+
+
+async def test_pruning_stops_at_a_snapshot_and_leaves_the_rest_whole(database, owner):
+    before, age_s = await projections(database), STORY[-1].at - STORY[CUT - 1].at
+    assert await prune(database, "prod", age_s + 1) == 0
+    assert await prune(database, "prod", age_s) == CUT
+    assert (await rows(database, journal))[0].seq == CUT + 1
+    assert dump_state((await load_state(database, "prod")).state) == dump_state(folded(STORY))
+    with pytest.raises(InputError, match="no longer reaches back"):
+        await load_state(database, "prod", seq=CUT - 1)
+    await rebuild(database, "prod")
+    assert await projections(database) == before
+
+    await execute(database, delete(tables.moves))
+    await rebuild(database, "prod")
+    assert {row.state for row in await rows(database, tables.moves)} == {"landed", "evicted"}
+
+    await owner.save_snapshot(owner.head, pack_state(folded(STORY)))
+    await prune(database, "prod", 0)
+    assert [row.state for row in await rows(database, tables.moves)] == ["evicted"]
+    assert [row.seq for row in await rows(database, tables.snapshots)] == [len(STORY)]
+    assert dump_state((await load_state(database, "prod")).state) == dump_state(folded(STORY))
