@@ -1,0 +1,26 @@
+{{- $jobs := dict }}
+{{- if eq .Values.mode "hub" }}
+{{- $_ := set $jobs "migrate" "pre-install,pre-upgrade" }}
+{{- end }}
+{{- if include "roost.steers" . }}
+{{- /* After the deletion, so that no webhook gates a pod behind the job's back. */}}
+{{- $_ := set $jobs "ungate" "post-delete" }}
+{{- $account := list . "ungate" }}
+{{- $hook := include "roost.hook" (list "post-delete" -1) }}
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata: {{- include "roost.metadata" $account | nindent 2 }}
+  {{- $hook | nindent 2 }}
+{{- include "roost.grant" (dict "account" $account "hook" $hook "rules" "- {apiGroups: [\"\"], resources: [pods], verbs: [list, patch]}") }}
+{{- end }}
+{{- range $job, $event := $jobs }}
+---
+apiVersion: batch/v1
+kind: Job
+metadata: {{- include "roost.metadata" (list $ $job) | nindent 2 }}
+  {{- include "roost.hook" (list $event 0) | nindent 2 }}
+spec:
+  backoffLimit: 4
+  template: {{- include "roost.pod" (list $ $job) | nindent 4 }}
+{{- end }}

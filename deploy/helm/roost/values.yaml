@@ -1,0 +1,123 @@
+# single: everything in one pod. edge: a cluster's watcher and executor. hub: rebalancers and API.
+mode: single
+# This cluster's name in the fleet. An edge must have one; in single mode it is "default".
+cluster: ""
+# Evict. Without it this is a dry run, and no account may evict. A fleet needs it at both ends.
+apply: false
+
+image:
+  # Build it from the Dockerfile and push it to a registry of your own.
+  repository: roost
+  # Defaults to the chart's appVersion.
+  tag: ""
+  pullPolicy: IfNotPresent
+  pullSecrets: []
+
+# A DeschedulerPolicy, inline or with --set-file. Without one, roost's default policy holds.
+# An edge needs it only if it reads measured usage.
+policy: ""
+# At a hub: policies by cluster name. Other clusters get `policy`, or stay idle without one.
+clusterPolicies: {}
+# Follow each cluster's own KubeDescheduler instead. Set it at both ends.
+policyFromCluster: false
+# Strategies to add to the policy.
+enable: []
+# The clusters' KubeSchedulerConfiguration, inline or with --set-file.
+schedulerConfig: ""
+
+# The hub and each executor enforce their own. Give both the same.
+limits:
+  rate: 10/m
+  maxInFlight: 10
+  # 0 is no limit.
+  maxPerNamespace: 0
+  maxPerNode: 0
+  # Such as "Mon-Fri 22:00-06:00 Europe/Berlin".
+  window: ""
+
+steering:
+  # Set it at both ends. The webhook and its rights exist only with `apply`.
+  enabled: false
+  port: 8443
+
+# Rights that only a policy with measured usage needs.
+usage:
+  metricsApi: false
+  # The policy's Prometheus authToken: {namespace: monitoring, name: prometheus-token}.
+  prometheusTokenSecret: {}
+
+# Each *Secret names a Secret that you create in the release's namespace, with the keys given.
+kafka:
+  # HOST:PORT[,HOST:PORT]
+  brokers: ""
+  tls: false
+  # ca.crt
+  caSecret: ""
+  # tls.crt, tls.key
+  certSecret: ""
+  username: ""
+  # password
+  passwordSecret: ""
+  saslMechanism: SCRAM-SHA-512
+  group: roost-rebalancer
+
+database:
+  # postgresql://USER@HOST:PORT/NAME?sslmode=verify-full. Without it, single mode uses SQLite.
+  url: ""
+  # password
+  passwordSecret: ""
+  # ca.crt
+  caSecret: ""
+
+notifications:
+  webhookUrl: ""
+  # secret
+  webhookSecret: ""
+  # url
+  slackSecret: ""
+
+# tokens.yaml. Without it the API and the dashboard let nobody in.
+tokensSecret: ""
+
+# SQLite's volume. Uninstalling keeps it, because it holds the journal.
+persistence:
+  size: 10Gi
+  storageClass: ""
+  existingClaim: ""
+
+# These two need the Prometheus Operator.
+serviceMonitor:
+  enabled: false
+  labels: {}
+prometheusRule:
+  enabled: false
+  labels: {}
+
+# For each service, extraArgs takes any other option of its command, such as --settle=5m.
+single:
+  extraArgs: []
+  resources: {requests: {cpu: 200m, memory: 384Mi}, limits: {memory: 2Gi}}
+watcher:
+  extraArgs: []
+  resources: {requests: {cpu: 100m, memory: 192Mi}, limits: {memory: 1Gi}}
+executor:
+  replicas: 2
+  extraArgs: []
+  resources: {requests: {cpu: 50m, memory: 160Mi}, limits: {memory: 512Mi}}
+rebalancer:
+  replicas: 2
+  extraArgs: []
+  resources: {requests: {cpu: 500m, memory: 512Mi}, limits: {memory: 4Gi}}
+api:
+  replicas: 1
+  extraArgs: []
+  resources: {requests: {cpu: 100m, memory: 256Mi}, limits: {memory: 2Gi}}
+jobs:
+  resources: {requests: {cpu: 100m, memory: 192Mi}, limits: {memory: 512Mi}}
+
+# For every pod.
+extraEnv: []
+podAnnotations: {}
+nodeSelector: {}
+tolerations: []
+priorityClassName: ""
