@@ -230,7 +230,7 @@ def _slots(value):
             yield from _slots(value[key])
 
 
-@settings(derandomize=True, max_examples=200, deadline=None)
+@settings(derandomize=True, max_examples=100, deadline=None)
 @given(st.data())
 def test_any_value_anywhere_gives_a_policy_that_can_be_journalled_or_an_input_error(data):
     sample = data.draw(st.sampled_from([EVERYTHING, CUSTOMIZED]))

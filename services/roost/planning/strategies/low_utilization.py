@@ -19,6 +19,7 @@ class LowUtilization(Strategy):
     """
 
     rank = Rank.SOFT
+    held_when_nowhere_is_better = True
 
     def __init__(self, rule: LowNodeUtilization, context: Context) -> None:
         super().__init__(rule, context)
