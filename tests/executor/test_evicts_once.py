@@ -3,7 +3,9 @@
 import asyncio
 from contextlib import suppress
 
+import msgspec
 import pytest
+from msgspec.structs import replace
 
 from roost.domain.durations import Rate
 from roost.domain.events import Result
@@ -93,9 +95,14 @@ async def test_a_refusal_for_a_pod_that_was_just_recreated_is_no_ones_fault(fake
 
 async def test_a_refusal_survives_a_lost_race_for_the_ledger(fake):
     fake.answer = Answer(Result.REFUSED, "pdb")
-    fake.before["evicted"] = lambda: vars(fake).update(version=fake.version + 1)
+
+    def rival_writes():
+        fake.stored = msgspec.json.encode(replace(fake.ledger, tokens=(fake.time,)))
+        fake.version += 1
+
+    fake.before["evicted"] = rival_writes
     assert (await execute(fake.command("web-0"), fake, APPLY)).reason == "pdb"
-    assert fake.calls.count("evict") == 1 and fake.ledger.refusals
+    assert fake.calls.count("evict") == 1 and fake.ledger.refusals and fake.ledger.tokens
 
 
 @pytest.mark.parametrize("call", ["read_ledger", "swap_ledger"])

@@ -117,6 +117,14 @@ async def test_a_claim_runs_out_unless_its_pod_appears(fake):
     assert not await claim(fake, "default", "web", "")
 
 
+async def test_a_claim_during_another_command_is_kept_and_costs_no_second_look(fake):
+    await evict(fake)
+    fake.add("db")
+    _, claimed = await asyncio.gather(evict(fake, "db-0"), claim(fake, "default", "web", ""))
+    assert claimed and not await claim(fake, "default", "web", "")
+    assert len(fake.evictions) == fake.calls.count("read_scene") == 2
+
+
 @pytest.mark.parametrize(("steer", "delay_s"), [(False, 0), (True, 30)])
 async def test_a_pod_is_not_gated_for_an_unsteered_or_long_past_eviction(fake, steer, delay_s):
     await evict(fake, steer=steer)

@@ -45,7 +45,7 @@ class _Execution:
         self._command = command
         self._port = port
         self._rules = rules
-        self._ledger = Ledger()
+        self._stored = self._ledger = Ledger()
         self._version = ""
         self._called: tuple[Intent, Outcome] | None = None
 
@@ -60,7 +60,8 @@ class _Execution:
         )
 
     async def attempt(self) -> Outcome | None:
-        self._ledger, self._version = await self._port.read_ledger()
+        self._stored, self._version = await self._port.read_ledger()
+        self._ledger = self._stored
         if refusal := self._ledger.refusals.get(self._command.move):
             return refusal.outcome
         intent = self._ledger.intents.get(self._command.move)
@@ -170,7 +171,11 @@ class _Execution:
         return outcome if stored else None
 
     async def _store(self, ledger: Ledger) -> bool:
-        version = await self._port.swap_ledger(self._version, ledger)
-        if version is not None:
-            self._ledger, self._version = ledger, version
-        return version is not None
+        while (version := await self._port.swap_ledger(self._version, ledger)) is None:
+            # Steering writes often, but nothing that a decision rests on.
+            latest, self._version = await self._port.read_ledger()
+            if self._stored.with_steering_of(latest) != latest:
+                return False
+            ledger = ledger.with_steering_of(latest)
+        self._stored, self._ledger, self._version = ledger, ledger, version
+        return True

@@ -80,6 +80,15 @@ class Ledger(Value, frozen=True):
         newest = [*self.refusals.items(), (move, refusal)][-MAX_REFUSALS:]
         return replace(self.without_intent(move), refusals=dict(newest))
 
+    def with_steering_of(self, other: "Ledger") -> "Ledger":
+        """Take over the marks that the webhook and the gatekeeper have made there."""
+        marked = {
+            move: replace(self.intents[move], gated_at=each.gated_at, steered_uid=each.steered_uid)
+            for move, each in other.intents.items()
+            if each.gated_at is not None and move in self.intents
+        }
+        return replace(self, intents=self.intents | marked)
+
     def next_token_at(self, rate: Rate) -> float:
         spent = sorted([*self.tokens, *(intent.spent_at for intent in self.intents.values())])
         count = min(rate.count, MAX_TOKENS)
