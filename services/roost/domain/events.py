@@ -7,6 +7,8 @@ from roost.domain.facts import Fact
 from roost.domain.value import Value
 
 MESSAGE_VERSION = 1
+CLOCK_ERROR_S = 1.0
+"""How far apart two processes may read the API server's clock. Limits allow for it."""
 
 
 class Tagged(Value, frozen=True, tag=True):
