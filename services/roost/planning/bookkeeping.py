@@ -2,7 +2,7 @@
 
 from msgspec.structs import replace
 
-from roost.domain.events import Outcome, Result
+from roost.domain.events import CLOCK_ERROR_S, Outcome, Result
 from roost.domain.moves import Move, MoveState
 from roost.domain.reasons import Reason
 from roost.planning.journal import Round, Transition
@@ -26,7 +26,12 @@ def record_outcome(book: Book, outcome: Outcome) -> None:
         return
     move.outcome = outcome
     if outcome.evicted_at is not None:
-        book.evictions[outcome.move] = replace(book.evictions[outcome.move], at=outcome.evicted_at)
+        _evicted_by(book, outcome.move, outcome.evicted_at)
+
+
+def _evicted_by(book: Book, move: str, at: float) -> None:
+    """Limits count from the latest time that it can have happened, so that they err slow."""
+    book.evictions[move] = replace(book.evictions[move], at=at + CLOCK_ERROR_S)
 
 
 def record_round(state: State, round_: Round, at: float) -> None:
@@ -55,6 +60,8 @@ def _advance(book: Book, transition: Transition, at: float) -> None:
     if transition.state is MoveState.EVICTED:
         move = book.open[transition.move]
         move.state, move.evicted_at = MoveState.EVICTED, at
+        if move.outcome is None or move.outcome.evicted_at is None:
+            _evicted_by(book, transition.move, at)
         book.refusals.pop(move.move.workload, None)
         return
     move = book.open.pop(transition.move)
