@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import msgspec
 from litestar import Request, get, post
 from litestar.di import NamedDependency
-from litestar.params import FromPath, HeaderParameter, QueryParameter, SkipValidation
+from litestar.params import FromPath, JSONBody, HeaderParameter, QueryParameter, SkipValidation
 from litestar.response import ServerSentEvent
 
 from roost.api.access import identify, operators_only
@@ -60,6 +60,9 @@ class Samples(msgspec.Struct):
 
 class Remark(msgspec.Struct, forbid_unknown_fields=True):
     reason: Annotated[str, msgspec.Meta(max_length=MAX_REASON)] = ""
+
+
+Body = JSONBody[Remark | None]
 
 
 class Accepted(msgspec.Struct):
@@ -180,13 +183,13 @@ async def explanation(
 
 
 @post(f"{_CLUSTER}/pause", guards=[operators_only], status_code=202)
-async def pause(request: Call, hub: Shared, name: Name, data: Remark | None = None) -> Accepted:
+async def pause(request: Call, hub: Shared, name: Name, data: Body = None) -> Accepted:
     """Open no more moves in this cluster."""
     return await _submit(hub, Action.PAUSE, name, request.user, data)
 
 
 @post(f"{_CLUSTER}/resume", guards=[operators_only], status_code=202)
-async def resume(request: Call, hub: Shared, name: Name, data: Remark | None = None) -> Accepted:
+async def resume(request: Call, hub: Shared, name: Name, data: Body = None) -> Accepted:
     """Lift the hub's pause and close the breaker. The in-cluster switch stays as it is."""
     return await _submit(hub, Action.RESUME, name, request.user, data)
 

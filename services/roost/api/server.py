@@ -50,6 +50,7 @@ async def serve_api(
             timeout_graceful_shutdown=_SHUTDOWN_S,
         )
         server = _Server(config)
+        readiness.export()
         readiness.waiting(_PART, "the database has not answered yet")
         serving = asyncio.create_task(server.serve([listener]))
         watching = asyncio.create_task(_watch_database(database, readiness))

@@ -28,7 +28,7 @@ def parse_time(name: str, text: str, now: float, *, day_end: bool = False) -> fl
     text = text.strip()
     try:
         if not _DATE.match(text):
-            return now - parse_duration(text.removesuffix("ago"))
+            return max(0, now - parse_duration(text.removesuffix("ago")))
         when = datetime.fromisoformat(text.upper())
         if day_end and _DATE.fullmatch(text):
             when += timedelta(days=1, microseconds=-1)

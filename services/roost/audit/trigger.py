@@ -193,7 +193,7 @@ class _Reader:
         elif self._move.controller and pod.shape.controller == self._move.controller:
             about = Subject.WORKLOAD
         place = f" on {pod.node}" if pod.node else ""
-        return about and (about, f"pod {pod.namespace}/{pod.name}{place} {condition}")
+        return (about, f"pod {pod.namespace}/{pod.name}{place} {condition}") if about else None
 
     def _side(self, node: str | None) -> Subject | None:
         sides = {
@@ -204,7 +204,7 @@ class _Reader:
 
     def _owns(self, owner: Owner) -> bool:
         controller = self._move.controller
-        return f"{owner.namespace}/{kind_of(owner)}/{owner.name}" == self._move.workload or (
+        return f"{owner.namespace}/{type(owner).__name__}/{owner.name}" == self._move.workload or (
             controller is not None and controller.uid == owner.uid
         )
 

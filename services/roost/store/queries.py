@@ -50,8 +50,11 @@ class MoveFilter(NamedTuple):
     until: float | None = None
 
 
-MoveKey = tuple[float, str]
-"""A move's place in the order of pages."""
+class MoveKey(NamedTuple):
+    """A move's place in the order of pages."""
+
+    opened_at: float
+    id: str
 
 
 class RecordedMove(NamedTuple):
@@ -86,8 +89,8 @@ async def list_moves(
             await read_extent(connection, wanted.cluster)
         rows = (await connection.execute(query.limit(limit and limit + 1))).all()
     page = rows[:limit]
-    more = len(rows) > len(page)
-    return [_view(row) for row in page], (page[-1].opened_at, page[-1].id) if more else None
+    key = MoveKey(page[-1].opened_at, page[-1].id) if len(rows) > len(page) else None
+    return [_view(row) for row in page], key
 
 
 async def move_changes(database: Database, cluster: str, after: int) -> list[tuple[int, MoveView]]:

@@ -15,8 +15,13 @@ from roost.store.tables import holds, nodes, placements, samples
 _FINISHED = ("Succeeded", "Failed")
 _BY_NAME = (holds.c.namespace, holds.c.pod, holds.c.uid)
 
-HoldKey = tuple[str, str, str]
-"""A held pod's place in the order of pages."""
+
+class HoldKey(NamedTuple):
+    """A held pod's place in the order of pages."""
+
+    namespace: str
+    pod: str
+    uid: str
 
 
 class HoldView(msgspec.Struct, frozen=True):
@@ -84,7 +89,7 @@ async def list_held(
         rows = (await connection.execute(query)).all()
         by_reason = await _count_by(connection, holds.c.reason, *scope)
     page = rows[:limit]
-    key = (page[-1].namespace, page[-1].pod, page[-1].uid) if len(rows) > limit else None
+    key = HoldKey(page[-1].namespace, page[-1].pod, page[-1].uid) if len(rows) > limit else None
     return Held([_hold_view(row) for row in page], key, by_reason)
 
 
