@@ -69,6 +69,14 @@ def test_missing_requests_get_defaults_and_zero_allocatable_is_left_out():
     assert Scene(*nodes).scores(FIT, cpu=None, memory=None) == [85, 80, 0]
 
 
+@pytest.mark.parametrize(("version", "score"), [((1, 31), 50), ((1, 32), 25)])
+def test_a_placed_sidecar_adds_to_the_app_containers_from_1_32(version, score):
+    sidecar = container("side", restartPolicy="Always", resources={"requests": {"cpu": "2"}})
+    placed = pod("old", "a", cpu="4", initContainers=[sidecar])
+    scene = Scene(node("a", memory="0"), placed, version=version)
+    assert scene.scores(FIT, cpu="0", memory=None) == [score]
+
+
 def test_a_pods_own_fit_score_ignores_its_pod_level_requests():
     whole = {"cpu": None, "memory": None, "resources": {"requests": {"cpu": "500m"}}}
     scene = Scene(node("a", 1, "1000Mi"))

@@ -85,6 +85,8 @@ class PodShape(msgspec.Struct, frozen=True, omit_defaults=True, dict=True, weakr
     """cpu and memory as NodeResourcesFit scores them once the pod is placed."""
     own_scored_requests: Resources | None = None
     """The same while the pod is being placed, where pod-level requests make it differ."""
+    legacy_scored_requests: Resources | None = None
+    """`scored_requests` as schedulers before 1.32 count them, where sidecars make it differ."""
     limits: Resources = {}
     """Only quotas read these."""
 

@@ -10,6 +10,8 @@ from roost.scheduling.arrays import Ints
 
 SCORED = "scored:"
 """Prefix of the totals of `scored_requests`."""
+LEGACY_EXTRA = "legacy:"
+"""Prefix of the totals of what `legacy_scored_requests` adds to those; mostly negative."""
 MOUNTS = "count:mounts"
 
 _MAX_TOTAL = 2**62
@@ -62,7 +64,7 @@ class Loads:
 
     def _total(self, node: str, name: str) -> int:
         totals = self._totals.get(node)
-        return min(totals.get(name, 0), _MAX_TOTAL) if totals else 0
+        return max(-_MAX_TOTAL, min(totals.get(name, 0), _MAX_TOTAL)) if totals else 0
 
     def _book(self, node: str, pod: Pod, sign: int) -> None:
         if pod.finished:
@@ -74,6 +76,13 @@ class Loads:
         for resource, amount in shape.scored_requests.items():
             name = SCORED + resource
             totals[name] = totals.get(name, 0) + sign * amount
+        if shape.legacy_scored_requests:
+            for resource, amount in shape.legacy_scored_requests.items():
+                name, extra = (
+                    LEGACY_EXTRA + resource,
+                    amount - shape.scored_requests.get(resource, 0),
+                )
+                totals[name] = totals.get(name, 0) + sign * extra
         if mounts := len(shape.claims) + len(shape.ephemeral_claims) + len(shape.inline_disks):
             totals[MOUNTS] = totals.get(MOUNTS, 0) + sign * mounts
         if node in self._rows:

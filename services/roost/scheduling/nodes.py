@@ -20,7 +20,7 @@ from roost.domain.selectors import (
 )
 from roost.scheduling.arrays import Ints, Mask, frozen
 from roost.scheduling.containers import Cache
-from roost.scheduling.loads import MOUNTS, SCORED, Loads
+from roost.scheduling.loads import LEGACY_EXTRA, MOUNTS, SCORED, Loads
 
 HARD_EFFECTS = (NO_SCHEDULE, NO_EXECUTE)
 
@@ -234,9 +234,10 @@ class NodeTable:
         """By unfinished pods, terminating ones too; `pods` counts them. Copy it to keep it."""
         return self._loads.column(resource, self.rows)
 
-    def scored_requested(self, resource: str) -> Ints:
+    def scored_requested(self, resource: str, *, legacy: bool = False) -> Ints:
         """cpu or memory, with the scheduler's defaults for containers that request none."""
-        return self._loads.column(SCORED + resource, self.rows)
+        scored = self._loads.column(SCORED + resource, self.rows)
+        return scored + self._loads.column(LEGACY_EXTRA + resource, self.rows) if legacy else scored
 
     def mounts(self) -> Ints:
         """Its pods' claims and inline disks, a shared one counted for each pod."""

@@ -11,6 +11,7 @@ from roost.scheduling.plugins.registry import PLUGINS
 from roost.scheduling.scheduler import Scheduler
 from tests.scheduling.differential.real_scheduler import modelled_scores
 
+_ENOUGH = 10
 _SHAPE_PARTS = {
     "node_selector": (),
     "required_nodes": None,
@@ -29,6 +30,7 @@ _PROFILE_PARTS -= {"ratio_points"}  # Part of `strategy`.
 _POD_LEVEL = "quirk: the own score ignores pod-level requests"
 _EMPTY_SELECTOR = "quirk: the empty spread selector counts no pods"
 _NAMESPACES = "quirk: a negative namespace selector selects all"
+_OLD_SIDECARS = "quirk: scores count placed sidecars as init containers"
 _SIDECAR_PORTS = "host ports of sidecars"
 
 
@@ -40,8 +42,7 @@ def expected(version):
     rules |= {f"profile: {part}" for part in _PROFILE_PARTS}
     rules |= {"terminating pods", "finished pods", "nominees", "services", _EMPTY_SELECTOR}
     rules |= {"fits nowhere", "fits one node", "nomination taken", "nomination passed over"}
-    if version >= (1, 32):
-        rules.add("volume attachments")
+    rules.add("volume attachments" if version >= (1, 32) else _OLD_SIDECARS)
     if version >= (1, 34):
         rules |= {_POD_LEVEL, _SIDECAR_PORTS}
     if (1, 34) <= version <= (1, 35):
@@ -49,7 +50,7 @@ def expected(version):
     return rules
 
 
-def exercised(cluster, config, pod, placement):
+def exercised(cluster, config, pod, placement, tally):
     feasible = int(placement.fits.sum())
     if pod.nominated_node:
         taken = placement.fits[cluster.nodes.row(pod.nominated_node)]
@@ -64,28 +65,30 @@ def exercised(cluster, config, pod, placement):
     for name, scores in placement.scores.items():
         if len(set(scores[placement.fits])) > 1:
             yield f"{name} tells nodes apart"
-    yield from _decisive(cluster, config, pod)
+    # Asking what would be without a rule costs a placement, so stop once it has shown often.
+    yield from _decisive(cluster, config, pod, lambda rule: tally[rule] < _ENOUGH)
 
 
-def _decisive(cluster, config, pod):
+def _decisive(cluster, config, pod, wanted):
     def answer(shape=pod.shape, config=config):
         scores = modelled_scores(cluster, Scheduler(cluster, config).place(shape, uid=pod.uid))
         return scores if len(scores) > 1 else set(scores)
 
     actual = answer()
     for rule, shape in _other_shapes(pod.shape):
-        if shape != pod.shape and answer(shape) != actual:
+        if wanted(rule) and shape != pod.shape and answer(shape) != actual:
             yield rule
     profile = config.profile(pod.shape.scheduler_name)
     for part in _PROFILE_PARTS:
-        other = replace(profile, **{part: getattr(Profile(), part)})
-        if other != profile and answer(config=SchedulerConfig((other,))) != actual:
-            yield f"profile: {part}"
-    for rule, change in _other_clusters(cluster, pod.shape):
-        with change:
-            differs = answer() != actual
-        if differs:
+        rule, other = f"profile: {part}", replace(profile, **{part: getattr(Profile(), part)})
+        if wanted(rule) and other != profile and answer(config=SchedulerConfig((other,))) != actual:
             yield rule
+    for rule, change in _other_clusters(cluster, pod.shape):
+        if wanted(rule):
+            with change:
+                differs = answer() != actual
+            if differs:
+                yield rule
 
 
 def _other_shapes(shape):
@@ -114,6 +117,9 @@ def _other_clusters(cluster, shape):
     yield "services", _changed(cluster, remove=list(cluster.of(Service).values()))
     attachments = list(cluster.of(VolumeAttachment).values())
     yield "volume attachments", _changed(cluster, remove=attachments)
+    if cluster.version < (1, 32):
+        modern = [replace(p, shape=replace(p.shape, legacy_scored_requests=None)) for p in pods]
+        yield _OLD_SIDECARS, _changed(cluster, put=modern)
     # Of the rules that 1.34 brought, only this one reaches a pod without host ports.
     if cluster.version >= (1, 34) and not shape.host_ports:
         yield _NAMESPACES, _changed(cluster, version=(1, 33))

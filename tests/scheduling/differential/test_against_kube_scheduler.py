@@ -62,8 +62,7 @@ def assert_agree(cluster, pending, placement, choice):
         assert placement.unpredictable is None, context
 
 
-def place_random_pods(real, number, count):
-    """Yields the rules that each placement exercised."""
+def place_random_pods(real, number, count, tally):
     dice = Dice(f"{SEED}/{number}")
     scene = RandomCluster(dice, real.version)
     real.set_scene(list(scene.manifests()))
@@ -74,7 +73,7 @@ def place_random_pods(real, number, count):
         pending = real.submit(scene.pod(f"new-{number}-{index}", schedulerName=profile), nominated)
         placement, choice = predict(cluster, pending), real.choice(pending)
         assert_agree(cluster, pending, placement, choice)
-        yield from set(coverage.exercised(cluster, CONFIG, pending, placement))
+        tally.update(set(coverage.exercised(cluster, CONFIG, pending, placement, tally)))
         if placement.winners.sum() > 1:
             # The scheduler breaks ties at random, and the seed must decide all that follows.
             real.remove_placed(pending)
@@ -89,8 +88,10 @@ def place_random_pods(real, number, count):
 def test_random_pods_on_random_clusters_agree_and_exercise_every_rule(real):
     tally = Counter()
     for number, done in enumerate(range(0, PLACEMENTS, PER_CLUSTER)):
-        tally.update(place_random_pods(real, number, min(PER_CLUSTER, PLACEMENTS - done)))
-    print(f"\n{PLACEMENTS} placements agree on Kubernetes {KUBERNETES} with seed {SEED}")
+        count = min(PER_CLUSTER, PLACEMENTS - done)
+        place_random_pods(real, number, count, tally)
+        print(f"{done + count} placements agree", flush=True)
+    print(f"Kubernetes {KUBERNETES}, seed {SEED}. Placements that exercised each rule:")
     print(*(f"{count:6} {rule}" for rule, count in sorted(tally.items())), sep="\n")
     assert coverage.expected(real.version) - tally.keys() == set()
 

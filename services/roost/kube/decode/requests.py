@@ -99,7 +99,7 @@ def _total(spec: PodSpec, of: Callable[[Container], Exact]) -> Exact:
 
 
 def _legacy_scored(spec: PodSpec, overhead: Exact) -> Resources:
-    """Older schedulers treat a sidecar as an init container here, and round each container up."""
+    """Before 1.32 a sidecar counts as an init container here, and each container is rounded up."""
 
     def rounded(requests: Exact) -> Resources:
         return _scoring(_SCORING_DEFAULTS | requests, {})

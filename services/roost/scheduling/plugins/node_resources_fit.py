@@ -65,7 +65,8 @@ def _used(attempt: Attempt, resource: str) -> Ints:
     if resource not in (CPU, MEMORY):
         return attempt.nodes.requested(resource) + _request(resource, shape)
     own = shape.scored_requests if shape.own_scored_requests is None else shape.own_scored_requests
-    return attempt.nodes.scored_requested(resource) + own.get(resource, 0)
+    legacy = attempt.cluster.version < (1, 32)
+    return attempt.nodes.scored_requested(resource, legacy=legacy) + own.get(resource, 0)
 
 
 def _points(profile: Profile, used: Ints, allocatable: Ints) -> Ints:
