@@ -122,6 +122,12 @@ STORED_POD = "kind: Pod\nmetadata: {name: p, resourceVersion: '5'}\nspec: {conta
         ("NAME STATUS\nworker-1 Ready\n", "not a Kubernetes object"),
         ("kind: Node\nmetadata: {name: a}\nstatus: {capacity: {cpu: 2x}}", "Node a: cpu: '2x'"),
         ("kind: Node\nmetadata: {name: a}\nspec: {taints: 3}", "Node a: Expected `array`"),
+        ("kind: node\nmetadata: {name: a}", "write kind: Node and apiVersion: v1"),
+        ("apiVersion: v1\nkind: ReplicaSet", "write kind: ReplicaSet and apiVersion: apps/v1"),
+        (
+            "kind: Node\nmetadata: {name: a}\nspec: {taints: [{key: k, effect: noschedule}]}",
+            "Node a: Invalid enum value 'noschedule'",
+        ),
         ("kind: Node\nmetadata: {}", "Node without a name"),
         ("kind: Node\n\tmetadata: {}", "line 2: not valid YAML"),
         ('{"kind": "Node",\n}', "line 2: JSON is malformed"),

@@ -102,7 +102,7 @@ def test_storage():
 
 def test_a_node_pool_folds_its_labels_into_its_requirements():
     spec = {
-        "requirements": [{"key": "cpu", "operator": "Gt", "values": ["4"], "minValues": 2}],
+        "requirements": [{"key": "cpu", "operator": "Gte", "values": ["5"], "minValues": 2}],
         "taints": [{"key": "gpu", "effect": "NoSchedule"}],
     }
     pool = fact("NodePool", {"template": {"metadata": {"labels": {"team": "a"}}, "spec": spec}})

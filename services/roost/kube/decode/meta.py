@@ -6,7 +6,7 @@ from datetime import datetime
 from fractions import Fraction
 from functools import lru_cache
 from sys import intern
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import msgspec
 
@@ -30,6 +30,7 @@ Time = Annotated[datetime, msgspec.Meta(tz=True)]
 Int32 = Annotated[int, msgspec.Meta(ge=-(2**31), lt=2**31)]
 Count = Annotated[int, msgspec.Meta(ge=0, le=2**63 - 1)]
 Quantities = dict[str, str | int | float]
+Effect = Literal["NoSchedule", "PreferNoSchedule", "NoExecute"]
 Exact = dict[str, Fraction]
 
 
@@ -126,7 +127,7 @@ class Condition(Part, frozen=True):
 
 class Expression(Part, frozen=True):
     key: str
-    operator: str
+    operator: Literal["In", "NotIn", "Exists", "DoesNotExist", "Gt", "Lt"]
     values: tuple[str, ...] = ()
 
 
@@ -146,7 +147,7 @@ class NodeSelector(Part, frozen=True):
 
 class TaintSpec(Part, frozen=True):
     key: str
-    effect: str
+    effect: Effect
     value: str = ""
 
 
@@ -167,7 +168,7 @@ def interned(labels: Mapping[str, str]) -> dict[str, str]:
 
 
 def requirements(expressions: Iterable[Expression]) -> Selector:
-    return tuple(Requirement(intern(e.key), intern(e.operator), e.values) for e in expressions)
+    return tuple(Requirement(intern(e.key), e.operator, e.values) for e in expressions)
 
 
 def selector(source: LabelSelector | None) -> Selector | None:
@@ -185,7 +186,7 @@ def node_terms(source: NodeSelector | None) -> tuple[NodeTerm, ...] | None:
 
 
 def taints(specs: Iterable[TaintSpec]) -> tuple[Taint, ...]:
-    return tuple(Taint(intern(spec.key), intern(spec.effect), spec.value) for spec in specs)
+    return tuple(Taint(intern(spec.key), spec.effect, spec.value) for spec in specs)
 
 
 def exact(quantities: Quantities) -> Exact:

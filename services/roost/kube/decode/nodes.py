@@ -5,11 +5,10 @@ from sys import intern
 from msgspec import field
 
 from roost.domain.facts import Node, NodePool
-from roost.domain.selectors import equality_selector
+from roost.domain.selectors import Requirement, equality_selector
 from roost.kube.decode.meta import (
     Condition,
     Count,
-    Expression,
     Manifest,
     Part,
     Quantities,
@@ -17,7 +16,6 @@ from roost.kube.decode.meta import (
     amounts,
     exact,
     interned,
-    requirements,
     seconds,
     taints,
 )
@@ -75,8 +73,14 @@ class ClaimLabels(Part, frozen=True):
     labels: dict[str, str] = {}
 
 
+class PoolRequirement(Part, frozen=True):
+    key: str
+    operator: str
+    values: tuple[str, ...] = ()
+
+
 class ClaimSpec(Part, frozen=True):
-    requirements: tuple[Expression, ...] = ()
+    requirements: tuple[PoolRequirement, ...] = ()
     taints: tuple[TaintSpec, ...] = ()
 
 
@@ -97,6 +101,17 @@ def node_pool(manifest: NodePoolManifest) -> NodePool:
     template = manifest.spec.template
     return NodePool(
         manifest.metadata.name,
-        requirements(template.spec.requirements) + equality_selector(template.metadata.labels),
+        tuple(map(_requirement, template.spec.requirements))
+        + equality_selector(template.metadata.labels),
         taints(template.spec.taints),
     )
+
+
+def _requirement(source: PoolRequirement) -> Requirement:
+    """Karpenter adds inclusive bounds to Kubernetes' operators."""
+    match source.operator, source.values:
+        case "Gte", (bound,) if bound.isdecimal() and len(bound) < 19:
+            return Requirement(source.key, "Gt", (str(int(bound) - 1),))
+        case "Lte", (bound,) if bound.isdecimal() and len(bound) < 19:
+            return Requirement(source.key, "Lt", (str(int(bound) + 1),))
+    return Requirement(source.key, source.operator, source.values)

@@ -1,9 +1,12 @@
 """The fields of a Pod that roost reads. Environment, commands and the like are not among them."""
 
+from typing import Literal
+
 from msgspec import field
 
 from roost.kube.decode.meta import (
     Condition,
+    Effect,
     Int32,
     LabelSelector,
     Manifest,
@@ -78,19 +81,19 @@ class Affinity(Part, frozen=True):
 class Spread(Part, frozen=True):
     topology_key: str
     max_skew: Int32
-    when_unsatisfiable: str = "DoNotSchedule"
+    when_unsatisfiable: Literal["DoNotSchedule", "ScheduleAnyway"] = "DoNotSchedule"
     label_selector: LabelSelector | None = None
     match_label_keys: tuple[str, ...] = ()
     min_domains: Int32 = 1
-    node_affinity_policy: str = "Honor"
-    node_taints_policy: str = "Ignore"
+    node_affinity_policy: Literal["Honor", "Ignore"] = "Honor"
+    node_taints_policy: Literal["Honor", "Ignore"] = "Ignore"
 
 
 class TolerationSpec(Part, frozen=True):
     key: str = ""
-    operator: str = "Equal"
+    operator: Literal["", "Equal", "Exists", "Gt", "Lt"] = "Equal"
     value: str = ""
-    effect: str = ""
+    effect: Literal["", Effect] = ""
 
 
 class ClaimSource(Part, frozen=True):
@@ -169,7 +172,7 @@ class ContainerStatus(Part, frozen=True):
 
 
 class PodStatus(Part, frozen=True):
-    phase: str = ""
+    phase: Literal["", "Pending", "Running", "Succeeded", "Failed", "Unknown"] = ""
     reason: str = ""
     start_time: Time | None = None
     nominated_node_name: str = ""

@@ -32,7 +32,7 @@ class BadObjectError(InputError):
         namespace, name, uid = (
             _clean(str(meta.get(k) or "")) for k in ("namespace", "name", "uid")
         )
-        label = f"{namespace}/{name}" if namespace else name or "without a name"
+        label = f"{namespace}/{name}" if namespace and name else name or "without a name"
         super().__init__(f"{resource.api_kind} {label[:320]}: {cause}")
         self.key = resource.key_of(namespace, name, uid)
 

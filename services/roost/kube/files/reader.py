@@ -4,6 +4,7 @@ import io
 import json
 import re
 import sys
+import unicodedata
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import nullcontext
 from dataclasses import dataclass, field
@@ -14,7 +15,8 @@ import msgspec
 
 from roost.domain.errors import InputError
 from roost.domain.facts import KINDS
-from roost.kube.decode import Resource
+from roost.kube.decode import RESOURCES, Resource
+from roost.kube.decode.meta import group_of
 from roost.kube.decode.reading import Decoded, decode_object
 from roost.kube.decode.resources import resource_for
 from roost.kube.files import snapshot
@@ -116,6 +118,20 @@ def _take(
         except msgspec.ValidationError as error:
             raise InputError(f"its Snapshot record is damaged ({error}); save it again") from None
         contents.listed.update(KINDS.keys() & contents.taken.listed)
+    else:
+        _refuse_misspelling(item)
+
+
+def _refuse_misspelling(item: Item) -> None:
+    """To ignore `kind: pod` as some other kind would silently lose an object."""
+    plain = unicodedata.normalize("NFKC", item.kind).strip(" .").lower()
+    for resource in RESOURCES.values():
+        same_group = group_of(item.api_version) in (resource.group, "")
+        if same_group and plain in (resource.api_kind.lower(), resource.plural):
+            raise InputError(
+                f"there is no kind {item.kind!r} in {item.api_version or 'Kubernetes'}; "
+                f"write kind: {resource.api_kind} and apiVersion: {resource.api_version}"
+            )
 
 
 def _explained(error: Exception) -> str:
