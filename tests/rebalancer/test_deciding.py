@@ -94,9 +94,20 @@ def test_a_frozen_rebalancer_neither_decides_nor_sends_on_waking():
     rig = Rig.listed()
     [command] = rig.decide()
     rig.now += 30
-    assert not rig.core.may_send(command, rig.now)
+    assert rig.core.sendable([rig.core.addressed(command)], rig.now) == []
     rig.core.review()
     assert rig.core.plan(rig.now) is None
+
+
+def test_a_command_held_back_by_a_long_round_goes_once_the_bus_is_read_again():
+    rig = Rig.listed()
+    entry = rig.core.plan(rig.now)
+    [move] = entry.change.opened
+    rig.now, rig.at = rig.now + 8, rig.at + 8
+    rig.core.accept(entry, rig.now)
+    assert rig.core.sendable([rig.core.addressed(move.command)], rig.now) == []
+    rig.beat()
+    assert rig.resent == [move.command]
 
 
 def test_a_watch_problem_stops_decisions():

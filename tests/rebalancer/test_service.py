@@ -157,12 +157,13 @@ async def test_an_undecodable_message_is_set_aside_without_its_content(fleet):
     edge = await fleet.join("garbled")
     async with fleet.rebalancer():
         command = await edge.command()
-        await edge.bus.append([b'{"password": "hunter2"'])
+        await edge.bus.append([b'{"event": {"type": "hunter2"}}'])
         await eventually(lambda: edge.resyncs)
         await edge.carry_out(command)
         await fleet.until_states("landed")
     [row] = await rows(fleet.database, tables.set_aside)
     assert "hunter2" not in repr(row)
+    assert "$.event.type" in row.error
     assert metric("undecodable_messages_total", cluster="garbled") == 1
 
 

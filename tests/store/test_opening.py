@@ -1,6 +1,7 @@
 """Addresses as people type them, migrations, and what is said when either is wrong."""
 
 import asyncio
+import os
 from urllib.parse import urlsplit
 
 import pytest
@@ -9,6 +10,7 @@ from alembic.runtime.migration import MigrationContext
 from sqlalchemy import text
 
 from roost.domain.errors import InputError, UnavailableError
+from roost.sandbox.certificates import write_identity
 from roost.store.address import locate
 from roost.store.database import Database
 from roost.store.folder import sole_writer
@@ -30,9 +32,9 @@ async def test_the_migrations_make_exactly_the_tables(database):
     assert drift == []
 
 
-async def test_of_several_upgrades_at_once_one_migrates(address):
+async def test_of_several_upgrades_at_once_one_migrates(postgres_url, tmp_path):
     async def attempt():
-        async with Database(address) as database:
+        async with Database(locate(postgres_url, tmp_path)) as database:
             return await upgrade(database)
 
     found = await asyncio.gather(attempt(), attempt(), attempt())
@@ -55,6 +57,31 @@ async def test_postgres_urls_work_as_typed(postgres_url, tmp_path):
     await open_once(locate(postgres_url.replace("postgresql:", "postgres:"), tmp_path))
     await open_once(locate(f" {postgres_url}?sslmode=disable&connect_timeout=5\n", tmp_path))
     await open_once(locate(postgres_url.replace(f":{password}", ""), tmp_path, password))
+
+
+@pytest.fixture
+def certificate(postgres):
+    """The server speaks TLS with this self-signed certificate, for one test."""
+
+    def configure(*statements):
+        for statement in statements:
+            postgres.sql(postgres.url(), f"ALTER SYSTEM {statement}")
+        postgres.process.restart()
+
+    certificate, key = write_identity(postgres.folder)
+    key.chmod(0o600)
+    os.chown(key, postgres.folder.stat().st_uid, -1)
+    configure("SET ssl = on", f"SET ssl_cert_file = '{certificate}'", f"SET ssl_key_file = '{key}'")
+    yield certificate
+    configure("RESET ALL")
+
+
+async def test_verify_full_trusts_only_the_given_authority(postgres_url, certificate, tmp_path):
+    verified = f"{postgres_url}?sslmode=verify-full&sslrootcert="
+    await open_once(locate(f"{verified}{certificate}", tmp_path))
+    stranger, _ = write_identity(tmp_path)
+    with pytest.raises(UnavailableError, match="certificate verify failed"):
+        await open_once(locate(f"{verified}{stranger}", tmp_path))
 
 
 @pytest.mark.parametrize(

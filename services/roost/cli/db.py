@@ -11,8 +11,8 @@ from platformdirs import user_data_path
 
 from roost.cli.options import option, with_groups
 from roost.cli.terminal import progress, say
-from roost.store.address import Address, SqliteAddress, locate
-from roost.store.folder import make_folder
+from roost.store.address import Address, locate
+from roost.store.folder import sole_writer
 from roost.telemetry.secret_files import read_secret
 
 if TYPE_CHECKING:
@@ -54,19 +54,19 @@ class DatabaseOptions:
 @app.command()
 @with_groups
 def upgrade(where: DatabaseOptions) -> None:
-    """Create or migrate the schema. Several may run at once."""
+    """Create or migrate the schema. On Postgres, several may run at once."""
     from roost.store import schema
     from roost.store.database import Database
 
     address = where.address()
-    if isinstance(address, SqliteAddress):
-        make_folder(address.path.parent)
 
     async def migrate() -> str | None:
         async with Database(address) as database:
             return await schema.upgrade(database)
 
-    found, latest = asyncio.run(migrate()), schema.latest_revision()
+    with sole_writer(address):
+        found = asyncio.run(migrate())
+    latest = schema.latest_revision()
     say(f"{address} {'already has' if found == latest else 'now has'} schema {latest}.")
 
 

@@ -174,19 +174,31 @@ class Core:
         due: list[Command] = []
         for move in sorted(open_moves):
             command = open_moves[move].move.command
-            if now - self._sent.get(move, NEVER) >= RESEND_S and self.may_send(command, now):
+            if now - self._sent.get(move, NEVER) >= RESEND_S and self._may_send(command, now):
                 self._sent[move] = now
                 due.append(command)
         if self.state.complete:
             self._patience_s, self._resync_due = FIRST_PATIENCE_S, NEVER
-        elif now >= self._resync_due and self.may_send(Resync(self._resync_why), now):
+        elif now >= self._resync_due and self._may_send(Resync(self._resync_why), now):
             due.append(Resync(self._resync_why))
             self._resync_due = now + self._patience_s
             self._patience_s = min(self._patience_s * 2, LONGEST_PATIENCE_S)
         return [self.addressed(command) for command in due]
 
-    def may_send(self, command: Command, now: float) -> bool:
-        """Asked again at the last moment, since a command may have waited in the outbox."""
+    def sendable(self, messages: Iterable[CommandMessage], now: float) -> list[CommandMessage]:
+        """Those that still hold after their wait in the outbox. Others return when they do."""
+        kept = []
+        for message in messages:
+            if self._may_send(message.command, now):
+                kept.append(message)
+            elif isinstance(message.command, Evict):
+                self._sent.pop(message.command.move, None)
+        return kept
+
+    def addressed(self, command: Command) -> CommandMessage:
+        return CommandMessage(MESSAGE_VERSION, self.progress.uid or "", command)
+
+    def _may_send(self, command: Command, now: float) -> bool:
         if not isinstance(command, Evict):
             return self._picture.needs_list and self._stale(now) is None
         book = self.state.book
@@ -200,9 +212,6 @@ class Core:
             and book.configuration.settings.apply
             and self.waiting(now) is None
         )
-
-    def addressed(self, command: Command) -> CommandMessage:
-        return CommandMessage(MESSAGE_VERSION, self.progress.uid or "", command)
 
     def _stale(self, now: float) -> str | None:
         if self.progress.retired:

@@ -1,6 +1,7 @@
 """One tenure over one cluster: read, store, decide, store, send. Any failure ends it."""
 
 import asyncio
+import re
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import Executor
@@ -34,6 +35,8 @@ TICK_S = 1.0
 REST_PER_ROUND = 3
 """After a round, none for this many times its cost: rounds use at most a quarter of a core."""
 _SEND_WITHIN_S = 2
+_QUOTED = re.compile(r"""['"].*?(?= - at `|$)""", re.DOTALL)
+"""A decoder's error may quote the message, which could hold anything."""
 
 log = structlog.get_logger()
 
@@ -192,7 +195,7 @@ class Worker:
         now = time.monotonic()
         if now - fenced > _SEND_WITHIN_S:
             return  # This process stalled, so the proof that it is the owner is too old.
-        if messages := [m for m in waiting.values() if self._core.may_send(m.command, now)]:
+        if messages := self._core.sendable(waiting.values(), now):
             try:
                 await self._shared.bus.send(self._cluster, messages)
             except UnavailableError as error:
@@ -206,12 +209,14 @@ class Worker:
 
     async def _keep_snapshot(self) -> None:
         """A large cluster's snapshot costs more, so it waits for more entries."""
-        head, state = self._ownership.head, self._core.state
+        head, state, options = self._ownership.head, self._core.state, self._options
         entries = head.seq - self._snapshot.seq
-        many = entries >= max(self._options.snapshot_entries, len(state.cluster.pods))
-        old = entries and head.at - self._snapshot.at >= self._options.snapshot_s
+        many = entries >= max(options.snapshot_entries, len(state.cluster.pods))
+        old = entries and head.at - self._snapshot.at >= min(
+            options.snapshot_s, options.retention_s
+        )
         settled = state.complete or self._core.progress.retired
-        if (many or old) and (settled or entries > 10 * self._options.snapshot_entries):
+        if (many or old) and (settled or entries > 10 * options.snapshot_entries):
             packed = await self._compute(partial(pack_state, state))
             await self._ownership.save_snapshot(head, packed)
             self._snapshot = head
@@ -244,7 +249,7 @@ def _timed(work: Callable[[], T]) -> tuple[T, float]:
 
 def _set_aside(batch: Batch | None) -> list[SetAside]:
     return [
-        SetAside(sha256(record.message.raw).hexdigest(), record.message.why)
+        SetAside(sha256(record.message.raw).hexdigest(), _QUOTED.sub("a value", record.message.why))
         for record in (batch.records if batch else ())
         if isinstance(record.message, Undecodable)
     ]

@@ -55,6 +55,7 @@ async def submit(
         request_id: int = (await connection.execute(row.returning(requests.c.id))).scalar_one()
     if action is Action.RETIRE:
         # Its topic may be gone, and then no rebalancer will ever take the request up.
+        # A commit locks the row and then the fleet, so this must not be done under that lock.
         async with database.brief_write() as connection:
             await connection.execute(
                 update(clusters).where(clusters.c.name == cluster).values(retired=True)
