@@ -1,0 +1,168 @@
+"""What a seed makes: nodes, workloads, budgets, a policy and limits."""
+
+from dataclasses import dataclass, field
+
+from msgspec.structs import replace
+
+from roost.domain import markers
+from roost.domain.durations import Rate
+from roost.domain.facts import Node
+from roost.domain.pods import PodShape, PodTerm, Preference, SpreadConstraint
+from roost.domain.selectors import HOSTNAME, ZONE, NodeTerm, Requirement, equality_selector
+from roost.domain.settings import Settings
+from roost.executor.rules import Rules
+from roost.planning.journal import Configured
+from roost.policy import model
+from roost.scheduling.config import SchedulerConfig
+from tests.simulation.world import DAY_S, START
+
+NAMESPACES = ("shop", "bank")
+LIFETIME_S = 30 * DAY_S
+GIB = 2**30
+
+EVERY_OTHER_RULE = (
+    model.RemovePodsViolatingPreferredPodAffinity(),
+    model.RemovePodsViolatingTopologySpreadConstraint(hard=True, soft=True),
+    model.RemoveDuplicates(),
+    model.LowNodeUtilization(thresholds={"cpu": 25}, targets={"cpu": 45}),
+    model.HighNodeUtilization(thresholds={"cpu": 20}),
+    model.PodLifeTime(max_age_s=LIFETIME_S),
+    model.RemovePodsHavingTooManyRestarts(threshold=3),
+    model.RemoveFailedPods(min_age_s=30),
+)
+
+
+@dataclass(eq=False)
+class Workload:
+    kind: str
+    name: str
+    template: PodShape
+    replicas: int
+    grace_s: int
+    revision: int = 1
+    sets: dict = field(default_factory=dict)
+    """A Deployment's ReplicaSets: the size of each revision."""
+    pods: dict = field(default_factory=dict)
+
+    @property
+    def serving(self):
+        return sum(pod.serving for pod in self.pods.values())
+
+
+@dataclass(eq=False)
+class Budget:
+    namespace: str
+    name: str
+    labels: dict
+    workloads: list
+    min_available: int | None
+    """Without it, `maxUnavailable` is 1."""
+    disrupted: dict = field(default_factory=dict)
+    synced_at: float = START
+
+
+class Scenario:
+    def __init__(self, dice):
+        self._dice = dice
+        self.nodes = [self._node(index) for index in range(dice.randint(3, 5))]
+        self.workloads = [self._workload(f"w{index}") for index in range(dice.randint(2, 4))]
+        self.budgets = self._budgets()
+        self.all_plugins = dice.random() < 0.25
+        self.rules, settings = self._limits()
+        self.configured = Configured(self._policy(), settings, SchedulerConfig())
+
+    def _node(self, index):
+        name, cores = f"n{index}", self._dice.choice((2, 4, 4))
+        return Node(
+            name,
+            labels={HOSTNAME: name, ZONE: f"z{index % 2}"},
+            allocatable={"cpu": cores * 1000, "memory": 8 * GIB, "pods": 110},
+            ready_since=int(START) - DAY_S,
+        )
+
+    def _workload(self, name):
+        dice = self._dice
+        requests = {"cpu": dice.choice((100, 250, 500, 900)), "memory": GIB // 2}
+        template = PodShape(
+            dice.choice(NAMESPACES),
+            labels={"app": name},
+            annotations={markers.HOLD: "true"} if dice.random() < 0.04 else {},
+            requests=requests,
+            scored_requests=requests,
+            **self._node_wishes(),
+            **self._pod_wishes(name),
+        )
+        kind = dice.choice(("Deployment", "Deployment", "StatefulSet"))
+        return Workload(
+            kind, name, template, dice.choice((1, 2, 2, 3)), dice.choice((1, 5, 30, 90))
+        )
+
+    def _node_wishes(self):
+        labels = self._dice.choice(self.nodes).labels
+        host, zone = (NodeTerm((Requirement(k, "In", (labels[k],)),)) for k in (HOSTNAME, ZONE))
+        at_home = {"preferred_nodes": (Preference(100, host),)}
+        in_zone = {"preferred_nodes": (Preference(50, zone),)}
+        return self._dice.choice((at_home, at_home, in_zone, {"required_nodes": (zone,)}, {}))
+
+    def _pod_wishes(self, name):
+        dice, own = self._dice, equality_selector({"app": name})
+        other = equality_selector({"app": "w1" if name == "w0" else "w0"})
+        key = dice.choice((HOSTNAME, ZONE))
+        wishes = (
+            {"required_anti_affinity": (PodTerm(HOSTNAME, dice.choice((own, other))),)},
+            {"preferred_anti_affinity": (PodTerm(key, own, weight=50),)},
+            {"preferred_affinity": (PodTerm(key, other, NAMESPACES, weight=80),)},
+            {"spread": (SpreadConstraint(key, 1, dice.random() < 0.5, own),)},
+        )
+        return dice.choice(wishes) if dice.random() < 0.5 else {}
+
+    def _budgets(self):
+        """One for each of some workloads, or one for a namespace, and now and then both."""
+        dice, budgets = self._dice, []
+        for namespace in NAMESPACES:
+            members = [w for w in self.workloads if w.template.namespace == namespace]
+            shared = dice.random() < 0.3
+            groups = [("all", {}, members)] if shared and members else []
+            groups += [
+                (w.name, w.template.labels, [w])
+                for w in members
+                if dice.random() < (0.05 if shared else 0.5)
+            ]
+            for name, labels, workloads in groups:
+                size = sum(w.replicas for w in workloads)
+                least = dice.choice((None, None, size - 1, size - 1, max(size - 2, 0), size))
+                budgets.append(Budget(namespace, name, labels, workloads, least))
+        return budgets
+
+    def _policy(self):
+        dice = self._dice
+        [profile] = model.DEFAULT_POLICY.profiles
+        extra = EVERY_OTHER_RULE
+        if not self.all_plugins:
+            extra = tuple(dice.sample(extra, dice.choice((0, 0, 1, 2))))
+        return model.Policy(
+            (replace(profile, rules=profile.rules + extra),),
+            max_total=dice.choice((None, None, None, 2, 3)),
+            max_per_node=dice.choice((None, None, None, 1)),
+            max_per_namespace=dice.choice((None, None, None, 1, 2)),
+        )
+
+    def _limits(self):
+        """Either end may be the laxer one, so that neither can hide behind the other."""
+        dice = self._dice
+        rate = dice.choice((Rate(10, 60), Rate(3, 60), Rate(2, 30), Rate(1, 15)))
+        at_once = {
+            "max_in_flight": dice.choice((1, 2, 10, 10)),
+            "max_per_node": dice.choice((None, None, 1)),
+            "max_per_namespace": dice.choice((None, None, 1)),
+        }
+        laxer = self.laxer = dice.choice(("neither", "neither", "hub", "executor"))
+        rules = Rules(apply=True, rate=Rate(100, 60) if laxer == "executor" else rate, **at_once)
+        settings = Settings(
+            apply=True,
+            allow_pending=dice.random() < 0.1,
+            settle_s=dice.choice((0, 20, 120)),
+            cycle_s=dice.choice((30, 60, 600)),
+            **({} if laxer == "hub" else {"rate": rate, **at_once}),
+        )
+        return rules, settings

@@ -1,0 +1,145 @@
+"""One seed, from a cluster in disorder, through the faults, to rest."""
+
+from collections import Counter
+
+import msgspec
+from msgspec.structs import replace
+
+from roost.domain.facts import REQUIRED_KINDS, Namespace
+from roost.planning.decide import decide
+from roost.planning.evolve import evolve
+from roost.planning.journal import Entry, Round
+from roost.planning.plan import plan
+from roost.planning.snapshot import dump_state
+from roost.planning.state import Book, State
+from tests.simulation.api_server import ApiServer
+from tests.simulation.bus import LATENCY_S, Topic
+from tests.simulation.controllers import Controllers
+from tests.simulation.executor import Executor
+from tests.simulation.hub import Hub
+from tests.simulation.nodes import CRASH_LOOP, FAILED, READY, Nodes
+from tests.simulation.referee import Referee, require
+from tests.simulation.scenario import LIFETIME_S, NAMESPACES, Scenario
+from tests.simulation.trouble import Trouble
+from tests.simulation.watcher import Watcher
+from tests.simulation.world import DAY_S, START, Fault, World
+
+HEARTBEAT_S = 5
+MOST_STEPS = 20_000
+_JOURNAL = msgspec.json.Decoder(list[Entry])
+
+
+def simulate(seed, trace=None):
+    """Counts of what happened. A failure of any kind carries its seed."""
+    try:
+        return Simulation(seed, trace).run()
+    except Exception as error:
+        error.add_note(f"seed {seed}; see it again: python -m tests.simulation --trace {seed}")
+        raise
+
+
+def simulate_all(seeds):
+    return sum(map(simulate, seeds), Counter())
+
+
+class Simulation:
+    def __init__(self, seed, trace=None):
+        world = self.world = World(seed, trace)
+        scenario = self.scenario = Scenario(world.dice)
+        api = self.api = ApiServer(world, scenario)
+        self.referee = Referee(world, api, scenario)
+        self.controllers, self.nodes = Controllers(world, api), Nodes(world, api)
+        self.events = Topic(world, Fault.EVENT_LOST, Fault.EVENT_LATE, Fault.EVENT_TWICE, 0.025)
+        self.commands = Topic(
+            world, Fault.COMMAND_LOST, Fault.COMMAND_LATE, Fault.COMMAND_TWICE, 0.3
+        )
+        topics = self.events, self.commands
+        self.watcher = Watcher(world, api, *topics)
+        self.executors = [
+            Executor(world, api, self.referee, scenario, *topics)
+            for _ in range(1 + world.strikes(Fault.TWO_EXECUTORS))
+        ]
+        self.hub = Hub(world, self.referee, scenario.configured, *topics)
+        self._beaten_at = START
+
+    def run(self):
+        world, trouble = self.world, Trouble(self)
+        world.note(self.scenario.configured.policy, self.scenario.configured.settings)
+        world.note(self.scenario.rules, *world.faults)
+        self._populate()
+        for service in self.watcher, *self.executors, self.hub:
+            service.start()
+        stormy_s = world.dice.choice((40, 120, 400))
+        trouble.schedule(stormy_s)
+        self.referee.on_open = trouble.race
+        world.after(stormy_s, self._calm_down)
+        self._run_to_rest()
+        self._check_rest()
+        self._check_replay()
+        world.tally.update(seeds=1, **{"seeds with every plugin": int(self.scenario.all_plugins)})
+        return world.tally
+
+    def _populate(self):
+        """Pods begin wherever there is room, as they might after an outage."""
+        api, dice = self.api, self.world.dice
+        for fact in *self.scenario.nodes, *map(Namespace, NAMESPACES):
+            api.put(fact)
+        for workload in self.scenario.workloads:
+            self.controllers.reconcile(workload)
+        free = {node.name: node.allocatable["cpu"] for node in self.scenario.nodes}
+        for pod in list(api.pods.values()):
+            cpu = pod.shape.requests["cpu"]
+            if roomy := [name for name in free if free[name] >= cpu]:
+                node = dice.choice(roomy[: dice.choice((2, 5))])
+                free[node] -= cpu
+                [health] = dice.choices((READY, CRASH_LOOP, FAILED), (96, 2, 2))
+                age_s = 2 * LIFETIME_S if dice.random() < 0.08 else 3600
+                api.put(replace(pod, node=node, health=health, created=int(START) - age_s))
+        for budget in api.budgets:
+            api.sync_budget(budget)
+        for pod in api.pods.values():
+            self.world.note(pod)
+
+    def _calm_down(self):
+        self.world.faults = []
+        self.world.note("the faults stop")
+        self.referee.quiet_begins()
+        # Heartbeats never stop, and only a later one shows that a last message was lost.
+        self.world.after(2 * HEARTBEAT_S, self.world.note, "a heartbeat has followed")
+
+    def _run_to_rest(self):
+        """Time jumps from event to event. Of the heartbeats in a jump, only the last is sent."""
+        world = self.world
+        for _ in range(MOST_STEPS):
+            if (next_at := world.next_at()) is None:
+                return
+            if next_at - self._beaten_at > HEARTBEAT_S:
+                self._beaten_at = next_at
+                world.now = max(world.now, next_at - 2 * LATENCY_S)
+                for service in *self.executors, self.watcher:
+                    service.beat()
+            world.step()
+        require(False, "rest", f"roost is still busy after {MOST_STEPS} steps")
+
+    def _check_rest(self):
+        require(not self.referee.open, "every move ends", f"{list(self.referee.open)} did not")
+        truth = State(book=Book(self.scenario.configured))
+        truth.cluster.listed |= REQUIRED_KINDS
+        for objects in self.api.objects.values():
+            for fact in objects.values():
+                truth.cluster.put(fact)
+        seen, real = (list(s.cluster.all_facts()) for s in (self.hub.core.state, truth))
+        require(seen == real, "true picture", "the hub's facts differ from the cluster's")
+        left = plan(truth, self.world.now + DAY_S).moves
+        require(not left, "nothing left", f"roost rests, but `plan` has {left}")
+
+    def _check_replay(self):
+        state = State()
+        for entry in _JOURNAL.decode(msgspec.json.encode(self.hub.journal)):
+            if isinstance(entry.change, Round):
+                again = decide(state, entry.at, entry.change.fleet_slots).round
+                require(again == entry.change, "replay", f"{entry.change} became {again}")
+                self.world.tally["rounds replayed"] += 1
+            evolve(state, entry)
+        same = dump_state(state) == dump_state(self.hub.core.state)
+        require(same, "replay", "the journal folds to another state than the hub's")

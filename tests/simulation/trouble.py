@@ -1,0 +1,88 @@
+"""What befalls the cluster and the services from outside."""
+
+from roost.domain.selectors import NO_SCHEDULE, Taint
+from roost.planning.journal import Paused, Resumed
+from tests.simulation.world import Fault
+
+_DEDICATED = Taint("dedicated", NO_SCHEDULE)
+_LEAVING = Taint("ToBeDeletedByClusterAutoscaler", NO_SCHEDULE)
+
+
+class Trouble:
+    def __init__(self, simulation):
+        self._sim, self._world, self._dice = simulation, simulation.world, simulation.world.dice
+        self._kinds = {
+            Fault.NODE_FLAP: lambda _, node: simulation.nodes.fail(node, self._a_while()),
+            Fault.NODE_TAINT: lambda _, node: self._taint(node, _DEDICATED),
+            Fault.NODE_LEAVES: lambda _, node: self._taint(node, _LEAVING),
+            Fault.POD_DELETED: lambda workload, _: self._hit(workload, simulation.api.delete),
+            Fault.POD_SICK: lambda workload, _: self._hit(workload, simulation.nodes.crash),
+            Fault.ROLLOUT: lambda w, _: self._edit(w, revision=w.revision + 1),
+            Fault.SCALE: lambda w, _: self._edit(w, replicas=self._dice.randint(0, 3)),
+            Fault.WATCHER_CRASH: lambda *_: simulation.watcher.crash(self._a_while()),
+            Fault.WATCH_BREAKS: self._break_watch,
+            Fault.BUS_OUTAGE: self._stop_bus,
+            Fault.HUB_PAUSE: self._pause_hub,
+            Fault.EDGE_PAUSE: self._pause_edge,
+        }
+
+    def schedule(self, within_s):
+        scenario = self._sim.scenario
+        for _ in range(self._dice.randint(0, 3)):
+            workload, node = (
+                self._dice.choice(scenario.workloads),
+                self._dice.choice(scenario.nodes),
+            )
+            self._world.after(self._world.between(0, within_s), self._strike, workload, node.name)
+
+    def race(self, move):
+        """Trouble matters most while a move is under way, and where it is going."""
+        api, command = self._sim.api, move.command
+        pod, node = api.pods.get(command.pod_uid), command.to_node or command.from_node
+        if pod and node and self._dice.random() < 0.4:
+            delay_s = self._dice.choice((0.1, 0.4, 3, 20)) * self._dice.random()
+            self._world.after(delay_s, self._strike, api.workload_of(pod), node)
+
+    def _strike(self, workload, node):
+        if possible := [fault for fault in self._world.faults if fault in self._kinds]:
+            fault = self._dice.choice(possible)
+            self._world.count(fault)
+            self._kinds[fault](workload, node)
+
+    def _a_while(self):
+        return self._dice.choice((5, 30, 150)) * self._world.between(0.2, 1)
+
+    def _taint(self, node, taint):
+        self._sim.nodes.taint(node, taint)
+        self._world.after(self._a_while(), self._sim.nodes.taint, node, taint, False)
+
+    def _hit(self, workload, blow):
+        if pods := [pod for pod in workload.pods.values() if pod.serving]:
+            blow(self._dice.choice(pods))
+
+    def _edit(self, workload, **spec):
+        self._sim.controllers.edit(workload, **spec)
+        self._sim.referee.review(workload)
+
+    def _break_watch(self, *_):
+        kind = self._dice.choice(("Pod", "Node", "ReplicaSet", "PodDisruptionBudget"))
+        self._sim.watcher.break_watch(kind, self._a_while())
+
+    def _stop_bus(self, *_):
+        until = self._world.now + self._a_while()
+        for topic in self._sim.events, self._sim.commands:
+            topic.down_until = max(topic.down_until, until)
+
+    def _pause_hub(self, *_):
+        self._sim.hub.request(Paused("an operator"))
+        self._world.after(self._a_while(), self._sim.hub.request, Resumed("an operator"))
+
+    def _pause_edge(self, *_):
+        self._switch("an operator")
+        self._world.after(self._a_while(), self._switch, None)
+
+    def _switch(self, who):
+        self._sim.api.paused = who
+        self._sim.referee.paused_since = self._world.now if who else None
+        for executor in self._sim.executors:
+            executor.beat()
