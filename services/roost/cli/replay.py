@@ -7,7 +7,7 @@ from roost.audit.times import Span, format_time
 from roost.cli.db import DatabaseOptions
 from roost.cli.options import Enable, Format, Output, option, parsed, with_groups
 from roost.cli.recorded import OnlyCluster, Period, one_cluster
-from roost.cli.terminal import print_json, print_table, progress, say
+from roost.cli.terminal import note, print_json, print_table, progress, say
 from roost.domain.durations import parse_duration
 from roost.domain.errors import InputError, RoostError
 
@@ -40,6 +40,8 @@ def command(
     if verify or not (policy or enable):
         if span != Span():
             raise InputError("--since and --until go with --policy, and not with --verify")
+        if policy or enable:
+            note("--verify goes by the recorded policy, so --policy and --enable are not used.")
         _replay(where, cluster, verify, output)
         return
     from roost.audit.comparison import compare
