@@ -24,7 +24,7 @@ class Hub:
         self._events, self._commands = events, commands
         self.journal, self._outbox, self._requests = [], [], []
         self._position, self._progress, self._snapshot = 0, b"{}", None
-        self._rest_s = world.dice.choice((0.05, 1, 1, 3))
+        self._rest_s = world.dice.choice((0.05, 1, 2, 3))
         self.core = self._timer = None
         events.readers.append(self._wake)
 
@@ -115,8 +115,7 @@ class Hub:
 
     def _send(self):
         if self._outbox:
-            for message in self._outbox:
-                if self.core.may_send(message.command, self._now()):
-                    self._commands.send([message])
+            for message in self.core.sendable(self._outbox, self._now()):
+                self._commands.send([message])
             self._may_crash(0.05)
             self._outbox.clear()

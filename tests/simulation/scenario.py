@@ -65,9 +65,10 @@ class Scenario:
     def __init__(self, dice):
         self._dice = dice
         self.nodes = [self._node(index) for index in range(dice.randint(3, 5))]
-        self.workloads = [self._workload(f"w{index}") for index in range(dice.randint(2, 4))]
+        count = dice.choice((2, 2, 3, 3, 4))
+        self.workloads = [self._workload(f"w{index}") for index in range(count)]
         self.budgets = self._budgets()
-        self.all_plugins = dice.random() < 0.25
+        self.all_plugins = dice.random() < 0.15
         self.rules, settings = self._limits()
         self.configured = Configured(self._policy(), settings, SchedulerConfig())
 
