@@ -24,7 +24,6 @@ from roost.telemetry.health import Readiness
 from roost.telemetry.retry import retry
 
 JSON = "application/json"
-MERGE_PATCH = "application/merge-patch+json"
 JSON_PATCH = "application/json-patch+json"
 STRATEGIC_PATCH = "application/strategic-merge-patch+json"
 

@@ -1,17 +1,14 @@
 """Lifts roost's scheduling gate. Gates never expire, so several services do this."""
 
-from typing import TYPE_CHECKING
 from urllib.parse import quote
 
 from roost.domain.markers import STEERING_GATE
-
-if TYPE_CHECKING:
-    from roost.kube.client import KubeClient
+from roost.kube.client import STRATEGIC_PATCH, KubeClient
 
 GATE_TIMEOUT_S = 10
 
 
-async def lift_gate(client: "KubeClient", namespace: str, name: str, uid: str) -> bool:
+async def lift_gate(client: KubeClient, namespace: str, name: str, uid: str) -> bool:
     """Remove roost's gate and no other. False means that this pod no longer exists."""
     response = await client.request(
         "PATCH",
@@ -20,7 +17,7 @@ async def lift_gate(client: "KubeClient", namespace: str, name: str, uid: str) -
             "metadata": {"uid": uid},
             "spec": {"schedulingGates": [{"name": STEERING_GATE, "$patch": "delete"}]},
         },
-        content_type="application/strategic-merge-patch+json",
+        content_type=STRATEGIC_PATCH,
         timeout_s=10,
     )
     replaced = response.status in (409, 422) and "uid" in response.message.lower()
