@@ -32,7 +32,7 @@ async def test_the_rate_is_a_sliding_window_that_outlives_its_intents(fake, wind
         fake.time += window_s / 4
     for _ in range(2):
         refused = await move(fake, "web-0", rules)
-        assert (refused.reason, refused.retry_at) == ("rate", began + window_s)
+        assert (refused.reason, refused.retry_at) == ("rate", began + window_s + CLOCK_ERROR_S)
     fake.time = refused.retry_at
     assert (await move(fake, "web-0", rules)).result == Result.EVICTED
 

@@ -3,7 +3,7 @@
 from msgspec.structs import replace
 
 from roost.domain.durations import Rate
-from roost.domain.events import Outcome
+from roost.domain.events import CLOCK_ERROR_S, Outcome
 from roost.domain.pods import OwnerRef
 from roost.domain.value import Value
 
@@ -92,7 +92,7 @@ class Ledger(Value, frozen=True):
     def next_token_at(self, rate: Rate) -> float:
         spent = sorted([*self.tokens, *(intent.spent_at for intent in self.intents.values())])
         count = min(rate.count, MAX_TOKENS)
-        return spent[-count] + rate.per_s if len(spent) >= count else 0
+        return _returns_at(spent[-count], rate) if len(spent) >= count else 0
 
     def pruned(self, now: float, rate: Rate) -> "Ledger":
         kept = {
@@ -113,8 +113,13 @@ class Ledger(Value, frozen=True):
                 for move, refusal in self.refusals.items()
                 if not is_forgotten(refusal.expires_at, now)
             },
-            tokens=tuple(at for at in (*self.tokens, *freed) if now < at + rate.per_s),
+            tokens=tuple(at for at in (*self.tokens, *freed) if now < _returns_at(at, rate)),
         )
+
+
+def _returns_at(spent_at: float, rate: Rate) -> float:
+    """The executor that spent the token may have had a slower clock than this one."""
+    return spent_at + rate.per_s + CLOCK_ERROR_S
 
 
 def is_forgotten(expires_at: float, now: float) -> bool:
