@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from roost.domain import markers
 from roost.domain.durations import Rate
-from roost.domain.events import Outcome, Result
+from roost.domain.events import CLOCK_ERROR_S, Outcome, Result
 from roost.domain.facts import PodDisruptionBudget
 from roost.domain.pods import OwnerRef
 from roost.executor import ledger

@@ -99,7 +99,7 @@ async def test_one_of_two_replicas_acts_and_the_rate_outlives_it(cluster, rig):
     await rig.stop(first)
     refused = await rig.ask(rig.command("db-0"))
 
-    assert refused.reason == "rate" and abs(refused.retry_at - evicted.evicted_at - 3600) < 0.1
+    assert refused.reason == "rate" and abs(refused.retry_at - evicted.evicted_at - 3601) < 0.1
     assert len(cluster.audit.eviction_calls()) == 1
 
 
