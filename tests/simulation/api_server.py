@@ -116,9 +116,7 @@ class ApiServer:
             if now < at + DISRUPTED_S and any(pod.name == name for pod in pods)
         }
         healthy = sum(pod.serving and pod.name not in budget.disrupted for pod in pods)
-        desired = budget.min_available
-        if desired is None:
-            desired = max(0, sum(workload.replicas for workload in budget.workloads) - 1)
+        desired = budget.desired_healthy
         selector, allowed = equality_selector(budget.labels), max(0, healthy - desired)
         self.put(
             PodDisruptionBudget(budget.namespace, budget.name, selector, allowed, healthy, desired)

@@ -135,7 +135,8 @@ class Referee:
                 if loser in budget.workloads
             )
             left = sum(each.serving for each in budget.workloads) + unseen - 1
-            wanted = self._api.status_of(budget).desired_healthy
+            # A scale-down lowers the need at once. A scale-up may be one more thing unseen.
+            wanted = min(budget.desired_healthy, self._api.status_of(budget).desired_healthy)
             require(left >= wanted, "budget", f"{pod.name} leaves {left} of {wanted} Ready")
 
     def _check_limits(self):

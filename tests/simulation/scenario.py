@@ -60,6 +60,12 @@ class Budget:
     disrupted: dict = field(default_factory=dict)
     synced_at: float = START
 
+    @property
+    def desired_healthy(self):
+        if self.min_available is not None:
+            return self.min_available
+        return max(0, sum(workload.replicas for workload in self.workloads) - 1)
+
 
 class Scenario:
     def __init__(self, dice):
