@@ -131,7 +131,10 @@ class _Rebalancer:
 
 async def _outlast_rival(ownership: Ownership) -> None:
     """The bus revokes the cluster from one of two owners. If that is the rival, it falls silent."""
-    seen = None
-    while (sign := await ownership.rival()) != seen:
-        seen = sign
-        await asyncio.sleep(RIVAL_SILENT_S)
+    seen, since = None, time.monotonic()
+    while sign := await ownership.rival():
+        if sign != seen:
+            seen, since = sign, time.monotonic()
+        elif time.monotonic() - since > RIVAL_SILENT_S:
+            return
+        await asyncio.sleep(POLL_S)
