@@ -135,7 +135,9 @@ class Search:
         verdict = self._objection(pod, workload, rule) or self._forecast(pod, candidate.rule)
         if isinstance(verdict, Forecast):
             return Choice(pod, workload, rule, candidate.why, verdict)
-        at_its_best = verdict is NOWHERE_BETTER and rule.strategy.rank is not Rank.HARD
+        at_its_best = verdict is NOWHERE_BETTER and not (
+            rule.strategy.rank is Rank.HARD or rule.strategy.held_when_nowhere_is_better
+        )
         if pod.uid not in self.holds and not at_its_best:
             self.holds[pod.uid] = self._hold(pod, workload, rule, candidate.why, verdict)
         return None

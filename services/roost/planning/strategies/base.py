@@ -56,6 +56,8 @@ class Strategy(ABC):
     rank: Rank
     node_limit: int | None = None
     """The most evictions from one node in a cycle."""
+    held_when_nowhere_is_better = False
+    """Report such a pod as held. Otherwise it counts as being at its best already."""
     reads_samples = False
     """Its costs come from usage samples, and so differ between replicas of one shape."""
 
