@@ -15,7 +15,7 @@ from roost.domain.errors import RoostError
 COMMANDS = {
     "Look": ["plan", "explain", "snapshot", "policy"],
     "Run": ["demo", "run", "watcher", "rebalancer", "executor", "api"],
-    "Operate": ["clusters", "pause", "resume", "ungate", "db"],
+    "Operate": ["doctor", "clusters", "pause", "resume", "ungate", "db"],
     "Audit": ["history", "why", "replay", "journal"],
 }
 
