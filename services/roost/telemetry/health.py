@@ -4,9 +4,14 @@ import contextlib
 import errno
 import os
 from collections.abc import AsyncIterator
+from functools import cache
+from typing import TYPE_CHECKING
 
 from roost.domain.errors import InputError
 from roost.telemetry.logs import redact
+
+if TYPE_CHECKING:
+    from prometheus_client import Gauge
 
 
 class Readiness:
@@ -25,9 +30,20 @@ class Readiness:
     def ok(self, part: str) -> None:
         self.problems.pop(part, None)
 
+    def export(self) -> None:
+        """Make this the process's `roost_ready` metric."""
+        _ready_gauge().set_function(lambda: self.ready)
+
     def report(self) -> str:
         """The body of /readyz."""
         return "".join(f"{part}: {why}\n" for part, why in sorted(self.problems.items())) or "ok\n"
+
+
+@cache
+def _ready_gauge() -> "Gauge":
+    from prometheus_client import Gauge
+
+    return Gauge("roost_ready", "1 while /readyz answers 200.")
 
 
 class PortInUseError(InputError):
@@ -52,6 +68,7 @@ async def serve_health(host: str, port: int, readiness: Readiness) -> AsyncItera
     async def readyz(_: web.Request) -> web.Response:
         return web.Response(text=readiness.report(), status=200 if readiness.ready else 503)
 
+    readiness.export()
     app = web.Application()
     app.router.add_get("/healthz", healthz)
     app.router.add_get("/readyz", readyz)

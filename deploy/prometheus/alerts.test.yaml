@@ -1,0 +1,203 @@
+# promtool test rules deploy/prometheus/alerts.test.yaml
+rule_files: [alerts.yaml]
+tests:
+  - name: RoostServiceDown fires only for a target that was roost
+    interval: 1m
+    input_series:
+      - {series: 'up{instance="a", job="roost"}', values: 1 0x20}
+      - {series: 'roost_ready{instance="a", job="roost"}', values: 1 stale}
+      - {series: 'up{instance="c", job="other"}', values: 0x20}
+    alert_rule_test:
+      - {alertname: RoostServiceDown, eval_time: 4m, exp_alerts: []}
+      - alertname: RoostServiceDown
+        eval_time: 7m
+        exp_alerts:
+          - exp_labels: {instance: a, job: roost, severity: warning}
+            exp_annotations:
+              summary: "roost at a cannot be scraped."
+              runbook: docs/monitoring.md#roostservicedown
+  - name: RoostServiceNotReady fires, but not for a short wait
+    interval: 1m
+    input_series:
+      - {series: 'roost_ready{instance="a", job="roost"}', values: 0x20}
+      - {series: 'roost_ready{instance="b", job="roost"}', values: 0x5 1x15}
+    alert_rule_test:
+      - {alertname: RoostServiceNotReady, eval_time: 9m, exp_alerts: []}
+      - alertname: RoostServiceNotReady
+        eval_time: 11m
+        exp_alerts:
+          - exp_labels: {instance: a, job: roost, severity: warning}
+            exp_annotations:
+              summary: "roost at a waits for something; its /readyz says what."
+              runbook: docs/monitoring.md#roostservicenotready
+  - name: RoostClusterStale fires, but not while another rebalancer has a fresh picture
+    interval: 1m
+    input_series:
+      - {series: 'roost_cluster_fresh{cluster="eu", instance="a"}', values: 0x20}
+      - {series: 'roost_cluster_fresh{cluster="us", instance="a"}', values: 0x20}
+      - {series: 'roost_cluster_fresh{cluster="us", instance="b"}', values: 1x20}
+    alert_rule_test:
+      - {alertname: RoostClusterStale, eval_time: 9m, exp_alerts: []}
+      - alertname: RoostClusterStale
+        eval_time: 11m
+        exp_alerts:
+          - exp_labels: {cluster: eu, severity: warning}
+            exp_annotations:
+              summary: "Nothing moves in eu: its picture is old or incomplete."
+              runbook: docs/monitoring.md#roostclusterstale
+  - name: RoostClusterUnattended fires, but not after a handover
+    interval: 1m
+    input_series:
+      - {series: 'roost_cluster_fresh{cluster="eu", instance="a"}', values: 1 1 stale}
+      - {series: 'roost_cluster_fresh{cluster="us", instance="a"}', values: 1 1 stale}
+      - {series: 'roost_cluster_fresh{cluster="us", instance="b"}', values: _ _ _ 1x20}
+    alert_rule_test:
+      - {alertname: RoostClusterUnattended, eval_time: 5m, exp_alerts: []}
+      - alertname: RoostClusterUnattended
+        eval_time: 9m
+        exp_alerts:
+          - exp_labels: {cluster: eu, severity: warning}
+            exp_annotations:
+              summary: "No rebalancer looks after eu any more."
+              runbook: docs/monitoring.md#roostclusterunattended
+  - name: RoostHubLagging fires, but not for the burst of a full list
+    interval: 1m
+    input_series:
+      - {series: 'roost_lag_messages{cluster="eu"}', values: 6000x20}
+      - {series: 'roost_lag_messages{cluster="us"}', values: 90000 40000 10x18}
+    alert_rule_test:
+      - {alertname: RoostHubLagging, eval_time: 9m, exp_alerts: []}
+      - alertname: RoostHubLagging
+        eval_time: 11m
+        exp_alerts:
+          - exp_labels: {cluster: eu, severity: warning}
+            exp_annotations:
+              summary: "The hub does not keep up with eu."
+              runbook: docs/monitoring.md#roosthublagging
+  - name: RoostClusterNameClash fires once it lasts
+    interval: 1m
+    input_series:
+      - {series: 'roost_cluster_name_clash{cluster="eu"}', values: 1x9}
+      - {series: 'roost_cluster_name_clash{cluster="us"}', values: 1 0x8}
+    alert_rule_test:
+      - {alertname: RoostClusterNameClash, eval_time: 1m, exp_alerts: []}
+      - alertname: RoostClusterNameClash
+        eval_time: 3m
+        exp_alerts:
+          - exp_labels: {cluster: eu, severity: warning}
+            exp_annotations:
+              summary: "Two clusters use the name eu."
+              runbook: docs/monitoring.md#roostclusternameclash
+  - name: RoostMessagesUndecodable fires for a new one, not for old ones
+    interval: 1m
+    input_series:
+      - {series: 'roost_undecodable_messages_total{cluster="eu"}', values: 0x4 1x5}
+      - {series: 'roost_undecodable_messages_total{cluster="us"}', values: 7x10}
+    alert_rule_test:
+      - {alertname: RoostMessagesUndecodable, eval_time: 3m, exp_alerts: []}
+      - alertname: RoostMessagesUndecodable
+        eval_time: 6m
+        exp_alerts:
+          - exp_labels: {cluster: eu, severity: warning}
+            exp_annotations:
+              summary: "The hub cannot read some messages from eu."
+              runbook: docs/monitoring.md#roostmessagesundecodable
+  - name: RoostBreakerOpen fires while it is open
+    interval: 1m
+    input_series:
+      - {series: 'roost_breaker_open{cluster="eu"}', values: 0 0 1x8}
+      - {series: 'roost_breaker_open{cluster="us"}', values: 0x10}
+    alert_rule_test:
+      - {alertname: RoostBreakerOpen, eval_time: 1m, exp_alerts: []}
+      - alertname: RoostBreakerOpen
+        eval_time: 4m
+        exp_alerts:
+          - exp_labels: {cluster: eu, severity: warning}
+            exp_annotations:
+              summary: "Moves kept going wrong in eu, so roost has stopped them."
+              runbook: docs/monitoring.md#roostbreakeropen
+  - name: RoostMoveStuck fires for the first stuck move, not for other ends
+    interval: 1m
+    input_series:
+      - {series: 'roost_moves_total{cluster="eu", end="stuck"}', values: 0x4 1x5}
+      - {series: 'roost_moves_total{cluster="us", end="landed"}', values: 0+3x10}
+    alert_rule_test:
+      - {alertname: RoostMoveStuck, eval_time: 3m, exp_alerts: []}
+      - alertname: RoostMoveStuck
+        eval_time: 6m
+        exp_alerts:
+          - exp_labels: {cluster: eu, severity: critical}
+            exp_annotations:
+              summary: "A pod that roost evicted in eu got no Ready replacement."
+              runbook: docs/monitoring.md#roostmovestuck
+  - name: RoostEvictionsForbidden fires though the hold comes and goes, and not for a budget
+    interval: 1m
+    input_series:
+      - {series: 'roost_held_pods{cluster="eu", reason="forbidden"}', values: 2x4 0 2x9}
+      - {series: 'roost_held_pods{cluster="us", reason="pdb"}', values: 9x15}
+    alert_rule_test:
+      - {alertname: RoostEvictionsForbidden, eval_time: 9m, exp_alerts: []}
+      - alertname: RoostEvictionsForbidden
+        eval_time: 11m
+        exp_alerts:
+          - exp_labels: {cluster: eu, severity: warning}
+            exp_annotations:
+              summary: "The API server of eu forbids roost's evictions."
+              runbook: docs/monitoring.md#roostevictionsforbidden
+  - name: RoostPausedForADay fires, but not after a shorter pause
+    interval: 1m
+    input_series:
+      - {series: 'roost_cluster_paused{cluster="eu"}', values: 1x1500}
+      - {series: 'roost_cluster_paused{cluster="us"}', values: 1x600 0x900}
+    alert_rule_test:
+      - {alertname: RoostPausedForADay, eval_time: 23h, exp_alerts: []}
+      - alertname: RoostPausedForADay
+        eval_time: 1d1m
+        exp_alerts:
+          - exp_labels: {cluster: eu, severity: info}
+            exp_annotations:
+              summary: "eu has been paused for a day."
+              runbook: docs/monitoring.md#roostpausedforaday
+  - name: RoostPodsNeedSteering fires, but not once they have moved
+    interval: 1m
+    input_series:
+      - {series: 'roost_held_pods{cluster="eu", reason="needs-steering"}', values: 4x70}
+      - {series: 'roost_held_pods{cluster="us", reason="needs-steering"}', values: 4x30 0x40}
+    alert_rule_test:
+      - {alertname: RoostPodsNeedSteering, eval_time: 59m, exp_alerts: []}
+      - alertname: RoostPodsNeedSteering
+        eval_time: 61m
+        exp_alerts:
+          - exp_labels: {cluster: eu, severity: info}
+            exp_annotations:
+              summary: "Pods in eu wait for steering, which is off or broken."
+              runbook: docs/monitoring.md#roostpodsneedsteering
+  - name: RoostPolicyRejected fires for a new refusal, not after a restart
+    interval: 1m
+    input_series:
+      - {series: 'roost_policy_rejected_total{instance="a", job="roost"}', values: 0x4 1x5}
+      - {series: 'roost_policy_rejected_total{instance="b", job="roost"}', values: 3x4 0x5}
+    alert_rule_test:
+      - {alertname: RoostPolicyRejected, eval_time: 3m, exp_alerts: []}
+      - alertname: RoostPolicyRejected
+        eval_time: 6m
+        exp_alerts:
+          - exp_labels: {instance: a, job: roost, severity: warning}
+            exp_annotations:
+              summary: "roost at a refused a new policy and keeps the old one."
+              runbook: docs/monitoring.md#roostpolicyrejected
+  - name: RoostNotificationsFailing fires, but not for one failure
+    interval: 1m
+    input_series:
+      - {series: 'roost_notifications_total{receiver="slack", result="failed"}', values: 0+1x40}
+      - {series: 'roost_notifications_total{receiver="webhook", result="failed"}', values: 0 1x39}
+      - {series: 'roost_notifications_total{receiver="webhook", result="sent"}', values: 0+9x40}
+    alert_rule_test:
+      - {alertname: RoostNotificationsFailing, eval_time: 29m, exp_alerts: []}
+      - alertname: RoostNotificationsFailing
+        eval_time: 33m
+        exp_alerts:
+          - exp_labels: {receiver: slack, severity: warning}
+            exp_annotations:
+              summary: "The slack receiver does not take roost's notifications."
+              runbook: docs/monitoring.md#roostnotificationsfailing
