@@ -26,7 +26,7 @@ class Deployed:
         kubeconfig = f"--kubeconfig={cluster.kubeconfig}"
         return self.start("run", kubeconfig, self.storage, "--settle=0", *arguments)
 
-    def wait(self, check, what, timeout=120):
+    def wait(self, check, what, timeout=90):
         """A failure shows the end of each service's log."""
         try:
             return wait_until(check, what, timeout)
