@@ -7,7 +7,6 @@ from roost.domain.owners import Owner
 from roost.domain.pods import ContainerState, Pod, PodHealth
 from roost.domain.selectors import NO_SCHEDULE, Taint
 from roost.scheduling.cluster import Cluster
-from roost.scheduling.config import SchedulerConfig
 from roost.scheduling.scheduler import Scheduler
 from tests.simulation.world import Fault
 
@@ -22,10 +21,10 @@ _TOLERATED_S = 40
 class Nodes:
     """The scheduler is roost's own model, which other tests hold against kube-scheduler."""
 
-    def __init__(self, world, api):
+    def __init__(self, world, api, config):
         self._world, self._api = world, api
         self._cache = Cluster()
-        self._scheduler = Scheduler(self._cache, SchedulerConfig())
+        self._scheduler = Scheduler(self._cache, config)
         self._scheduling = False
         self._starting = set()
         api.observers.append(self._observe)

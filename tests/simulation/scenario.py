@@ -13,7 +13,7 @@ from roost.domain.settings import Settings
 from roost.executor.rules import Rules
 from roost.planning.journal import Configured
 from roost.policy import model
-from roost.scheduling.config import SchedulerConfig
+from roost.scheduling.config import Profile, SchedulerConfig, ScoringStrategy
 from tests.simulation.world import DAY_S, START
 
 NAMESPACES = ("shop", "bank")
@@ -76,7 +76,8 @@ class Scenario:
         self.budgets = self._budgets()
         self.all_plugins = dice.random() < 0.15
         self.rules, settings = self._limits()
-        self.configured = Configured(self._policy(), settings, SchedulerConfig())
+        policy = self._policy()
+        self.configured = Configured(policy, settings, self._scheduler(policy))
 
     def _node(self, index):
         name, cores = f"n{index}", self._dice.choice((2, 4, 4))
@@ -153,6 +154,13 @@ class Scenario:
             max_per_node=dice.choice((None, None, None, 1)),
             max_per_namespace=dice.choice((None, None, None, 1, 2)),
         )
+
+    def _scheduler(self, policy):
+        """HighNodeUtilization is meant for a scheduler that packs."""
+        empties = any(rule.name == "HighNodeUtilization" for rule in policy.profiles[0].rules)
+        if empties and self._dice.random() < 0.6:
+            return SchedulerConfig((Profile(strategy=ScoringStrategy.MOST_ALLOCATED),))
+        return SchedulerConfig()
 
     def _limits(self):
         """Either end may be the laxer one, so that neither can hide behind the other."""

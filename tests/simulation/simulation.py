@@ -48,7 +48,8 @@ class Simulation:
         scenario = self.scenario = Scenario(world.dice)
         api = self.api = ApiServer(world, scenario)
         self.referee = Referee(world, api, scenario)
-        self.controllers, self.nodes = Controllers(world, api), Nodes(world, api)
+        self.controllers = Controllers(world, api)
+        self.nodes = Nodes(world, api, scenario.configured.scheduler)
         self.events = Topic(world, Fault.EVENT_LOST, Fault.EVENT_LATE, Fault.EVENT_TWICE, 0.025)
         self.commands = Topic(
             world, Fault.COMMAND_LOST, Fault.COMMAND_LATE, Fault.COMMAND_TWICE, 0.3

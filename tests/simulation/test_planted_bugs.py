@@ -1,0 +1,123 @@
+"""The simulation can fail: each bug that is put into the real code breaks the rule it should."""
+
+import pytest
+from msgspec.structs import replace
+
+from roost.executor import checks, limits
+from roost.executor.ledger import Ledger
+from roost.planning import lifecycle, protections, search
+from roost.planning.limits import CycleLimits
+from roost.planning.penalties import Penalties
+from roost.planning.state import State
+from tests.simulation.simulation import Simulation, simulate
+from tests.simulation.world import Fault, Violation
+
+
+def nothing(*_, **__):
+    return None
+
+
+def trusts_a_lagging_budget(patch):
+    """The unready siblings that the budget's status has yet to count are not looked for."""
+    patch.setattr(protections, "unsettled", nothing)
+
+
+def ignores_the_rate(patch):
+    patch.setattr(Ledger, "next_token_at", lambda *_: 0)
+
+
+def ignores_the_cycle(patch):
+    patch.setattr(CycleLimits, "objection", nothing)
+
+
+def ignores_evictions_in_flight(patch):
+    every_limit = limits._limits
+    patch.setattr(limits, "_limits", lambda *scene: list(every_limit(*scene))[:1])
+
+
+def obeys_a_command_again(patch):
+    """No intent is kept, and a terminating pod is taken for a running one."""
+    patch.setattr(Ledger, "with_intent", lambda ledger, *_: ledger)
+    patch.setattr(checks, "is_gone", lambda pod, uid: pod.uid != uid)
+
+
+def overlooks_open_moves(patch):
+    begin = search.Search.__init__
+
+    def begin_with_none_open(self, state, *arguments):
+        begin(self, State(state.cluster, replace(state.book, open={})), *arguments)
+
+    patch.setattr(search.Search, "__init__", begin_with_none_open)
+
+
+def ends_only_good_moves(patch):
+    """A move that misses, sticks or is overtaken stays open."""
+    step = lifecycle._evicted
+
+    def only_landings(*arguments):
+        transition = step(*arguments)
+        return transition if transition and transition.state == "landed" else None
+
+    patch.setattr(lifecycle, "_evicted", only_landings)
+
+
+def takes_no_worse_for_better(patch):
+    """A pod is then evicted to land where it was, again and again."""
+    judge = Penalties.judge
+
+    def judge_leniently(*arguments):
+        judgement = judge(*arguments)
+        return judgement._replace(better=judgement.gains >= 0)
+
+    patch.setattr(Penalties, "judge", judge_leniently)
+
+
+def forgets_refusals(patch):
+    patch.setattr(Ledger, "with_refusal", lambda ledger, r: ledger.without_intent(r.outcome.move))
+
+
+def broken_rule(seed, faults):
+    simulation = Simulation(seed)
+    simulation.world.faults = faults
+    try:
+        simulation.run()
+    except Violation as violation:
+        return violation.rule
+    return None
+
+
+@pytest.mark.parametrize(
+    ("plant", "rule", "faults"),
+    [
+        (
+            trusts_a_lagging_budget,
+            "budget",
+            [Fault.BUDGET_LAGS, Fault.POD_SICK, Fault.COMMAND_LOST],
+        ),
+        (ignores_the_rate, "limit", []),
+        (ignores_the_cycle, "limit", []),
+        (ignores_evictions_in_flight, "limit", [Fault.SLOW_START]),
+        (obeys_a_command_again, "evicted once", [Fault.COMMAND_TWICE]),
+        (overlooks_open_moves, "one move a workload", [Fault.COMMAND_LOST]),
+        (ends_only_good_moves, "every move ends", [Fault.WRONG_PLACEMENT]),
+        (takes_no_worse_for_better, "rest", []),
+        (
+            forgets_refusals,
+            "ended moves stay ended",
+            [Fault.COMMAND_TWICE, Fault.THROTTLED, Fault.TWO_EXECUTORS],
+        ),
+    ],
+)
+def test_a_planted_bug_is_caught(plant, rule, faults):
+    """With only the faults that bring it out, a few seeds are enough."""
+    with pytest.MonkeyPatch.context() as patch:
+        plant(patch)
+        caught_by = next((seed for seed in range(500) if broken_rule(seed, faults) == rule), None)
+    assert caught_by is not None
+    assert broken_rule(caught_by, faults) is None
+
+
+def test_a_failure_says_how_to_see_it_again(monkeypatch):
+    monkeypatch.setattr(search.Search, "choices", lambda _: 1 / 0)
+    with pytest.raises(ZeroDivisionError, match=r"python -m tests\.simulation --trace 7"):
+        simulate(7)

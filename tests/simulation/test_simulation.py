@@ -1,0 +1,61 @@
+"""Roost keeps its promises under every fault, and the seeds that say so really meet them all."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from roost.domain.events import Result
+from roost.domain.moves import MoveState
+from roost.policy.model import DEFAULT_POLICY
+from tests.simulation.scenario import EVERY_OTHER_RULE
+from tests.simulation.simulation import simulate_all
+from tests.simulation.world import Fault
+
+SEEDS = range(300)
+
+
+@pytest.fixture(scope="module")
+def tally():
+    """Raises the first broken rule, with its seed."""
+    return simulate_all(SEEDS)
+
+
+def missing(tally, names):
+    return [name for name in names if not tally[name]]
+
+
+def test_every_seed_keeps_every_rule_and_comes_to_rest(tally):
+    assert tally["seeds"] == len(SEEDS) < tally["evictions"] < tally["rounds replayed"]
+
+
+def test_every_fault_occurs(tally):
+    restores = ["restored from a snapshot", "restored from the journal"]
+    assert missing(tally, [*Fault, *restores, "ledger conflict"]) == []
+
+
+def test_every_end_of_a_move_occurs(tally):
+    ends = [state for state in MoveState if state not in (MoveState.PLANNED, MoveState.EVICTED)]
+    results = [result for result in Result if result is not Result.IN_BACKGROUND]
+    assert missing(tally, [f"move {end}" for end in ends] + [f"outcome {r}" for r in results]) == []
+
+
+def test_every_plugin_evicts_and_some_seeds_have_them_all(tally):
+    rules = DEFAULT_POLICY.profiles[0].rules + EVERY_OTHER_RULE
+    assert missing(tally, ["seeds with every plugin", *(f"by {r.name}" for r in rules)]) == []
+
+
+def test_a_seed_tells_the_same_story_in_any_process():
+    first, second = (
+        subprocess.check_output(
+            [sys.executable, "-m", "tests.simulation", "--trace", "13"],
+            cwd=Path(__file__).parents[2],
+            env=os.environ | {"PYTHONHASHSEED": hash_seed},
+            text=True,
+        )
+        for hash_seed in "12"
+    )
+    assert "evicting" in first
+    assert first == second
