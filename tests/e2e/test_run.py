@@ -58,7 +58,7 @@ def test_a_pause_and_then_a_budget_hold_a_move_until_they_lift(cluster, roost):
 
 def test_openshifts_resource_brings_home_a_pod_with_an_empty_dir_and_a_claim(cluster, roost):
     volumes = [m.mounts("data"), {"name": "scratch", "emptyDir": {}}]
-    cluster.add(m.volume("disk", "data"), m.claim("data", "disk"))
+    cluster.add(m.volume("disk", "data"), m.claim("data"))  # The real controller binds them.
     cluster.add(m.running("web", ["a"], affinity=HOME, volumes=volumes))
     roost.start_run(cluster, "--apply", f"--policy={SAMPLES / 'kubedescheduler-affinity.yaml'}")
     roost.wait(lambda: cluster.placement("web") == ["home"], "the pod to come home")

@@ -30,7 +30,7 @@ _CURES = {
     Reason.NO_ROOM: "A better node must pass the scheduler's filters: mend its refusals.",
     Reason.NOT_BETTER: "A better node must have the highest total: compare the scores, then "
     "raise the preference's weight, lighten that node or relax what favours the others.",
-    Reason.NEEDS_STEERING: "Run roost with --steer, or set the scheduler's "
+    Reason.NEEDS_STEERING: "Run roost with --steer (not for kube-system), or set the scheduler's "
     "percentageOfNodesToScore to 100 and pass --scheduler-config.",
     Reason.SETTLING: "Wait for the node to settle, or lower --settle.",
     Reason.NODE_UNFIT: "That node must be Ready, schedulable and staying.",

@@ -156,8 +156,7 @@ class Forecaster:
             target = names[self._best(judgement, placement.winners & good)]
             return Objection(
                 Reason.NEEDS_STEERING,
-                f"the scheduler scores only a sample of the nodes and may miss {target}; "
-                "--steer takes it there",
+                f"the scheduler scores only a sample of the nodes and may miss {target}",
             )
         bad_winners = placement.winners & ~good
         flawed = bad_winners & judgement.better if (good & placement.fits).any() else reachable
