@@ -104,7 +104,7 @@ def broken_rule(seed, faults):
         (
             forgets_refusals,
             "ended moves stay ended",
-            [Fault.COMMAND_TWICE, Fault.THROTTLED, Fault.TWO_EXECUTORS],
+            [Fault.COMMAND_TWICE, Fault.THROTTLED],
         ),
     ],
 )
