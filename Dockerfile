@@ -9,6 +9,8 @@ RUN python -m venv /opt/roost \
 
 FROM python:3.11-slim
 COPY --from=build /opt/roost /opt/roost
+# The base image has no bytecode, and a read-only root could never keep any.
+RUN python -m compileall -q -x '/(site-packages|tests?)/' /usr/local/lib/python3.11
 # descheduler's manifests call /bin/descheduler. An arbitrary user id runs in group 0.
 RUN ln -s /opt/roost/bin/descheduler /bin/descheduler \
     && install -d -o 65532 -g 0 -m 0775 /var/lib/roost
