@@ -75,3 +75,21 @@ def test_applying_the_plan_and_planning_again_gives_no_moves(facts):
 def test_the_order_of_facts_changes_nothing(facts, random):
     shuffled = random.sample(facts, len(facts))
     assert plan(state_of(facts, policy=POLICY), NOW) == plan(state_of(shuffled, policy=POLICY), NOW)
+
+
+def test_a_pod_with_a_shape_of_its_own_is_still_reported_after_other_moves():
+    spread = [m.spread("db", m.HOSTNAME, hard=False)]
+    facts = [
+        m.node("a"),
+        m.node("full", pods=0),
+        m.node("home", taints=[m.taint("t")]),
+        m.running("db", ["a"] * 3, "StatefulSet", topologySpreadConstraints=spread),
+        m.running(
+            "web", ["a"], affinity=m.prefers(m.HOSTNAME, "home"), tolerations=[m.toleration("t")]
+        ),
+    ]
+    planned = plan(state_of(facts, policy=POLICY), NOW)
+    assert [move.pod for move in planned.moves] == ["web-0"]
+    assert [held.strategy for held in planned.held] == [
+        "RemovePodsViolatingTopologySpreadConstraint"
+    ] * 3

@@ -1,6 +1,7 @@
 """The policy's strategies together: which landings lower one penalty and raise no graver one."""
 
 from collections.abc import Iterator
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -8,7 +9,7 @@ import numpy as np
 from roost.domain.pods import Pod
 from roost.planning.bookkeeping import SAMPLE_LAG_S
 from roost.planning.clock import Clock
-from roost.planning.state import State
+from roost.planning.state import Eviction, State
 from roost.planning.strategies.base import Context, Costs, Misplaced, Rank, Strategy
 from roost.planning.strategies.registry import strategies_for
 from roost.policy.model import Profile
@@ -41,24 +42,30 @@ class Penalties:
     def __init__(self, state: State, clock: Clock) -> None:
         policy = state.book.configuration.policy
         self._nodes = state.cluster.nodes
-        recent = [
-            eviction
-            for move, eviction in state.book.evictions.items()
-            if move in state.book.open or not clock.reached(eviction.at + SAMPLE_LAG_S)
-        ]
-        disturbed = {node for e in recent for node in (e.node, e.to_node) if node is not None}
-        reached = {(e.strategy, e.to_node) for e in recent if e.to_node is not None}
+        self._profiles = policy.profiles
         selected = self._nodes.matching(policy.node_selector)
-        self.context = Context(state.cluster, clock, selected, disturbed, reached)
-        self.rules = [
+        self.context = Context(state.cluster, clock, selected, set(), set())
+        for move, eviction in state.book.evictions.items():
+            if move in state.book.open or not clock.reached(eviction.at + SAMPLE_LAG_S):
+                self.note(eviction)
+
+    @cached_property
+    def rules(self) -> list[Rule]:
+        return [
             Rule(strategy, profile)
-            for profile in policy.profiles
+            for profile in self._profiles
             for rule in profile.rules
             for strategy in strategies_for(rule, self.context)
         ]
 
+    def note(self, eviction: Eviction) -> None:
+        self.context.disturbed.update(filter(None, (eviction.node, eviction.to_node)))
+        if eviction.to_node is not None:
+            self.context.reached.add((eviction.strategy, eviction.to_node))
+
     def misplaced(self) -> Iterator[tuple[int, Misplaced]]:
         """Each with the index of its rule, in no order."""
+        self.__dict__.pop("rules", None)  # A strategy may have indexed groups that are gone.
         sources = self.context.selected & self._nodes.where("ready", lambda node: node.ready)
         for index, (strategy, _) in enumerate(self.rules):
             clean_up = strategy.rank is Rank.CLEAN_UP

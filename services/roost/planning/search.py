@@ -173,14 +173,10 @@ class Search:
         self.holds.pop(pod.uid, None)
         self._forecasts.clear()
         self.guard.forget(choice.workload)
-        self.penalties.context.disturbed.update(filter(None, (pod.node, choice.to)))
-        if choice.to is not None:
-            self.penalties.context.reached.add((strategy.name, choice.to))
-        self._limits.spend(
-            Eviction(
-                self._clock.now, pod.namespace, pod.node, choice.to, strategy.name, profile.name
-            )
-        )
+        now = self._clock.now
+        eviction = Eviction(now, pod.namespace, pod.node, choice.to, strategy.name, profile.name)
+        self.penalties.note(eviction)
+        self._limits.spend(eviction)
         if self._pacing:
             self._pacing.take(pod)
 

@@ -51,7 +51,7 @@ class Misplaced(NamedTuple):
 
 
 class Strategy(ABC):
-    """Made afresh for each round. It must not depend on the order of any mapping or set."""
+    """Made afresh for each pass. It must not depend on the order of any mapping or set."""
 
     rank: Rank
     node_limit: int | None = None
