@@ -91,7 +91,8 @@ class FakeCluster:
         await self._step("read_scene")
         pod = self.pods.get(command.pod)
         family, node = self._family(pod and pod.shape.controller), self.nodes.get(command.to_node)
-        return Scene(pod, family, self.namespace, node, self.budgets, self.paused)
+        covered = tuple(self.pods.values())
+        return Scene(pod, family, self.namespace, node, self.budgets, self.paused, covered)
 
     async def read_pod(self, namespace, name):
         await self._step("read_pod")

@@ -154,3 +154,10 @@ async def test_a_background_eviction_under_way_is_not_requested_again(fake):
     fake.add("web", annotations=marks)
     outcome = await execute(fake.command("web-0", background=True), fake, APPLY)
     assert outcome.result == Result.IN_BACKGROUND and "evict" not in fake.calls
+
+
+@pytest.mark.parametrize(("others", "result"), [(0, Result.REFUSED), (1, Result.EVICTED)])
+async def test_a_budget_whose_status_still_counts_a_lost_pod_is_counted_again(fake, others, result):
+    fake.add("db", replicas=others)
+    fake.budgets = (replace(budget(allowed=1), healthy=3, desired_healthy=2),)
+    assert (await execute(fake.command("web-0"), fake, APPLY)).result == result

@@ -93,6 +93,7 @@ class Port:
             api.nodes.get(command.to_node),
             tuple(budget for budget in budgets if budget.namespace == command.namespace),
             api.paused,
+            tuple(other for other in api.pods.values() if other.namespace == command.namespace),
         )
 
     def _family(self, controller):

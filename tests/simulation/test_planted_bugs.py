@@ -20,6 +20,7 @@ def nothing(*_, **__):
 def trusts_a_lagging_budget(patch):
     """The unready siblings that the budget's status has yet to count are not looked for."""
     patch.setattr(protections, "unsettled", nothing)
+    patch.setattr(checks, "unproven_budget", nothing)
 
 
 def ignores_the_rate(patch):

@@ -1,9 +1,11 @@
 """Whether a command still holds, on facts that the executor has read itself."""
 
+from collections.abc import Iterable
+
 from roost.domain import markers
 from roost.domain.commands import Evict
 from roost.domain.events import Result
-from roost.domain.facts import Node
+from roost.domain.facts import Node, PodDisruptionBudget
 from roost.domain.owners import is_builtin
 from roost.domain.pods import Pod
 from roost.domain.reasons import Objection, Reason
@@ -44,7 +46,6 @@ def _objection(
         return Objection(Reason.PAUSED, scene.paused)
     family = scene.family
     workload = protections.Workload(pod, family.owners, family.replicas, scene.namespace)
-    budgets = [budget for budget in scene.budgets if selects(budget.selector, pod.shape.labels)]
     return (
         protections.pinned(pod, command.waivers)
         or _orphaned(pod, family)
@@ -55,8 +56,37 @@ def _objection(
         or _cannot_steer(command, rules)
         or _bad_destination(pod, command.to_node, scene.destination)
         # Such pods have a closed budget on purpose; their controller answers before it is asked.
-        or (None if _asks_for_background(command, pod) else protections.over_budget(pod, budgets))
+        or (None if _asks_for_background(command, pod) else _over_budget(pod, scene))
     )
+
+
+def _over_budget(pod: Pod, scene: Scene) -> Objection | None:
+    """The Eviction API trusts a budget's status, which may still count pods that have gone."""
+    if objection := protections.over_budget(pod, _budgets_of(pod, scene)):
+        return objection
+    budget = unproven_budget(scene)
+    if budget is None or _has_spare(budget, scene.covered):
+        return None
+    return Objection(
+        Reason.BUDGET, f"PodDisruptionBudget {budget.name} has fewer Ready pods than it says"
+    )
+
+
+def unproven_budget(scene: Scene) -> PodDisruptionBudget | None:
+    """A Ready pod's budget, unless the pod's siblings are enough to meet it."""
+    if scene.pod is None or not scene.pod.serving:
+        return None
+    budgets = _budgets_of(scene.pod, scene)
+    return next((b for b in budgets if not _has_spare(b, scene.family.replicas)), None)
+
+
+def _budgets_of(pod: Pod, scene: Scene) -> list[PodDisruptionBudget]:
+    return [budget for budget in scene.budgets if selects(budget.selector, pod.shape.labels)]
+
+
+def _has_spare(budget: PodDisruptionBudget, pods: Iterable[Pod]) -> bool:
+    ready = sum(pod.serving and selects(budget.selector, pod.shape.labels) for pod in pods)
+    return ready > budget.desired_healthy
 
 
 def _asks_for_background(command: Evict, pod: Pod) -> bool:

@@ -3,6 +3,7 @@
 import asyncio
 
 import msgspec
+from msgspec.structs import replace
 
 from roost.domain.commands import Evict
 from roost.domain.errors import UnavailableError
@@ -12,6 +13,7 @@ from roost.domain.owners import Owner, is_builtin
 from roost.domain.pods import OwnerRef, Pod
 from roost.domain.reasons import Reason
 from roost.executor.answers import Answer, interpret
+from roost.executor.checks import unproven_budget
 from roost.executor.ledger import Ledger
 from roost.executor.port import Family, Scene
 from roost.kube.client import KubeClient
@@ -46,8 +48,12 @@ class KubePort:
             list_facts(self._client, PodDisruptionBudget, command.namespace),
             read_pause(self._client, self._namespace),
         )
-        self.last_scene = Scene(pod, family, namespace, destination, budgets, paused)
-        return self.last_scene
+        scene = Scene(pod, family, namespace, destination, budgets, paused)
+        if budget := unproven_budget(scene):
+            covered = await list_facts(self._client, Pod, budget.namespace, budget.selector or ())
+            scene = replace(scene, covered=covered)
+        self.last_scene = scene
+        return scene
 
     async def read_pod(self, namespace: str, name: str) -> Pod | None:
         return await get_fact(self._client, Pod, namespace, name)

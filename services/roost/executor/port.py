@@ -29,6 +29,8 @@ class Scene(Value, frozen=True):
     budgets: tuple[PodDisruptionBudget, ...] = ()
     """All in the namespace."""
     paused: str | None = None
+    covered: tuple[Pod, ...] = ()
+    """Every pod of `checks.unproven_budget`, if there is such a budget."""
 
 
 class ClusterPort(Protocol):
