@@ -61,6 +61,10 @@ class ControlPlane(Service):
     def load(self, manifests: Iterable[Json]) -> None:
         """Write built-in kinds straight into etcd: fast, unchecked, with UIDs and times kept."""
         self._stage.load(manifests)
+        # Many objects share a revision, and a watch that resumes in the middle of one skips some.
+        for component in self._components:
+            if component.running:
+                component.restart()
 
     def reset(self) -> None:
         """Wipe all that was added, start what was stopped and begin the audit log afresh."""
