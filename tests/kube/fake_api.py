@@ -70,6 +70,8 @@ class FakeApi:
             return web.json_response({"gitVersion": "v1.33.5-eks-113cf36"})
         if request.path == "/api/v1/namespaces/kube-system":
             return web.json_response({"metadata": {"uid": self.uid}})
+        if request.path in {f"/apis/{RESOURCES[kind].api_version}" for kind in self.objects}:
+            return web.json_response({"kind": "APIResourceList"})
         resource = _KINDS.get(request.path)
         if resource is None or (resource.optional and resource.kind not in self.objects):
             return web.Response(status=404, text="404 page not found")

@@ -43,6 +43,8 @@ async def list_pages(
     def fetch(token: str) -> asyncio.Task[tuple[bytes, _ListMeta]]:
         return asyncio.create_task(_fetch(client, resource, page_size, token))
 
+    if resource.optional and not resource.sampled_as:
+        await _require_group(client, resource)
     fetching = fetch("")
     try:
         while True:
@@ -98,6 +100,13 @@ async def list_cluster(client: KubeClient, receive: Receiver) -> set[str]:
             lane.cancel()
         await asyncio.gather(*lanes, return_exceptions=True)
     return listed
+
+
+async def _require_group(client: KubeClient, resource: Resource) -> None:
+    """Anyone may ask this, whereas a list without the right leaves a 403 in the audit log."""
+    response = await client.request("GET", f"/apis/{resource.api_version}")
+    if response.status == 404:
+        raise ApiError(404, f"the cluster has no {resource.qualified_name}; install its operator")
 
 
 async def _fetch(
