@@ -131,7 +131,7 @@ def test_every_metric_and_label_of_the_alerts_exists(fleet, scraped):
 
 
 def test_the_manual_lists_every_metric_and_no_label_names_a_pod(fleet, scraped):
-    ours = re.compile(r"(?:roost|descheduler)_\w+")
+    ours = re.compile(r"(?:roost|descheduler)_[a-z_]+")
     served = set(filter(ours.fullmatch, fleet.prometheus("metadata", {})))
     listed = {name.removesuffix("_total") for name in ours.findall(MANUAL)}
     assert {name.removesuffix("_total").removesuffix("_created") for name in served} == listed
