@@ -160,3 +160,11 @@ async def test_the_command_takes_over_from_its_killed_self(cluster, kafka):
         ("refused", "rate"),
     ]
     assert len(cluster.audit.eviction_calls()) == 1
+
+
+async def test_a_budget_that_workloads_share_is_met_by_all_their_pods(cluster, rig):
+    shared = pdb("all", selector={}, min_available=2)
+    cluster.add(running("web", ["a"]), running("db", ["a", "a"]), shared)
+    rig.wait_for_budget("all", 1)
+    rig.start()
+    assert (await rig.ask(rig.command("web-0"))).result == Result.EVICTED
