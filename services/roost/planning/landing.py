@@ -16,7 +16,7 @@ from roost.planning.replacement import as_replaced
 from roost.planning.state import State
 from roost.planning.strategies.base import Rank
 from roost.planning.trial import supposing
-from roost.scheduling.arrays import Mask
+from roost.scheduling.arrays import Ints, Mask
 from roost.scheduling.placement import Placement
 from roost.scheduling.scheduler import Scheduler
 
@@ -47,6 +47,7 @@ class Forecaster:
         self._scheduler = Scheduler(state.cluster, configuration.scheduler)
         self._destinations = Destinations(state, clock)
         self._penalties, self._bookings, self._steering = penalties, bookings, steering
+        self._found_room: set[str] = set()
 
     def forecast(self, pod: Pod, rule: Rule) -> Forecast | Objection:
         if rule.strategy.rank is Rank.CLEAN_UP and not pod.health.ready:
@@ -65,10 +66,11 @@ class Forecaster:
     def _placements(self, pod: Pod) -> list[Placement]:
         """A pod that exits fast may be gone before its replacement is placed, so try both."""
         terminating = as_replaced(self._cluster, pod)
-        placements = []
+        placements: list[Placement] = []
         for old in [terminating, None] if terminating else [None]:
             with supposing(self._cluster, {pod.uid: old}):
-                placements.append(self._scheduler.place(pod.shape))
+                like = placements[0] if placements else None
+                placements.append(self._scheduler.place(pod.shape, like=like))
         return placements
 
     def _somewhere(self, pod: Pod) -> Forecast | Objection:
@@ -87,7 +89,8 @@ class Forecaster:
         if not judgement.better.any():
             return NOWHERE_BETTER
         # Most held pods are held for want of room, which shows without scoring anything.
-        if not (judgement.better & self._scheduler.could_fit(pod.shape)).any():
+        found_room = pod.shape.key in self._found_room
+        if not found_room and not (judgement.better & self._scheduler.could_fit(pod.shape)).any():
             row = self._best(judgement, judgement.better)
             return self._no_room(row, self._scheduler.could_not_fit(pod.shape, row))
         selector = rule.profile.evictor.destinations
@@ -97,8 +100,10 @@ class Forecaster:
         if forecast is None and self._steering and pod.namespace != markers.UNSTEERED_NAMESPACE:
             forecast = self._steered(placements, good)
         if forecast is None:
+            self._found_room.discard(pod.shape.key)
             unsure = (p for p in placements if not self._is_sure(p.chance(good)))
             return self._why_not(next(unsure), judgement, good, rule)
+        self._found_room.add(pod.shape.key)
         if self._is_contested(pod, forecast, good):
             return WAITING
         gain = judgement.gains[self._nodes.rows[forecast.landings[0]]]
@@ -113,20 +118,15 @@ class Forecaster:
             chances.append(placement.chance(good))
             if not self._is_sure(chances[-1]):
                 return None
-        landings = [name for p in placements for name in self._likeliest(p, good)]
-        return Forecast(tuple(dict.fromkeys(landings)), chance=round(min(chances), 6))
+        rows = dict.fromkeys(row for p in placements for row in _likeliest(p, good).tolist())
+        return Forecast(
+            tuple(map(self._nodes.names.__getitem__, rows)), chance=round(min(chances), 6)
+        )
 
     def _steered(self, placements: Sequence[Placement], good: Mask) -> Forecast | None:
         """A nomination skips scoring, so aim only at a node that scoring would pick."""
         targets = np.logical_and.reduce([good, *(placement.winners for placement in placements)])
         return Forecast(self._names(targets)[:1], steer=True) if targets.any() else None
-
-    def _likeliest(self, placement: Placement, good: Mask) -> tuple[str, ...]:
-        if not placement.sampled:
-            return self._names(placement.winners & good)
-        rows = (placement.fits & good).nonzero()[0]
-        ranked = rows[np.argsort(-placement.total[rows], kind="stable")[: MAX_LANDINGS + 1]]
-        return tuple(self._nodes.names[row] for row in ranked.tolist())
 
     def _names(self, mask: Mask) -> tuple[str, ...]:
         rows = mask.nonzero()[0][: MAX_LANDINGS + 1]
@@ -134,6 +134,8 @@ class Forecaster:
 
     def _is_contested(self, pod: Pod, forecast: Forecast, good: Mask) -> bool:
         """Replacements are placed in no fixed order, and each must do well in any."""
+        if not self._bookings.pending and not self._bookings.replacements:
+            return False
         landings = ~self._nodes.everywhere()
         landings[[self._nodes.rows[name] for name in forecast.landings]] = True
         if self._bookings.contested(pod.shape, landings):
@@ -199,3 +201,8 @@ class Forecaster:
             (group.shape.priority or 0) < (shape.priority or 0) and allowed[group.rows(nodes)].any()
             for group in self._cluster.groups.values()
         )
+
+
+def _likeliest(placement: Placement, good: Mask) -> Ints:
+    rows = (good & (placement.fits if placement.sampled else placement.winners)).nonzero()[0]
+    return rows[np.argsort(-placement.total[rows], kind="stable")[: MAX_LANDINGS + 1]]

@@ -7,7 +7,7 @@ import numpy as np
 
 from roost.scheduling.arrays import Ints, Mask
 from roost.scheduling.attempt import Check
-from roost.scheduling.sampling import chance_in_random_sample, chance_in_run
+from roost.scheduling.sampling import chance_in_random_sample, chance_in_run, every_run_is_good
 
 Checks = Sequence[tuple[str, Check]]
 
@@ -52,10 +52,10 @@ class Placement:
         totals, good = self.total[rows], good[rows]
         if good.all():
             return 1.0
+        at_random = chance_in_random_sample(totals, good, self.sample)
+        if every_run_is_good(totals, good, self.sample):
+            return at_random
         # The real sample is a run of the scheduler's node list, whose order cannot be read. A
         # pool's nodes are often neighbours in it, as they are by name, so take the worse case.
         starts = np.diff(rows, prepend=rows[-1] - len(self.fits))
-        return min(
-            chance_in_random_sample(totals, good, self.sample),
-            chance_in_run(totals, good, self.sample, starts),
-        )
+        return min(at_random, chance_in_run(totals, good, self.sample, starts))

@@ -1,9 +1,11 @@
 """The chance of a good landing when the scheduler scores only some of the feasible nodes."""
 
+from functools import lru_cache
+
 import numpy as np
 from numpy.typing import NDArray
 
-from roost.scheduling.arrays import Ints, Mask
+from roost.scheduling.arrays import Ints, Mask, frozen
 
 _MIN_SAMPLE = 100
 
@@ -24,11 +26,21 @@ def chance_in_random_sample(totals: Ints, good: Mask, size: int) -> float:
         below_best = np.unique(below_best, return_inverse=True)[1]
     tied = np.bincount(below_best)
     good_share = np.bincount(below_best, weights=good) / np.maximum(tied, 1)
-    # all_missed[m] is the chance that the sample holds none of the best m nodes.
-    left = np.arange(feasible, 0, -1)
-    all_missed = np.concatenate(([1.0], np.cumprod(np.maximum(left - size, 0) / left)))
-    through = np.cumsum(tied)
+    all_missed, through = _all_missed(feasible, size), np.cumsum(tied)
     return _sum((all_missed[through - tied] - all_missed[through]) * good_share)
+
+
+@lru_cache(maxsize=16)
+def _all_missed(feasible: int, size: int) -> NDArray[np.float64]:
+    """At m, the chance that the sample holds none of the best m nodes."""
+    left = np.arange(feasible, 0, -1)
+    return frozen(np.concatenate(([1.0], np.cumprod(np.maximum(left - size, 0) / left))))
+
+
+def every_run_is_good(totals: Ints, good: Mask, size: int) -> bool:
+    """A quick sufficient test: each run holds a node that beats every node that is not good."""
+    sure = (totals > (totals * ~good).max()).nonzero()[0]
+    return len(sure) > 0 and bool(np.diff(sure, prepend=sure[-1] - len(totals)).max() <= size)
 
 
 def chance_in_run(totals: Ints, good: Mask, size: int, starts: Ints) -> float:

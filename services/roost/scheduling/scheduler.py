@@ -1,6 +1,6 @@
 """One scheduling cycle: filter, score, and say who wins."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 import numpy as np
 
@@ -26,13 +26,22 @@ class Scheduler:
         self._config = config
 
     def place(
-        self, shape: PodShape, *, uid: str = "", nominated_node: str | None = None
+        self,
+        shape: PodShape,
+        *,
+        uid: str = "",
+        nominated_node: str | None = None,
+        like: Placement | None = None,
     ) -> Placement:
-        """Give a pending pod's `uid`, so that its own nomination holds no room against it."""
+        """Give a pending pod's `uid`, so that its own nomination holds no room against it.
+
+        `like` saves work: it is this shape's placement when only terminating pods were different.
+        """
         attempt = Attempt(self._cluster, self._profile(shape), shape, self._nominees(shape, uid))
         checks = _checks(attempt, PLUGINS)
         fits = self._passing(checks)
-        scores = _scores(attempt, fits) if fits.any() else {}
+        known = like.scores if like is not None and np.array_equal(like.fits, fits) else {}
+        scores = _scores(attempt, fits, known) if fits.any() else {}
         total = sum(scores.values(), attempt.nodes.zeros())
         winners = fits & (total == total.max(initial=0))
         named = named_nodes(attempt)
@@ -91,12 +100,15 @@ def _checks(attempt: Attempt, plugins: Iterable[str]) -> Checks:
     ]
 
 
-def _scores(attempt: Attempt, fits: Mask) -> dict[str, Ints]:
+def _scores(attempt: Attempt, fits: Mask, known: Mapping[str, Ints]) -> dict[str, Ints]:
     weighted = {
         weight: fits * weight for weight in {weight for _, weight in attempt.profile.scores}
     }
-    return {
-        name: score * weighted[weight]
-        for name, weight in attempt.profile.scores
-        if (run := PLUGINS[name].score) and (score := run(attempt, fits)) is not None
-    }
+    scores = {}
+    for name, weight in attempt.profile.scores:
+        plugin = PLUGINS[name]
+        if name in known and not plugin.scores_terminating_pods:
+            scores[name] = known[name]
+        elif plugin.score and (score := plugin.score(attempt, fits)) is not None:
+            scores[name] = score * weighted[weight]
+    return scores

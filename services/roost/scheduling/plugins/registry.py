@@ -26,6 +26,7 @@ class Plugin(NamedTuple):
     filter: Callable[[Attempt], Iterable[Check]] | None = None
     score: Callable[[Attempt, Mask], Ints | None] | None = None
     """0 to 100 for the nodes in the mask, which is never empty; None when it is skipped."""
+    scores_terminating_pods: bool = False
     reads_other_nodes: bool = False
     """Its verdict on one node depends on the pods of others."""
 
@@ -35,7 +36,9 @@ PLUGINS = {
     "TaintToleration": Plugin(taint_toleration.checks, taint_toleration.score),
     "NodeAffinity": Plugin(node_affinity.checks, node_affinity.score),
     "NodePorts": Plugin(node_ports.checks),
-    "NodeResourcesFit": Plugin(node_resources_fit.checks, node_resources_fit.score),
+    "NodeResourcesFit": Plugin(
+        node_resources_fit.checks, node_resources_fit.score, scores_terminating_pods=True
+    ),
     "VolumeRestrictions": Plugin(volume_restrictions.checks, reads_other_nodes=True),
     "NodeVolumeLimits": Plugin(node_volume_limits.checks),
     "VolumeBinding": Plugin(volume_binding.checks),
@@ -44,8 +47,13 @@ PLUGINS = {
         pod_topology_spread.checks, pod_topology_spread.score, reads_other_nodes=True
     ),
     "InterPodAffinity": Plugin(
-        inter_pod_affinity.checks, inter_pod_affinity.score, reads_other_nodes=True
+        inter_pod_affinity.checks,
+        inter_pod_affinity.score,
+        scores_terminating_pods=True,
+        reads_other_nodes=True,
     ),
-    "NodeResourcesBalancedAllocation": Plugin(score=balanced_allocation.score),
+    "NodeResourcesBalancedAllocation": Plugin(
+        score=balanced_allocation.score, scores_terminating_pods=True
+    ),
     "ImageLocality": Plugin(score=image_locality.score),
 }
