@@ -15,6 +15,7 @@ PROFILES = [f"profile-{number}" for number in range(18)]
 _SCORERS = [name for name, _ in DEFAULT_SCORES]
 _RESOURCES = ("cpu", "memory", "ephemeral-storage", GPU, HUGEPAGES)
 _STRATEGIES = ("LeastAllocated", "MostAllocated", "RequestedToCapacityRatio")
+_IGNORING = ({}, {"ignoredResources": [GPU, "cpu"]}, {"ignoredResourceGroups": ["example.com"]})
 # Preemption would delete pods behind the test's back.
 _NO_PREEMPTION = {"postFilter": {"disabled": [{"name": "*"}]}}
 
@@ -30,7 +31,7 @@ def random_configuration(dice):
 
 def _profile(dice, number):
     args = present(
-        NodeResourcesFit=_fit_args(dice, _STRATEGIES[number % 3]),
+        NodeResourcesFit=_fit_args(dice, _STRATEGIES[number % 3]) | _IGNORING[number // 3 % 3],
         NodeResourcesBalancedAllocation=dice.maybe(
             0.7, {"resources": [{"name": r, "weight": 1} for r in dice.some(_RESOURCES, 5)]}
         ),
@@ -59,7 +60,7 @@ def _plugins(dice):
     only = [{"name": "NodeResourcesFit", "weight": 4}, {"name": "TaintToleration"}]
     return {
         "multiPoint": {"enabled": weighted(), "disabled": named(0.3, "ImageLocality", "NodePorts")},
-        "filter": {"disabled": named(0.3, "TaintToleration", "NodeUnschedulable", "VolumeZone")},
+        "filter": {"disabled": named(0.5, "TaintToleration", "NodeUnschedulable", "VolumeZone")},
         "score": {"enabled": only, "disabled": [{"name": "*"}]}
         if dice.odds(0.1)
         else {"enabled": weighted(), "disabled": named(0.4, *_SCORERS)},
@@ -73,11 +74,7 @@ def _fit_args(dice, strategy):
         steps = sorted(dice.some(range(101), 4))
         shape = [{"utilization": step, "score": dice.randint(0, 10)} for step in steps]
         scoring["requestedToCapacityRatio"] = {"shape": shape}
-    return present(
-        scoringStrategy=scoring,
-        ignoredResources=dice.maybe(0.4, [GPU, "cpu"]),
-        ignoredResourceGroups=dice.maybe(0.3, ["example.com"]),
-    )
+    return {"scoringStrategy": scoring}
 
 
 def _added_affinity(dice):
