@@ -177,21 +177,27 @@ class Cluster:
         return np.bincount(np.concatenate(rows), minlength=self.nodes.size)
 
     def _put_pod(self, pod: Pod, old: Pod | None) -> Pod:
-        pod = replace(
-            pod,
-            shape=shared(pod.shape),
-            health=_shared_health(pod.health),
-            node=sys.intern(pod.node) if pod.node else None,
+        # Comparing shapes costs less than finding a shape's key, and most updates keep theirs.
+        shape = old.shape if old is not None and old.shape == pod.shape else shared(pod.shape)
+        node = sys.intern(pod.node) if pod.node else None
+        pod = replace(pod, shape=shape, health=_shared_health(pod.health), node=node)
+        same_load = (
+            old is not None
+            and old.shape is shape
+            and old.node == node is not None
+            and old.finished == pod.finished
         )
-        if old is not None:
+        if old is not None and not same_load:
             self._unplace(old)
-            if old.shape is not pod.shape:
+            if old.shape is not shape:
                 self.index.discard(old)
         self.index.add(pod)
-        if pod.node is not None:
-            self._loads.add(pod.node, pod)
-            if pod.terminating and not pod.finished:
+        if node is not None:
+            (self._loads.update if same_load else self._loads.add)(node, pod)
+            if pod.deleted is not None and not pod.finished:
                 self.terminating[pod.uid] = pod
+            else:
+                self.terminating.pop(pod.uid, None)
         elif not pod.finished:
             self.unbound[pod.uid] = pod
             if pod.nominated_node:

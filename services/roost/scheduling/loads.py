@@ -31,6 +31,10 @@ class Loads:
         self._pods[node][pod.uid] = pod
         self._book(node, pod, 1)
 
+    def update(self, node: str, pod: Pod) -> None:
+        """For a change that leaves what the pod takes from its node as it was."""
+        self._pods[node][pod.uid] = pod
+
     def discard(self, node: str, pod: Pod) -> None:
         self._book(node, pod, -1)
         del self._pods[node][pod.uid]
