@@ -105,7 +105,7 @@ def broken_rule(seed, faults):
         (
             forgets_refusals,
             "ended moves stay ended",
-            [Fault.COMMAND_TWICE, Fault.THROTTLED],
+            [Fault.COMMAND_TWICE, Fault.API_ERROR],
         ),
     ],
 )
