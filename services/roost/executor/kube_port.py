@@ -45,8 +45,8 @@ class KubePort:
             self._read_pod_and_family(command),
             get_fact(self._client, Namespace, None, command.namespace),
             self._read_node(command.to_node),
-            list_facts(self._client, PodDisruptionBudget, command.namespace),
-            read_pause(self._client, self._namespace),
+            self.read_budgets(command.namespace),
+            self.read_pause(),
         )
         scene = Scene(pod, family, namespace, destination, budgets, paused)
         if budget := unproven_budget(scene):
@@ -54,6 +54,12 @@ class KubePort:
             scene = replace(scene, covered=covered)
         self.last_scene = scene
         return scene
+
+    async def read_budgets(self, namespace: str) -> tuple[PodDisruptionBudget, ...]:
+        return await list_facts(self._client, PodDisruptionBudget, namespace)
+
+    async def read_pause(self) -> str | None:
+        return await read_pause(self._client, self._namespace)
 
     async def read_pod(self, namespace: str, name: str) -> Pod | None:
         return await get_fact(self._client, Pod, namespace, name)

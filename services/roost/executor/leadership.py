@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Callable
 from contextlib import suppress
+from typing import NamedTuple
 
 import structlog
 
@@ -14,15 +15,26 @@ from roost.telemetry.health import Readiness
 from roost.telemetry.retry import retry
 from roost.telemetry.supervise import Service, run_together
 
-_POLL_S = 0.5
-_RENEW_S = 2
-_GIVE_UP_S = LEASE_S - 1.5
-"""Clocks that follow the API server's can still differ by a second."""
+
+class Timing(NamedTuple):
+    poll_s: float = 0.5
+    renew_s: float = 2
+    give_up_s: float = LEASE_S - 1.5
+    """Clocks that follow the API server's can still differ by a second."""
+
+
+_DEFAULT_TIMING = Timing()
 
 log = structlog.get_logger()
 
 
-async def lead(lease: Lease, act: Callable[[], Service], readiness: Readiness, apply: bool) -> None:
+async def lead(
+    lease: Lease,
+    act: Callable[[], Service],
+    readiness: Readiness,
+    apply: bool,
+    timing: Timing = _DEFAULT_TIMING,
+) -> None:
     """Run `act` whenever it is this executor's turn."""
 
     async def my_turn() -> bool:
@@ -38,19 +50,19 @@ async def lead(lease: Lease, act: Callable[[], Service], readiness: Readiness, a
 
     async def keep_turn() -> None:
         with suppress(TimeoutError):
-            async with asyncio.timeout(_GIVE_UP_S) as deadline:
+            async with asyncio.timeout(timing.give_up_s) as deadline:
                 while True:
-                    await asyncio.sleep(_RENEW_S)
+                    await asyncio.sleep(timing.renew_s)
                     if not await retry("the Lease", my_turn, readiness):
                         return
-                    deadline.reschedule(asyncio.get_running_loop().time() + _GIVE_UP_S)
+                    deadline.reschedule(asyncio.get_running_loop().time() + timing.give_up_s)
 
     try:
         while True:
             if not await retry("the Lease", my_turn, readiness):
                 log.info("standing by for another executor")
                 while not await retry("the Lease", my_turn, readiness):
-                    await asyncio.sleep(_POLL_S)
+                    await asyncio.sleep(timing.poll_s)
             log.info("acting" if apply else "acting as a dry run; add --apply to evict")
             with ACTING.track_inprogress():
                 await run_together(act(), keep_turn())

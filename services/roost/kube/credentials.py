@@ -17,6 +17,8 @@ from kubernetes_asyncio.config.kube_config import KubeConfigLoader, KubeConfigMe
 from roost.domain.errors import InputError, UnavailableError
 
 SERVICE_ACCOUNT = Path("/var/run/secrets/kubernetes.io/serviceaccount")
+IN_CLUSTER = "<in-cluster>"
+"""In place of a kubeconfig: the service account, whatever files there are."""
 _REREAD_S = 60
 _PLUGIN_TIMEOUT_S = 120
 _MALFORMED = (AssertionError, AttributeError, LookupError, TypeError, ValueError, RecursionError)
@@ -41,6 +43,8 @@ class Credentials:
 
 async def load_credentials(kubeconfig: Path | str | None, context: str | None) -> Credentials:
     """Try `kubeconfig`, then KUBECONFIG, then ~/.kube/config, then the service account."""
+    if kubeconfig == IN_CLUSTER:
+        return _from_service_account()
     named = str(kubeconfig or os.environ.get("KUBECONFIG", ""))
     paths = named or str(Path("~/.kube/config").expanduser())
     if any(Path(path).expanduser().exists() for path in paths.split(os.pathsep) if path):

@@ -11,9 +11,17 @@ LEASE_S = 8
 
 
 class Lease:
-    def __init__(self, client: KubeClient, namespace: str, identity: str) -> None:
+    def __init__(
+        self,
+        client: KubeClient,
+        namespace: str,
+        identity: str,
+        name: str = LEASE,
+        duration_s: int = LEASE_S,
+    ) -> None:
         self._client = client
-        self._stored = Stored(client, "coordination.k8s.io/v1", "Lease", namespace, LEASE)
+        self._stored = Stored(client, "coordination.k8s.io/v1", "Lease", namespace, name)
+        self._duration_s = duration_s
         self._identity = identity
         self._seen = ("", 0.0)
 
@@ -27,7 +35,11 @@ class Lease:
         if self._rival(found):
             return False
         now = micro_time(self._client.now())
-        spec = {"holderIdentity": self._identity, "leaseDurationSeconds": LEASE_S, "renewTime": now}
+        spec = {
+            "holderIdentity": self._identity,
+            "leaseDurationSeconds": self._duration_s,
+            "renewTime": now,
+        }
         if _holder(found) != self._identity:
             spec["acquireTime"] = now
         return await self._stored.swap(version_of(found), {"spec": spec}) is not None
@@ -47,7 +59,8 @@ class Lease:
         age_s = self._client.now() - (datetime.fromisoformat(renewed).timestamp() if renewed else 0)
         # The server's clock can be set back, which would keep a dead holder's Lease alive.
         unchanged_s = time.monotonic() - self._seen[1]
-        return holder if max(age_s, unchanged_s) < LEASE_S else None
+        duration_s = found["spec"].get("leaseDurationSeconds") or self._duration_s
+        return holder if max(age_s, unchanged_s) < duration_s else None
 
 
 def micro_time(seconds: float) -> str:

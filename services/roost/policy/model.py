@@ -16,6 +16,8 @@ class Scope(Value, frozen=True):
     exclude: tuple[str, ...] = ()
     exclude_prefixes: tuple[str, ...] = ()
     selector: Selector = ()
+    created_before: int | None = None
+    """Clean-up passes over newer pods. No file sets this: a run that must end does."""
 
     def has_namespace(self, namespace: str) -> bool:
         return (

@@ -52,14 +52,20 @@ _REFUSAL_SHOWN_S = 60
 
 
 class Core:
-    def __init__(self, state: State, last_at: float = 0, progress: Progress | None = None) -> None:
-        """`last_at` is the time of the journal's last entry."""
+    def __init__(
+        self,
+        state: State,
+        last_at: float = 0,
+        progress: Progress | None = None,
+        unread: frozenset[str] = frozenset(),
+    ) -> None:
+        """`last_at` is the time of the journal's last entry. `unread` kinds are not waited for."""
         self.state = state
         self.progress = progress or Progress()
         self.heard = NEVER
         """The watcher's last heartbeat was sent no earlier than this."""
         self._last_at = last_at
-        self._picture = Picture(state)
+        self._picture = Picture(state, unread)
         self._backlog = Backlog()
         self._clock = ApiClock()
         self._entries: list[Entry] = []
@@ -177,7 +183,7 @@ class Core:
             if now - self._sent.get(move, NEVER) >= RESEND_S and self._may_send(command, now):
                 self._sent[move] = now
                 due.append(command)
-        if self.state.complete:
+        if not self._picture.missing:
             self._patience_s, self._resync_due = FIRST_PATIENCE_S, NEVER
         elif now >= self._resync_due and self._may_send(Resync(self._resync_why), now):
             due.append(Resync(self._resync_why))

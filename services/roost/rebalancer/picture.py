@@ -13,8 +13,9 @@ WatcherEvent = Upserted | Deleted | ListStarted | ListEnded | WatcherStatus
 class Picture:
     """Reads the state but leaves changing it to the caller, who applies each change at once."""
 
-    def __init__(self, state: State) -> None:
+    def __init__(self, state: State, unread: frozenset[str]) -> None:
         self._state = state
+        self._required = REQUIRED_KINDS - unread
         self.listing: dict[str, set[str]] = {}
         """For each list under way, the keys that it has named."""
 
@@ -25,7 +26,7 @@ class Picture:
 
     @property
     def missing(self) -> frozenset[str]:
-        return REQUIRED_KINDS - self._state.cluster.listed
+        return self._required - self._state.cluster.listed
 
     @property
     def unfinished(self) -> frozenset[str]:

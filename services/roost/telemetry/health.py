@@ -11,6 +11,8 @@ from roost.domain.errors import InputError
 from roost.telemetry.logs import redact
 
 if TYPE_CHECKING:
+    from ssl import SSLContext
+
     from prometheus_client import Gauge
 
 
@@ -57,7 +59,14 @@ def cannot_listen(host: str, port: int, error: OSError) -> InputError:
 
 
 @contextlib.asynccontextmanager
-async def serve_health(host: str, port: int, readiness: Readiness) -> AsyncIterator[int]:
+async def serve_health(
+    host: str,
+    port: int,
+    readiness: Readiness,
+    *,
+    tls: "SSLContext | None" = None,
+    metrics: bool = True,
+) -> AsyncIterator[int]:
     """Serve while the block runs, and give the port. Metrics are the default registry's."""
     from aiohttp import web
     from prometheus_client.aiohttp import make_aiohttp_handler
@@ -72,12 +81,13 @@ async def serve_health(host: str, port: int, readiness: Readiness) -> AsyncItera
     app = web.Application()
     app.router.add_get("/healthz", healthz)
     app.router.add_get("/readyz", readyz)
-    app.router.add_get("/metrics", make_aiohttp_handler())
+    if metrics:
+        app.router.add_get("/metrics", make_aiohttp_handler())
     runner = web.AppRunner(app, access_log=None, shutdown_timeout=1)
     await runner.setup()
     try:
         try:
-            await web.TCPSite(runner, host, port).start()
+            await web.TCPSite(runner, host, port, ssl_context=tls).start()
         except OSError as error:
             raise cannot_listen(host, port, error) from None
         yield runner.addresses[0][1]

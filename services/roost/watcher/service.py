@@ -14,7 +14,7 @@ from roost.domain.events import Deleted, Event, Upserted, WatcherStatus
 from roost.domain.facts import KubeDescheduler
 from roost.domain.pods import Pod
 from roost.kube.client import KubeClient
-from roost.kube.decode import WATCHED
+from roost.kube.decode import WATCHED, Resource
 from roost.kube.usage import SAMPLED
 from roost.policy.model import Policy
 from roost.policy.openshift import RESOURCE_NAME
@@ -45,6 +45,7 @@ async def run_watcher(
     readiness: Readiness,
     policy_of: PolicyOf,
     pace: Pace = _DEFAULT_PACE,
+    watched: Sequence[Resource] = WATCHED,
 ) -> None:
     """Run until cancelled. `policy_of` is asked often, and says which usage to sample."""
 
@@ -55,7 +56,7 @@ async def run_watcher(
         readiness.waiting("watcher", "starting")
         version, uid = await retry("cluster", identify, readiness)
         log.info("watching", server=client.server, version=version)
-        await _Watcher(client, bus, readiness, policy_of, pace, version, uid).run()
+        await _Watcher(client, bus, readiness, policy_of, pace, watched, version, uid).run()
         log.warning("another cluster now answers at this address; starting again")
 
 
@@ -67,6 +68,7 @@ class _Watcher:
         readiness: Readiness,
         policy_of: PolicyOf,
         pace: Pace,
+        watched: Sequence[Resource],
         version: str,
         uid: str,
     ) -> None:
@@ -80,7 +82,7 @@ class _Watcher:
         self._descheduler: KubeDescheduler | None = None
         self._followers = [
             Follower(client, resource, self._send, self._health_changed.set, pace)
-            for resource in WATCHED
+            for resource in watched
         ]
         self._samplers = [
             Sampler(client, resource, lambda: policy_of(self._descheduler), self._send, pace)
@@ -142,7 +144,7 @@ class _Watcher:
         return problems
 
     def _nothing_listed(self) -> WatcherStatus:
-        kinds = (resource.kind for resource in WATCHED if resource.kind != _ONLY_EXPLAINS)
+        kinds = [f.resource.kind for f in self._followers if f.resource.kind != _ONLY_EXPLAINS]
         return WatcherStatus(self._version, dict.fromkeys(kinds, LISTING))
 
     async def _probe(self) -> None:

@@ -1,5 +1,6 @@
 """What the strategies share that judge a pod by its state and not by its place."""
 
+import math
 from abc import abstractmethod
 from collections.abc import Iterator
 
@@ -13,6 +14,7 @@ class CleanUp(Strategy):
     def misplaced(self) -> Iterator[Misplaced]:
         # The cluster keeps one object for equal healths, and most pods are equally healthy.
         verdicts: dict[int, bool] = {}
+        cut_off = self.scope.created_before or math.inf
         for group in self.cluster.groups.values():
             if not (self.covers(next(iter(group.pods.values()))) and self.takes(group.shape)):
                 continue
@@ -20,7 +22,7 @@ class CleanUp(Strategy):
                 suspect = verdicts.get(id(pod.health))
                 if suspect is None:
                     suspect = verdicts[id(pod.health)] = self.suspects(pod.health)
-                if suspect and (found := self.examine(pod)):
+                if suspect and pod.created < cut_off and (found := self.examine(pod)):
                     yield found
 
     def takes(self, shape: PodShape) -> bool:

@@ -1,0 +1,3 @@
+from roost.cli.descheduler import main
+
+main()
