@@ -1,5 +1,6 @@
 """The `roost` command."""
 
+import gc
 import sys
 from collections.abc import Callable
 from importlib import import_module
@@ -18,6 +19,7 @@ COMMANDS = {
     "Operate": ["doctor", "clusters", "pause", "resume", "ungate", "db"],
     "Audit": ["history", "why", "replay", "journal"],
 }
+_INTERRUPTED = 130
 
 
 def _show_version(wanted: bool) -> None:
@@ -37,14 +39,17 @@ def _root(
 
 def build_app(wanted: str | None = None) -> typer.Typer:
     """The whole command or, so that it starts sooner, only the `wanted` subcommand."""
+    panels = {name: panel for panel, names in COMMANDS.items() for name in names}
+    names = [wanted] if wanted is not None and wanted in panels else list(panels)
     app = typer.Typer(
         no_args_is_help=True,
+        # Rich's boxes cut off long options and their variables at 80 columns.
+        rich_markup_mode="rich" if len(names) > 1 else None,
         pretty_exceptions_enable=False,
         context_settings={"help_option_names": ["-h", "--help"]},
     )
     app.callback()(_root)
-    panels = {name: panel for panel, names in COMMANDS.items() for name in names}
-    for name in [wanted] if wanted is not None and wanted in panels else panels:
+    for name in names:
         module = import_module(f"roost.cli.{name}")
         if hasattr(module, "app"):
             app.add_typer(module.app, name=name, rich_help_panel=panels[name])
@@ -59,7 +64,23 @@ def run_reporting_errors(app: Callable[[], object]) -> None:
     except RoostError as error:
         fail(str(error))
         sys.exit(error.exit_status)
+    except typer.TyperException as error:
+        context = getattr(error, "ctx", None)
+        cure = f"; see `{context.command_path} --help`" if context else ""
+        fail(" ".join(error.format_message().split()).removesuffix(".") + cure)
+        sys.exit(error.exit_code)
+    except (KeyboardInterrupt, typer.Abort):
+        sys.exit(_INTERRUPTED)
+
+
+def _invoke(arguments: list[str]) -> None:
+    app = build_app(arguments[0] if arguments else None)
+    # Typer would put a usage error in a box, so it answers by itself only where it shows help.
+    shows_help = arguments in [[], *([group.name] for group in app.registered_groups)]
+    sys.exit(app(arguments, prog_name="roost", standalone_mode=shows_help) or 0)
 
 
 def main() -> None:
-    run_reporting_errors(build_app(sys.argv[1] if len(sys.argv) > 1 else None))
+    # A batch of events outlives Python's default of 700, and is then walked again and again.
+    gc.set_threshold(50_000)
+    run_reporting_errors(lambda: _invoke(sys.argv[1:]))
