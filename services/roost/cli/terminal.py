@@ -3,11 +3,14 @@
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from textwrap import wrap
 
 import msgspec
 from rich.console import Console
-from rich.table import Table
 from rich.text import Text
+
+_GAP = "   "
+_NARROWEST_PROSE = 36
 
 
 def printable(text: object) -> str:
@@ -40,20 +43,40 @@ def print_json(value: object) -> None:
 
 
 def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    """Fitted to a terminal; in a pipe, one whole line a row."""
+    """Fitted to a terminal without breaking a name; in a pipe, one whole line a row."""
     cells = [[printable(cell) for cell in row] for row in rows]
     titles = [printable(header).upper() for header in headers]
-    if not sys.stdout.isatty():
-        widths = [max(map(len, column)) for column in zip(titles, *cells, strict=True)]
-        for row in (titles, *cells):
-            print("   ".join(map(str.ljust, row, widths)).rstrip())
+    widths = [max(map(len, column)) for column in zip(titles, *cells, strict=True)]
+    room = Console().width if sys.stdout.isatty() else sys.maxsize
+    indent = sum(widths[:-1]) + len(_GAP) * (len(widths) - 1)
+    if indent + min(widths[-1], _NARROWEST_PROSE) > room:
+        print("\n\n".join("\n".join(_record(titles, row, room)) for row in cells))
         return
-    table = Table(box=None, pad_edge=False, header_style="bold")
-    for title in titles:
-        table.add_column(Text(title), overflow="fold")
-    for row in cells:
-        table.add_row(*map(Text, row))
-    Console().print(table)
+    say(_GAP.join(map(str.ljust, titles, widths)).rstrip(), "bold")
+    for *names, last in cells:
+        first, *rest = _wrapped(last, room - indent)
+        print(_GAP.join([*map(str.ljust, names, widths), first]).rstrip())
+        for line in rest:
+            print(" " * indent + line)
+
+
+def _record(titles: Sequence[str], row: Sequence[str], room: int) -> list[str]:
+    """A row that is too wide for columns, as labelled values."""
+    lines: list[str] = []
+    for title, cell in zip(titles, row, strict=True):
+        labelled = f"{title.lower()}: {cell}"
+        if lines and len(lines[-1] + _GAP + labelled) <= room:
+            lines[-1] += _GAP + labelled
+        else:
+            for line in _wrapped(labelled, room - len(_GAP)):
+                lines.append(_GAP + line if lines else line)
+    return lines
+
+
+def _wrapped(text: str, width: int) -> list[str]:
+    if len(text) <= width:
+        return [text]
+    return wrap(text, max(width, 1), break_long_words=False, break_on_hyphens=False) or [""]
 
 
 @contextmanager
