@@ -99,3 +99,13 @@ def test_bad_input_is_one_line(roost, arguments, cause):
     status, out, err = roost(*arguments)
     assert (status, out, len(err.splitlines())) == (2, "", 1)
     assert cause in err
+
+
+@pytest.mark.parametrize("command", [["plan"], ["explain", "default/web"]])
+def test_one_flag_takes_several_files_as_a_shell_pattern_gives_them(roost, tmp_path, command):
+    files = [tmp_path / "a.json", tmp_path / "home.json"]
+    for file, manifest in zip(files, CLUSTER, strict=False):
+        file.write_text(json.dumps(manifest))
+    status, out, _ = roost(*command, "-o", "json", "-f", *map(str, files), objects=CLUSTER[2:])
+    assert status == 0
+    assert '"to": "home"' in out

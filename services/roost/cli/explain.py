@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from roost.cli.options import Format, Output, option, with_groups
-from roost.cli.picture import Picture, note_unchecked
+from roost.cli.picture import MoreFiles, Picture, note_unchecked
 from roost.cli.terminal import counted, print_json, print_table, progress, say
 from roost.planning.explain import Explanation, NodeVerdict, explain
 
@@ -26,13 +26,14 @@ def command(
         str, typer.Argument(metavar="NS/POD", help="A pod, NS/WORKLOAD or NS/KIND/NAME.")
     ],
     picture: Picture,
+    more_files: MoreFiles = None,
     top: Annotated[
         int, option("--top", "How many fitting and how many refused nodes a table shows.", min=1)
     ] = 10,
     output: Output = Format.TABLE,
 ) -> None:
     """Say why a pod stays or moves, node by node."""
-    state, now = picture.load()
+    state, now = picture.load(more_files)
     with progress("Planning"):
         explanation = explain(state, now, target)
     if output is Format.JSON:

@@ -1,8 +1,9 @@
 """The state that `plan` and `explain` work on: a live cluster's, a file's or a journal's."""
 
-from dataclasses import dataclass
+import dataclasses
 from typing import Annotated
 
+import typer
 from msgspec.structs import replace
 
 from roost.cli.db import DatabaseOptions
@@ -17,8 +18,13 @@ from roost.planning.journal import Configured
 from roost.planning.state import Book, State
 from roost.policy.enabling import with_enabled
 
+MoreFiles = Annotated[
+    list[str] | None,
+    typer.Argument(metavar="FILE...", help="More files after -f, as in -f *.json."),
+]
 
-@dataclass(frozen=True)
+
+@dataclasses.dataclass(frozen=True)
 class Picture(Source, Planning, DatabaseOptions):
     steer: Annotated[bool, option("--steer", "Assume that the executor steers.")] = False
     at: Annotated[
@@ -28,8 +34,12 @@ class Picture(Source, Planning, DatabaseOptions):
         str | None, option("--cluster", "The cluster's name, for --at or a folder of policies.")
     ] = None
 
-    def load(self) -> tuple[State, float]:
+    def load(self, more_files: list[str] | None = None) -> tuple[State, float]:
         """The state, and the time at which it holds."""
+        if more_files:
+            if not self.filename:
+                raise InputError(f"unexpected argument {more_files[0]}; put -f before a file")
+            return dataclasses.replace(self, filename=self.filename + more_files).load()
         return self._present() if self.at is None else self._recorded(self.at)
 
     def _present(self) -> tuple[State, float]:
