@@ -270,3 +270,16 @@ def test_an_autoscaler_that_undoes_a_move_is_not_fought():
     hub.see(node("home", taints=[taint("karpenter.sh/disrupted")]), replace(landed, node="a"))
     assert (hub.think(after=100), hub.held) == ([], ["back-off"])
     assert [move.command.to_node for move in hub.think(after=300)] == ["home-2"]
+
+
+@pytest.mark.parametrize("kind", ["Deployment", "StatefulSet"])
+def test_the_next_pod_waits_for_the_replacements_min_ready_seconds(kind):
+    objects = web(kind=kind)
+    objects[0]["spec"]["minReadySeconds"] = 30
+    hub = Hub(NODES, objects)
+    assert len(plan(hub.state, NOW).moves) == 2
+    [first] = hub.think()
+    hub.see(replace(hub.evict(first), created=int(NOW)))
+    assert (hub.think(), hub.ends, hub.held) == ([], ["landed"], ["unready"])
+    assert hub.review_at == NOW + 30
+    assert len(hub.think(after=30)) == 1

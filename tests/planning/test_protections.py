@@ -201,3 +201,9 @@ def test_the_evictors_own_protections(evictor):
 def test_pods_of_a_node_that_is_down_are_left_to_kubernetes():
     planned = plan_of(node("a", ready=False), node("home"), web("a"), pod("other", "home"))
     assert (planned.moves, planned.held) == ([], [])
+
+
+def test_a_replica_on_a_dead_node_does_not_count_though_it_still_says_ready():
+    planned = plan_of(NODES, node("c", ready=False), web("ac"))
+    assert (planned.moves, reasons(planned)) == ([], ["unready"])
+    assert "web-1 is on c, which is not Ready" in planned.held[0].detail

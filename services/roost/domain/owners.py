@@ -23,6 +23,8 @@ class Owner(Value, frozen=True, tag=True, tag_field="kind"):
     names_node: bool = False
     """Its template sets `nodeName`, which bypasses the scheduler."""
     deleting: bool = False
+    min_ready_s: int = 0
+    """`minReadySeconds`: how long a pod must have been Ready to count as available."""
 
     @property
     def key(self) -> str:

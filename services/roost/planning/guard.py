@@ -9,6 +9,7 @@ from roost.domain.owners import ReplicaSet, is_builtin
 from roost.domain.pods import Pod
 from roost.domain.reasons import Objection, Reason
 from roost.planning import protections
+from roost.planning.availability import unavailable
 from roost.planning.clock import Clock
 from roost.planning.evictor import policy_objection, waivers_for
 from roost.planning.owners import owners_of, workload_of
@@ -109,7 +110,11 @@ class Guard:
         known = self._unsettled[workload]
         if pod.shape.key not in known:
             found = workload_of(self._cluster, pod)
-            known[pod.shape.key] = self._other_revision(found) or protections.unsettled(found)
+            known[pod.shape.key] = (
+                self._other_revision(found)
+                or protections.unsettled(found)
+                or unavailable(found, self._cluster, self._clock)
+            )
         return known[pod.shape.key] or quota_objection(
             self._cluster, pod, self._promised_quota[pod.namespace]
         )

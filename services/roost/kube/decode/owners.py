@@ -41,6 +41,7 @@ class UpdateStrategy(Part, frozen=True):
 
 class OwnerSpec(Part, frozen=True):
     replicas: Int32 = 1
+    min_ready_seconds: Int32 = 0
     template: Template = Template()
 
 
@@ -147,6 +148,7 @@ def _common(
         "revision": meta.read_annotations.get(REVISION, ""),
         "names_node": bool(manifest.spec.template.spec.node_name),
         "deleting": meta.deleting,
+        "min_ready_s": manifest.spec.min_ready_seconds,
         **own,
     }
 
