@@ -151,6 +151,8 @@ def test_budgets():
         ),
         node("home", labels={markers.NODE_POOL_LABEL: "general"}),
         node("home", ready=False),
+        node("home", taints=[taint("node.kubernetes.io/disk-pressure")]),
+        node("home", taints=[taint("node.cloudprovider.kubernetes.io/uninitialized", "true")]),
     ],
 )
 def test_a_leaving_or_unfinished_node_is_no_destination_even_if_tolerated(home):

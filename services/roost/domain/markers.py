@@ -41,3 +41,15 @@ LEAVING_TAINTS = frozenset(
         "DeletionCandidateOfClusterAutoscaler",
     }
 )
+AILING_TAINTS = frozenset(
+    {
+        "node.kubernetes.io/disk-pressure",
+        "node.kubernetes.io/memory-pressure",
+        "node.kubernetes.io/pid-pressure",
+        "node.kubernetes.io/network-unavailable",
+        "node.kubernetes.io/out-of-service",
+        "node.cloudprovider.kubernetes.io/shutdown",
+        "node.cloudprovider.kubernetes.io/uninitialized",
+    }
+)
+"""Tolerating one of these gets a pod past the scheduler, but not running well."""

@@ -199,6 +199,8 @@ def unfit_destination(node: Node) -> Objection | None:
         flaw = "is cordoned"
     elif is_leaving(node):
         flaw = "is being removed"
+    elif ailing := [taint.key for taint in node.taints if taint.key in markers.AILING_TAINTS]:
+        flaw = f"has the taint {ailing[0]}"
     elif (
         markers.NODE_POOL_LABEL in node.labels
         and node.labels.get(markers.INITIALIZED_LABEL) != "true"
