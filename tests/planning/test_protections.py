@@ -7,6 +7,7 @@ from roost.planning.plan import plan
 from roost.policy.model import Evictor
 from tests.support.manifests import (
     HOSTNAME,
+    mounts,
     namespace,
     node,
     pdb,
@@ -209,3 +210,24 @@ def test_a_replica_on_a_dead_node_does_not_count_though_it_still_says_ready():
     planned = plan_of(NODES, node("c", ready=False), web("ac"))
     assert (planned.moves, reasons(planned)) == ([], ["unready"])
     assert "web-1 is on c, which is not Ready" in planned.held[0].detail
+
+
+@pytest.mark.parametrize(
+    ("pods", "absent", "named"),
+    [
+        (web(), {"StatefulSet", "Job", "CSINode", "PersistentVolume"}, []),
+        (web(kind="Job"), {"Deployment", "ReplicaSet", "Job"}, ["opt-outs of Jobs"]),
+        (web()[1:], {"Deployment"}, ["rollouts and opt-outs of Deployments"]),
+        (
+            web()[2:],
+            {"ReplicaSet"},
+            ["scale changes of ReplicaSets, and the Deployments behind them"],
+        ),
+        (web(volumes=[mounts("data")]), {"CSINode"}, ["volume limits"]),
+        (web("axy"), {"Job"}, ["the pods of node x and 1 more"]),
+    ],
+)
+def test_only_the_gaps_that_matter_to_some_pod_are_named(pods, absent, named):
+    state = state_of(NODES, pods)
+    state.cluster.listed -= absent
+    assert plan(state, NOW).unchecked == named

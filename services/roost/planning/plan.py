@@ -5,7 +5,6 @@ from collections import Counter
 from msgspec import field
 from msgspec.structs import replace
 
-from roost.domain.facts import REQUIRED_KINDS
 from roost.domain.pods import PodHealth
 from roost.domain.value import Value
 from roost.planning.bookings import STARTING
@@ -13,22 +12,10 @@ from roost.planning.clock import Clock
 from roost.planning.search import Choice, Search
 from roost.planning.state import State
 from roost.planning.trial import Trial
+from roost.planning.unchecked import unchecked
 
 _MOST_MOVES_OF_A_POD = 10
 """Falling penalties already end a plan. This ends it even if a strategy is at fault."""
-
-_CHECKS = {
-    "PodDisruptionBudget": "PodDisruptionBudgets",
-    "Deployment": "rollouts and opt-outs of Deployments",
-    "ReplicaSet": "scale changes of ReplicaSets",
-    "StatefulSet": "rollouts and opt-outs of StatefulSets",
-    "Namespace": "labels and opt-outs of namespaces",
-    "Service": "the default spreading of Services",
-    "ResourceQuota": "quotas",
-    "PersistentVolumeClaim": "volume claims (pods that have one are held)",
-    "PersistentVolume": "where volumes can attach",
-    "CSINode": "volume limits",
-}
 
 
 class PlannedMove(Value, frozen=True, omit_defaults=False):
@@ -81,12 +68,7 @@ def plan(state: State, now: float) -> Plan:
         HeldPod(h.namespace, h.pod, h.reason, h.detail, h.node, h.strategy, h.workload)
         for h in sorted(search.holds.values(), key=lambda hold: (hold.namespace, hold.pod))
     ]
-    return Plan(moves, held, unchecked(state))
-
-
-def unchecked(state: State) -> list[str]:
-    missing = REQUIRED_KINDS - state.cluster.listed
-    return [check for kind, check in _CHECKS.items() if kind in missing]
+    return Plan(moves, held, unchecked(state.cluster))
 
 
 def land(choice: Choice, search: Search, trial: Trial, now: float) -> None:

@@ -1,0 +1,51 @@
+"""The checks that matter to some pod, and that the input has no objects for."""
+
+from collections.abc import Iterator
+
+from roost.domain.facts import REQUIRED_KINDS
+from roost.domain.pods import PodShape
+from roost.scheduling.cluster import Cluster
+
+_OF_EVERY_POD = ("PodDisruptionBudget", "Namespace", "Service", "ResourceQuota")
+_OF_CLAIMS = ("PersistentVolumeClaim", "PersistentVolume", "CSINode")
+_CHECKS = {
+    "PodDisruptionBudget": "PodDisruptionBudgets",
+    "Deployment": "rollouts and opt-outs of Deployments",
+    "ReplicaSet": "scale changes of ReplicaSets, and the Deployments behind them",
+    "StatefulSet": "rollouts and opt-outs of StatefulSets",
+    "ReplicationController": "scale changes and opt-outs of ReplicationControllers",
+    "Job": "opt-outs of Jobs",
+    "Namespace": "labels and opt-outs of namespaces",
+    "Service": "the default spreading of Services",
+    "ResourceQuota": "quotas",
+    "PersistentVolumeClaim": "volume claims (pods that have one are held)",
+    "PersistentVolume": "where volumes can attach",
+    "CSINode": "volume limits",
+}
+
+
+def unchecked(cluster: Cluster) -> list[str]:
+    missing = REQUIRED_KINDS - cluster.listed
+    if not missing:
+        return []
+    pods = cluster.pods.values()
+    shapes = {pod.shape.key: pod.shape for pod in pods}.values()
+    missing &= {kind for shape in shapes for kind in _kinds_read(shape, cluster)}
+    checks = [check for kind, check in _CHECKS.items() if kind in missing]
+    if absent := {pod.node for pod in pods if pod.node} - cluster.nodes.rows.keys():
+        more = f" and {len(absent) - 1:,} more" if len(absent) > 1 else ""
+        checks.append(f"the pods of node {min(absent)}{more}")
+    return checks
+
+
+def _kinds_read(shape: PodShape, cluster: Cluster) -> Iterator[str]:
+    yield from _OF_EVERY_POD
+    if shape.claims:
+        yield from _OF_CLAIMS
+    if controller := shape.controller:
+        yield controller.kind
+        owner = cluster.owner(controller.uid)
+        if owner is None and controller.kind == "ReplicaSet":
+            yield "Deployment"
+        elif owner is not None and owner.controller is not None:
+            yield owner.controller.kind
