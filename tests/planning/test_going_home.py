@@ -133,7 +133,9 @@ def test_a_pending_pod_keeps_the_last_room(rival):
 def test_a_pending_pod_that_may_or_may_not_take_the_last_room_is_waited_for():
     nodes = [node("a"), *(node(name, cpu=1, labels={"pool": "x"}) for name in ("b", "home"))]
     rival = pod("rival", cpu="1", nodeSelector={"pool": "x"})
-    assert reasons(plan_of(nodes, web("a", cpu="1"), rival)) == ["waiting"]
+    [held] = plan_of(nodes, web("a", cpu="1"), rival).held
+    assert held.reason == "waiting"
+    assert "a Pending pod" in held.detail
 
 
 def test_a_node_must_settle_first():
@@ -198,7 +200,9 @@ def test_other_constraints_limit_who_returns(options, count):
 def test_the_old_pod_bars_its_own_zone_only_while_it_overlaps_its_replacement():
     nodes = [node("a", zone="z1"), node("home", zone="z1"), node("c", zone="z2")]
     affinity = affinities(HOME, avoids("web", ZONE))
-    assert plan_of(nodes, web("a", affinity=affinity)).moves == []
+    planned = plan_of(nodes, web("a", affinity=affinity))
+    assert planned.moves == []
+    assert planned.held[0].detail.endswith("while the old pod is terminating")
     assert destinations(plan_of(nodes, web("a", affinity=affinity, kind="StatefulSet"))) == ["home"]
 
 
@@ -249,3 +253,17 @@ def test_an_untolerated_taint_moves_a_pod():
 )
 def test_what_cannot_be_foreseen_is_held(options):
     assert reasons(plan_of(AWAY, node("home"), web("a", **options))) == ["unpredictable"]
+
+
+def test_a_node_without_a_status_is_not_called_full():
+    blank = node("home")
+    del blank["status"]
+    [held] = plan_of(AWAY, blank, web("a")).held
+    assert held.detail.endswith("its status.allocatable gives no number of pods")
+
+
+def test_an_owner_that_is_not_a_controller_is_told_apart_from_none():
+    objects = web("a")
+    del objects[-1]["metadata"]["ownerReferences"][0]["controller"]
+    [held] = plan_of(AWAY, node("home"), objects).held
+    assert "controller: true" in held.detail

@@ -26,7 +26,7 @@ _CURES = {
     Reason.OVERLAPPING_BUDGETS: "Narrow the selectors so that one budget selects it.",
     Reason.WINDOW: "Wait for the window, or change it.",
     Reason.BACK_OFF: "Wait: roost tries again by itself. `roost why` tells of the last move.",
-    Reason.WAITING: "Wait for the open moves to end.",
+    Reason.WAITING: "Wait for the open moves to end, and for Pending pods to be placed.",
     Reason.NO_ROOM: "A better node must pass the scheduler's filters: mend its refusals.",
     Reason.NOT_BETTER: "A better node must have the highest total: compare the scores, then "
     "raise the preference's weight, lighten that node or relax what favours the others.",

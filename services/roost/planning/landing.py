@@ -7,6 +7,7 @@ import numpy as np
 
 from roost.domain import markers
 from roost.domain.pods import Pod
+from roost.domain.quantities import PODS
 from roost.domain.reasons import Objection, Reason
 from roost.planning.bookings import MAX_LANDINGS, Bookings
 from roost.planning.clock import Clock
@@ -22,6 +23,7 @@ from roost.scheduling.scheduler import Scheduler
 
 WAITING = Objection(Reason.WAITING, "it waits its turn behind other moves")
 NOWHERE_BETTER = Objection(Reason.NO_ROOM, "no other node would be better")
+_BEHIND_PENDING = Objection(Reason.WAITING, "a Pending pod may take its place first")
 _ROUNDING = 1e-9
 
 
@@ -101,11 +103,10 @@ class Forecaster:
             forecast = self._steered(placements, good)
         if forecast is None:
             self._found_room.discard(pod.shape.key)
-            unsure = (p for p in placements if not self._is_sure(p.chance(good)))
-            return self._why_not(next(unsure), judgement, good, rule)
+            return self._why_unsure(placements, judgement, good, rule)
         self._found_room.add(pod.shape.key)
         if self._is_contested(pod, forecast, good):
-            return WAITING
+            return WAITING if self._bookings.replacements else _BEHIND_PENDING
         gain = judgement.gains[self._nodes.rows[forecast.landings[0]]]
         return forecast._replace(gain=round(float(gain), 6), placement=placements[0], good=good)
 
@@ -147,6 +148,19 @@ class Forecaster:
         with supposing(self._cluster, dict.fromkeys(self._bookings.replacements)):
             return self._unaided(self._placements(pod), harmless) is None
 
+    def _why_unsure(
+        self, placements: Sequence[Placement], judgement: Judgement, good: Mask, rule: Rule
+    ) -> Objection:
+        first, last = placements[0], placements[-1]
+        first_is_sure = self._is_sure(first.chance(good))
+        reason, detail = self._why_not(last if first_is_sure else first, judgement, good, rule)
+        if reason in (Reason.NO_ROOM, Reason.NOT_BETTER):
+            if first_is_sure:
+                detail += " if the old pod exits at once"
+            elif last is not first and self._is_sure(last.chance(good)):
+                detail += " while the old pod is terminating"
+        return Objection(reason, detail)
+
     def _why_not(
         self, placement: Placement, judgement: Judgement, good: Mask, rule: Rule
     ) -> Objection:
@@ -183,8 +197,10 @@ class Forecaster:
         return int(np.where(among, judgement.gains, -np.inf).argmax())
 
     def _no_room(self, row: int, refusals: dict[str, str]) -> Objection:
-        reasons = "; ".join(refusals.values())
-        return Objection(Reason.NO_ROOM, f"{self._nodes.names[row]} cannot take it: {reasons}")
+        node, reasons = self._nodes.facts[row], "; ".join(refusals.values())
+        if PODS not in node.allocatable:
+            reasons = "its status.allocatable gives no number of pods"
+        return Objection(Reason.NO_ROOM, f"{node.name} cannot take it: {reasons}")
 
     def _may_stay_pending(self, pod: Pod, rule: Rule) -> bool:
         return (

@@ -59,6 +59,11 @@ def _controller_objection(pod: Pod, waivers: Waivers) -> Objection | None:
     if controller is None:
         if pod.health.phase == "Failed" and (waivers.failed_bare or pod.shape.other_owners):
             return None
+        if pod.shape.other_owners:
+            return Objection(
+                Reason.NO_CONTROLLER,
+                "no owner is marked `controller: true`, so nothing would recreate it",
+            )
         return Objection(Reason.NO_CONTROLLER, "it has no controller, so nothing would recreate it")
     if controller.kind == "DaemonSet" and not waivers.daemon_set:
         return Objection(Reason.DAEMON_SET, f"DaemonSet {controller.name} ties it to its node")
