@@ -3,6 +3,7 @@
 import pytest
 
 from roost.domain import facts
+from roost.domain.errors import InputError
 from roost.domain.selectors import Requirement, Taint
 from roost.kube.decode import RESOURCES, fact_from_manifest
 
@@ -113,3 +114,11 @@ def test_a_node_pool_folds_its_labels_into_its_requirements():
 def test_a_kube_descheduler_keeps_only_its_policy():
     spec = {"profiles": ["AffinityAndTaints"], "unsupportedConfigOverrides": {"key": "s3cret"}}
     assert fact("KubeDescheduler", spec).spec == '{"profiles":["AffinityAndTaints"]}'
+
+
+@pytest.mark.parametrize(
+    "metadata", [{"annotations": {"roost.dev/hold": True}}, {"labels": {"version": 1.5}}]
+)
+def test_an_unquoted_label_or_annotation_is_refused_with_the_cure(metadata):
+    with pytest.raises(InputError, match=r"Namespace shop: .*put the value in quotes"):
+        fact_from_manifest({"kind": "Namespace", "metadata": {"name": "shop", **metadata}})

@@ -21,6 +21,7 @@ _SUSPECT = re.compile(rb"\\u(?:0000|[dD])")
 # An escaped backslash and a whole surrogate pair are matched only so that they are passed over.
 _ESCAPE = re.compile(rb"\\(?:\\|ud[89ab]\w\w\\ud[c-f]\w\w|(u0000|ud[89a-f]\w\w))", re.IGNORECASE)
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
+_UNQUOTED = re.compile(r"Expected `str( \| null)?`, got `(bool|int|float)`")
 _UNREADABLE = (msgspec.DecodeError, UnicodeError, RecursionError)
 
 
@@ -109,7 +110,8 @@ def _convert(resource: Resource, data: object) -> tuple[Manifest, Fact]:
         manifest = msgspec.convert(_tidy(data, MAX_DEPTH), resource.manifest, strict=False)
         return manifest, resource.to_fact(manifest)
     except msgspec.ValidationError as error:
-        cause = f"{error}; correct it, or save it again with kubectl"
+        cure = "put the value in quotes" if _UNQUOTED.match(str(error)) else "correct it"
+        cause = f"{error}; {cure}, or save it again with kubectl"
     except InputError as error:
         cause = str(error)
     raise BadObjectError(
