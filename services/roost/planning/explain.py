@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from roost.domain.errors import InputError
 from roost.domain.pods import Pod
+from roost.domain.reasons import Reason
 from roost.domain.value import Value
 from roost.planning.clock import Clock
 from roost.planning.cures import cure_for
@@ -13,6 +14,7 @@ from roost.planning.plan import HeldPod, Plan, PlannedMove, plan
 from roost.planning.protections import workload_key
 from roost.planning.replacement import as_replaced
 from roost.planning.search import Search
+from roost.planning.shortfall import shortfall
 from roost.planning.state import State
 from roost.planning.trial import Trial
 from roost.scheduling.cluster import Cluster
@@ -67,6 +69,9 @@ def explain(state: State, now: float, target: str) -> Explanation:
     nodes = _node_verdicts(state.cluster, pod, placement)
     action, verdict, to = _verdict(state, pod, move, held, placement)
     advice = [cure_for(held.reason)] if held else []
+    if held and held.reason in (Reason.NO_ROOM, Reason.NOT_BETTER):
+        verdict += _who_comes_first(nodes, whole)
+        advice += shortfall(state, now, pod, held.strategy, whole.moves)
     if action != "move":
         advice += _unmet_wishes(state.cluster, pod)
     return Explanation(
@@ -180,11 +185,24 @@ def _verdict(
     return "schedule", *_where_it_would_go(name, state.cluster, placement)
 
 
+def _who_comes_first(nodes: list[NodeVerdict], whole: Plan) -> str:
+    """The verdict holds at the plan's end, and the nodes are shown as they are now."""
+    winners = {node.name for node in nodes if node.winner and not node.current}
+    arrivals = [move.to for move in whole.moves if move.to and move.to in winners]
+    if not arrivals:
+        return ""
+    count = arrivals.count(arrivals[0])
+    pods = "1 other pod" if count == 1 else f"{count:,} other pods"
+    return f" {arrivals[0]} would take it now, but the plan moves {pods} there first."
+
+
 def _why_at_rest(state: State, pod: Pod) -> str:
     if not pod.active:
         return "it has ended or is ending"
     row = state.cluster.nodes.row(pod.node)
-    if row is None or not state.cluster.nodes.facts[row].ready:
+    if row is None:
+        return "that node is gone, or is missing from the input"
+    if not state.cluster.nodes.facts[row].ready:
         return "roost leaves the pods of a node that is not Ready to Kubernetes"
     return "no strategy of the policy finds it misplaced"
 

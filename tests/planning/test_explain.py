@@ -1,0 +1,56 @@
+"""`explain` says by how much a held pod misses, and never contradicts its own table."""
+
+from roost.planning.explain import explain
+from roost.planning.snapshot import dump_state
+from tests.support.manifests import HOSTNAME, node, prefers, requires, running, taint
+from tests.support.planning import NOW, state_of
+
+
+def explained(target, *objects):
+    state = state_of(node("a"), *objects)
+    before = dump_state(state)
+    explanation = explain(state, NOW, target)
+    assert dump_state(state) == before
+    return explanation
+
+
+def web(placement, **options):
+    return running("web", list(placement), **({"affinity": prefers(HOSTNAME, "home")} | options))
+
+
+def test_it_says_that_other_moves_take_the_room_and_how_much_is_then_missing():
+    explanation = explained("web-2", node("home", cpu="2500m"), web("aaa", cpu="1"))
+    assert (explanation.nodes[0].name, explanation.nodes[0].winner) == ("home", True)
+    assert explanation.verdict.endswith("but the plan moves 2 other pods there first.")
+    assert explanation.advice[1:] == ["home needs room for 500m more cpu."]
+
+
+def test_it_names_every_filter_and_resource_that_the_better_node_fails():
+    home = node("home", memory="1Gi", pods=0, taints=[taint("dedicated", "db")])
+    explanation = explained("web-0", home, web("a", memory="1536Mi"))
+    assert "other pod" not in explanation.verdict
+    assert explanation.advice[1].startswith("home must pass TaintToleration")
+    assert explanation.advice[2:] == [
+        "home needs room for 512Mi more memory.",
+        "home needs room for 1 more pod.",
+    ]
+
+
+def test_it_gives_the_points_by_which_the_better_node_loses():
+    explanation = explained(
+        "web-0", node("home", taints=[taint("x", effect="PreferNoSchedule")]), web("a")
+    )
+    here, home = explanation.nodes
+    assert explanation.advice[1:] == [
+        f"home is {here.total - home.total} behind a in the total score; "
+        "it loses most, 300 points, on TaintToleration."
+    ]
+
+
+def test_with_no_better_node_it_says_what_to_add():
+    explanation = explained("web-0", web("a", affinity=requires("disk", "ssd")))
+    assert explanation.advice[1:] == ["No node has disk=ssd. Add one that does."]
+
+
+def test_a_missing_node_is_not_called_unready():
+    assert "missing from the input" in explained("web-0", node("home"), web("x")).verdict
