@@ -1,5 +1,6 @@
 """What every command shares: help, usage errors and Ctrl-C."""
 
+import errno
 import re
 import sys
 
@@ -65,3 +66,13 @@ def test_ctrl_c_while_a_command_loads_leaves_no_traceback(roost, monkeypatch):
 
     monkeypatch.setattr(main, "import_module", interrupted)
     assert roost("plan") == (130, "", "")
+
+
+def test_a_full_disk_is_one_line(roost, monkeypatch):
+    def full(_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr("typer.echo", full)
+    status, _, err = roost("--version")
+    assert (status, len(err.splitlines())) == (1, 1)
+    assert "No space left on device; free some space" in err

@@ -1,5 +1,6 @@
 """The `roost` command."""
 
+import errno
 import gc
 import sys
 from collections.abc import Callable
@@ -69,6 +70,11 @@ def run_reporting_errors(app: Callable[[], object]) -> None:
         cure = f"; see `{context.command_path} --help`" if context else ""
         fail(" ".join(error.format_message().split()).removesuffix(".") + cure)
         sys.exit(error.exit_code)
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT):
+            raise
+        fail(f"cannot write: {error.strerror}; free some space, or write elsewhere")
+        sys.exit(1)
     except (KeyboardInterrupt, typer.Abort):
         sys.exit(_INTERRUPTED)
 
