@@ -2,13 +2,17 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: demo test lint format schemas constraints
+# The tests start roost hundreds of times, and each start would compile it again.
+unexport PYTHONDONTWRITEBYTECODE
+
+.PHONY: demo test lint format soak schemas
 
 demo: $(INSTALLED)
 	$(BIN)/roost demo
 
+# More workers than cores, since many tests wait on servers.
 test: lint
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 3 --dist loadfile --durations 15
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .
@@ -19,6 +23,11 @@ lint: $(INSTALLED)
 format: $(INSTALLED)
 	$(BIN)/ruff check --fix .
 	$(BIN)/ruff format .
+
+soak: $(INSTALLED)
+	DIFFERENTIAL_PLACEMENTS=5000 DIFFERENTIAL_SEED=2 $(BIN)/pytest -s tests/scheduling/differential
+	$(BIN)/python -m tests.simulation
+	FAULT_RUN=full $(BIN)/pytest -s tests/fleet
 
 schemas: $(INSTALLED)
 	$(BIN)/python -m roost.bus.schemas schemas
