@@ -2,8 +2,9 @@
 
 from roost.planning.explain import explain
 from roost.planning.snapshot import dump_state
+from roost.policy.model import RemovePodsViolatingNodeTaints
 from tests.support.manifests import HOSTNAME, node, prefers, requires, running, taint
-from tests.support.planning import NOW, state_of
+from tests.support.planning import NOW, policy_with, state_of
 
 
 def explained(target, *objects):
@@ -54,3 +55,10 @@ def test_with_no_better_node_it_says_what_to_add():
 
 def test_a_missing_node_is_not_called_unready():
     assert "missing from the input" in explained("web-0", node("home"), web("x")).verdict
+
+
+def test_it_names_the_strategy_that_is_against_the_better_node():
+    home = node("home", taints=[taint("x", effect="PreferNoSchedule")])
+    policy = policy_with(RemovePodsViolatingNodeTaints(include_prefer_no_schedule=True))
+    explanation = explain(state_of(node("a"), home, web("a"), policy=policy), NOW, "web-0")
+    assert explanation.advice[1:] == ["home must also suit RemovePodsViolatingNodeTaints."]

@@ -28,8 +28,8 @@ _CURES = {
     Reason.BACK_OFF: "Wait: roost tries again by itself. `roost why` tells of the last move.",
     Reason.WAITING: "Wait for the open moves to end, and for Pending pods to be placed.",
     Reason.NO_ROOM: "A better node must pass the scheduler's filters: mend its refusals.",
-    Reason.NOT_BETTER: "A better node must have the highest total: compare the scores, then "
-    "raise the preference's weight, lighten that node or relax what favours the others.",
+    Reason.NOT_BETTER: "A better node must have the highest total and suit the other strategies. "
+    "Lighten that node, or relax what favours the others.",
     Reason.NEEDS_STEERING: "Run roost with --steer (not for kube-system), or set the scheduler's "
     "percentageOfNodesToScore to 100 and pass --scheduler-config.",
     Reason.SETTLING: "Wait for the node to settle, or lower --settle.",

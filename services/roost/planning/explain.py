@@ -69,9 +69,13 @@ def explain(state: State, now: float, target: str) -> Explanation:
     nodes = _node_verdicts(state.cluster, pod, placement)
     action, verdict, to = _verdict(state, pod, move, held, placement)
     advice = [cure_for(held.reason)] if held else []
-    if held and held.reason in (Reason.NO_ROOM, Reason.NOT_BETTER):
-        verdict += _who_comes_first(nodes, whole)
-        advice += shortfall(state, now, pod, held.strategy, whole.moves)
+    if (
+        held
+        and held.reason in (Reason.NO_ROOM, Reason.NOT_BETTER)
+        and (short := shortfall(state, now, pod, held.strategy, whole.moves))
+    ):
+        verdict += _who_comes_first(short.node, nodes, whole)
+        advice += short.advice
     if action != "move":
         advice += _unmet_wishes(state.cluster, pod)
     return Explanation(
@@ -185,15 +189,13 @@ def _verdict(
     return "schedule", *_where_it_would_go(name, state.cluster, placement)
 
 
-def _who_comes_first(nodes: list[NodeVerdict], whole: Plan) -> str:
+def _who_comes_first(target: str, nodes: list[NodeVerdict], whole: Plan) -> str:
     """The verdict holds at the plan's end, and the nodes are shown as they are now."""
-    winners = {node.name for node in nodes if node.winner and not node.current}
-    arrivals = [move.to for move in whole.moves if move.to and move.to in winners]
-    if not arrivals:
+    count = sum(move.to == target for move in whole.moves)
+    if not count or not any(node.name == target and node.fits for node in nodes):
         return ""
-    count = arrivals.count(arrivals[0])
     pods = "1 other pod" if count == 1 else f"{count:,} other pods"
-    return f" {arrivals[0]} would take it now, but the plan moves {pods} there first."
+    return f" {target} has room now, but the plan moves {pods} there first."
 
 
 def _why_at_rest(state: State, pod: Pod) -> str:

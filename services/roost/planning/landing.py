@@ -182,7 +182,7 @@ class Forecaster:
         verb = "might" if (placement.winners & good).any() else "would"
         return Objection(
             Reason.NOT_BETTER,
-            f"{target} is better, but the scheduler {verb} pick a node that is not",
+            f"the scheduler {verb} pass over {target} for a node that is no better",
         )
 
     def _flaw(self, row: int, judgement: Judgement, rule: Rule) -> Objection:

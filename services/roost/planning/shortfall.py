@@ -1,6 +1,7 @@
 """By how much a held pod misses its better node, once the plan's moves are made."""
 
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 from msgspec.structs import replace
@@ -8,12 +9,12 @@ from msgspec.structs import replace
 from roost.domain.pods import Pod
 from roost.domain.quantities import CPU, MEMORY, PODS
 from roost.planning.clock import Clock
+from roost.planning.penalties import Judgement
 from roost.planning.plan import PlannedMove
 from roost.planning.replacement import as_replaced
 from roost.planning.search import Search
 from roost.planning.state import State
 from roost.planning.trial import Trial
-from roost.scheduling.arrays import Mask
 from roost.scheduling.nodes import NodeTable
 from roost.scheduling.placement import Placement
 from roost.scheduling.scheduler import Scheduler
@@ -21,12 +22,17 @@ from roost.scheduling.scheduler import Scheduler
 _MIB = 2**20
 
 
+class Shortfall(NamedTuple):
+    node: str
+    advice: list[str]
+
+
 def shortfall(
     state: State, now: float, pod: Pod, strategy: str, moves: Sequence[PlannedMove]
-) -> list[str]:
+) -> Shortfall | None:
     cluster = state.cluster
     if cluster.nodes.row(pod.node) is None:
-        return []
+        return None
     scheduler = Scheduler(cluster, state.book.configuration.scheduler)
     destinations = {(move.namespace, move.pod): move.to for move in moves if move.to}
     with Trial(cluster) as trial:
@@ -36,24 +42,36 @@ def shortfall(
             if to := destinations.get((other.namespace, other.name)):
                 trial.set(other.uid, replace(other, node=to))
         trial.set(pod.uid, None)
-        gains = np.maximum.reduce(
-            [
-                search.penalties.judge(pod, rule.strategy).gains
-                for rule in search.penalties.rules
-                if rule.strategy.name == strategy
-            ]
-        )
-        better = gains > 0
-        if not better.any():
-            return []
+        penalties = search.penalties
+        rules = [rule for rule in penalties.rules if rule.strategy.name == strategy]
+        judgements = (penalties.judge(pod, rule.strategy) for rule in rules)
+        judgement = next((each for each in judgements if each.better.any()), None)
+        if judgement is None:
+            return None
         for old in as_replaced(cluster, pod), None:
             trial.set(pod.uid, old)
-            placement = scheduler.place(pod.shape)
-            if not (better & placement.fits).any():
-                return list(_missing_room(cluster.nodes, int(gains.argmax()), pod, placement))
-            if (placement.winners & ~better).any():
-                return [_missing_points(cluster.nodes.names, better, placement)]
-    return []
+            if found := _measure(cluster.nodes, pod, judgement, scheduler.place(pod.shape)):
+                return found
+    return None
+
+
+def _measure(
+    nodes: NodeTable, pod: Pod, judgement: Judgement, placement: Placement
+) -> Shortfall | None:
+    reachable, good = judgement.better & placement.fits, judgement.good
+    if not reachable.any():
+        row = int(judgement.gains.argmax())
+        advice = list(_missing_room(nodes, row, pod, placement))
+    elif not (reachable & good).any():
+        row = int(np.where(reachable, judgement.gains, -np.inf).argmax())
+        against = " and ".join(name for name, rows in judgement.raised.items() if rows[row])
+        advice = [f"{nodes.names[row]} must also suit {against}."]
+    elif (rivals := placement.winners & ~good).any():
+        row = int(np.where(reachable & good, placement.total, -1).argmax())
+        advice = [_missing_points(nodes.names, row, int(rivals.argmax()), placement)]
+    else:
+        return None
+    return Shortfall(nodes.names[row], advice)
 
 
 def _missing_room(nodes: NodeTable, row: int, pod: Pod, placement: Placement) -> Iterator[str]:
@@ -77,9 +95,7 @@ def _more(resource: str, amount: int) -> str:
     return f"{amount} more {resource}"
 
 
-def _missing_points(names: Sequence[str], better: Mask, placement: Placement) -> str:
-    row = int(np.where(better & placement.fits, placement.total, -1).argmax())
-    rival = int((placement.winners & ~better).argmax())
+def _missing_points(names: Sequence[str], row: int, rival: int, placement: Placement) -> str:
     gap = int(placement.total[rival] - placement.total[row])
     standing = f"is {gap} behind" if gap else "ties with"
     deficit, plugin = max(
