@@ -5,7 +5,7 @@ INSTALLED := .venv/installed
 # The tests start roost hundreds of times, and each start would compile it again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint format soak schemas
+.PHONY: bench demo test lint format soak schemas
 
 demo: $(INSTALLED)
 	$(BIN)/roost demo
@@ -13,6 +13,10 @@ demo: $(INSTALLED)
 # More workers than cores, since many tests wait on servers.
 test: lint
 	$(BIN)/pytest --numprocesses 3 --dist loadfile --durations 15
+
+# make bench DESCHEDULER=path/to/descheduler ONLY="plan zone"
+bench: $(INSTALLED)
+	$(BIN)/python -m benchmarks $(if $(DESCHEDULER),--descheduler "$(DESCHEDULER)") $(ONLY)
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

@@ -8,6 +8,10 @@ profiles:
           nodeAffinityType:
             - requiredDuringSchedulingIgnoredDuringExecution
             - preferredDuringSchedulingIgnoredDuringExecution
+      - name: RemovePodsViolatingNodeTaints
+      - name: RemovePodsViolatingInterPodAntiAffinity
+      - name: RemoveFailedPods
+      - name: RemoveDuplicates
       - name: RemovePodsViolatingTopologySpreadConstraint
         args: {constraints: [DoNotSchedule, ScheduleAnyway]}
       - name: PodLifeTime

@@ -1,0 +1,101 @@
+"""A run's settings, and the costly servers that its benchmarks share."""
+
+from collections.abc import Callable, Iterable
+from contextlib import AbstractContextManager, ExitStack
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, TypeVar
+
+from benchmarks.synthetic import Synthetic, Variant
+from roost.sandbox.control_plane import ControlPlane
+from roost.sandbox.manifests import Json
+from roost.sandbox.processes import LOOPBACK, Command, free_port, wait_until
+
+POLICIES = Path(__file__).with_name("policies")
+POLICY = POLICIES / "preferred-affinity.yaml"
+PATIENCE_S = 900
+
+T = TypeVar("T")
+
+
+class LoadedPlane(ControlPlane):
+    """etcd and the API server alone, holding a synthetic cluster."""
+
+    def __init__(self, nodes: int) -> None:
+        super().__init__(controllers=False, kubelet=False, scheduler=False)
+        self.cluster = Synthetic(nodes)
+
+    def become(self, variant: Variant) -> None:
+        before, self.cluster = self.cluster, Synthetic(self.cluster.nodes, variant)
+        self.load_warm(self.cluster.changes_from(before))
+
+    def load_warm(self, manifests: Iterable[Json]) -> None:
+        """Waits for the API server's cache, so that no tool pays for filling it."""
+        last_of_kind: dict[str, Json] = {}
+
+        def noted(manifest: Json) -> Json:
+            last_of_kind[manifest["kind"]] = manifest["metadata"]
+            return manifest
+
+        self.load(map(noted, manifests))
+        wait_until(
+            lambda: all(self._cached(kind, metadata) for kind, metadata in last_of_kind.items()),
+            "the API server's cache",
+            PATIENCE_S,
+        )
+
+    def _cached(self, kind: str, metadata: Json) -> bool:
+        name, namespace = metadata["name"], metadata.get("namespace")
+        stored = self.client.request("GET", self.client.path(kind, name, namespace))
+        only = f"metadata.name={name}"
+        cached = self.client.list(kind, namespace, fieldSelector=only, resourceVersion="0")
+        return [each["metadata"] for each in cached] == [stored["metadata"]]
+
+    def _start(self, stack: ExitStack) -> None:
+        super()._start(stack)
+        self.load_warm(self.cluster.manifests())
+
+
+@dataclass
+class Lab:
+    nodes: int
+    descheduler: Path | None = None
+    churn_s: float = 1800
+    trials: int = 100
+    _open: dict[object, Any] = field(default_factory=dict, init=False)
+    _stack: ExitStack = field(default_factory=ExitStack, init=False)
+
+    def shared(self, start: Callable[["Lab"], AbstractContextManager[T]]) -> T:
+        """Started for the first benchmark that asks, and kept until `close`."""
+        if start not in self._open:
+            self._open[start] = self._stack.enter_context(start(self))
+        found: T = self._open[start]
+        return found
+
+    def plane(self, variant: Variant = Variant.SETTLED) -> LoadedPlane:
+        plane = self.shared(_full_size_plane)
+        plane.become(variant)
+        return plane
+
+    def descheduler_command(self, plane: ControlPlane, *options: str) -> Command:
+        assert self.descheduler
+        return [
+            self.descheduler,
+            f"--client-connection-kubeconfig={plane.kubeconfig}",
+            "--client-connection-qps=2000",
+            "--client-connection-burst=4000",
+            f"--policy-config-file={POLICY}",
+            f"--bind-address={LOOPBACK}",
+            f"--secure-port={free_port()}",
+            "--permit-address-sharing",
+            "--v=1",
+            *options,
+        ]
+
+    def close(self) -> None:
+        self._open.clear()
+        self._stack.close()
+
+
+def _full_size_plane(lab: Lab) -> LoadedPlane:
+    return LoadedPlane(lab.nodes)
