@@ -12,10 +12,9 @@ from roost.audit.walk import Walk
 from roost.domain.errors import RoostError
 from roost.planning.decide import decide
 from roost.planning.journal import PLANNER_VERSION, Round
-from roost.planning.snapshot import dump_state
 from roost.store.chain import Head, Link
 from roost.store.database import Database
-from roost.store.history import read_snapshot
+from roost.store.history import snapshot_equals
 from roost.store.queries import moment
 from roost.store.queries_journal import Connection, last_row, snapshot_heads
 
@@ -114,8 +113,8 @@ class _Replay:
     async def _check_snapshot(self, connection: Connection, walk: Walk, taken: Head) -> None:
         if walk.head.seq < taken.seq:
             raise walk.damaged(f"entry {walk.head.seq + 1} is missing")
-        stored, _ = await read_snapshot(connection, walk.cluster, taken.seq)
-        if taken != walk.head or dump_state(stored) != dump_state(walk.state):
+        equal = await snapshot_equals(connection, walk.cluster, taken.seq, walk.state)
+        if taken != walk.head or not equal:
             raise walk.damaged(f"the snapshot at {taken.seq} disagrees with the entries before it")
         self.report.snapshots_checked += 1
 

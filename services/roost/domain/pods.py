@@ -127,11 +127,17 @@ class PodShape(msgspec.Struct, frozen=True, omit_defaults=True, dict=True, weakr
 
 
 _shapes: WeakValueDictionary[str, PodShape] = WeakValueDictionary()
+_latest_by_controller: WeakValueDictionary[str, PodShape] = WeakValueDictionary()
 
 
 def shared(shape: PodShape) -> PodShape:
     """The one live copy of this shape, so that replicas cost its memory once."""
-    return _shapes.setdefault(shape.key, shape)
+    controller = shape.controller.uid if shape.controller else ""
+    # Comparing it with a sibling's costs far less than finding its key.
+    found = _latest_by_controller.get(controller)
+    if found is None or found != shape:
+        found = _latest_by_controller[controller] = _shapes.setdefault(shape.key, shape)
+    return found
 
 
 class PodCondition(Value, frozen=True):

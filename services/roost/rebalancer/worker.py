@@ -8,7 +8,7 @@ from concurrent.futures import Executor
 from dataclasses import dataclass
 from functools import partial
 from hashlib import sha256
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import msgspec
 import structlog
@@ -52,6 +52,13 @@ class Shared:
     latest_request: int = 0
 
 
+class Received(NamedTuple):
+    """A batch, and its entries: part of the state already, but not yet stored."""
+
+    batch: Batch | None
+    entries: list[Entry]
+
+
 class Worker:
     def __init__(
         self, shared: Shared, ownership: Ownership, loaded: Loaded, thread: Executor
@@ -74,12 +81,30 @@ class Worker:
         self._changed: float | None = None
 
     async def step(self) -> None:
-        asked = time.monotonic()
-        batch = await self._read(asked)
-        await self._ingest(batch, asked)
+        until = time.monotonic() + TICK_S
+        received = await self._next_batch()
+        while received.batch and received.batch.lag and time.monotonic() < until:
+            received = await self._store_and_read_on(received)
+        await self._store(*await self._gather(received))
         await self._decide()
         await self._send()
         await self._keep_snapshot()
+
+    async def _store_and_read_on(self, received: Received) -> Received:
+        """Behind the bus, the next batch is taken in while the database works on this one."""
+        entries, commit = await self._gather(received)
+        reading = asyncio.create_task(self._next_batch())
+        try:
+            await self._store(entries, commit)
+            return await reading
+        finally:
+            reading.cancel()
+            await asyncio.gather(reading, return_exceptions=True)
+
+    async def _next_batch(self) -> Received:
+        asked = time.monotonic()
+        batch = await self._read(asked)
+        return Received(batch, await self._receive(batch, time.monotonic(), asked) if batch else [])
 
     async def _read(self, now: float) -> Batch | None:
         """None while the bus is down. The state stays good, and the status is still reported."""
@@ -96,9 +121,10 @@ class Worker:
         self._bus_outage.over()
         return batch
 
-    async def _ingest(self, batch: Batch | None, asked: float) -> None:
+    async def _gather(self, received: Received) -> tuple[list[Entry], Commit]:
+        """The batch's commit, with all else that is due."""
         core, now = self._core, time.monotonic()
-        entries = await self._receive(batch, now, asked) if batch else []
+        batch, entries = received
         entries += await self._take_requests(now)
         entries += core.configure(self._options.configure(self._cluster, self._resource()), now)
         if entries and self._changed is None:
@@ -113,7 +139,10 @@ class Worker:
             uid=core.progress.uid,
             retired=core.progress.retired,
         )
-        moved = self._bookmark != self._ownership.bookmark
+        return entries, commit
+
+    async def _store(self, entries: Sequence[Entry], commit: Commit) -> None:
+        moved = commit.bookmark != self._ownership.bookmark
         if moved or entries or commit.commands or commit.report:
             await self._commit(commit)
             self._announcer.stored(entries, commit)

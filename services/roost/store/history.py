@@ -107,8 +107,20 @@ async def read_links(
         yield [Link(*row) for row in await connection.execute(query.where(in_page))]
 
 
+async def snapshot_equals(
+    connection: AsyncConnection, cluster: str, seq: int, state: State
+) -> bool:
+    """Equal bytes spare loading it. Another release or zlib may write other bytes."""
+    dumped = snapshot.dump_state(state)
+    this_one = (snapshots.c.cluster == cluster) & (snapshots.c.seq == seq)
+    if await connection.scalar(select(snapshots.c.state).where(this_one)) == _packed(dumped):
+        return True
+    stored, _ = await read_snapshot(connection, cluster, seq)
+    return snapshot.dump_state(stored) == dumped
+
+
 def pack_state(state: State) -> bytes:
-    return gzip.compress(snapshot.dump_state(state), compresslevel=1, mtime=0)
+    return _packed(snapshot.dump_state(state))
 
 
 def unpack_state(packed: bytes) -> State:
@@ -131,6 +143,11 @@ def checked_entries(
             raise RoostError(
                 f"entry {seq} of {cluster!r} is from a later release ({error}); upgrade roost"
             ) from None
+
+
+def _packed(dumped: bytes) -> bytes:
+    """For gzip's checksum only: a dump is compressed already."""
+    return gzip.compress(dumped, compresslevel=0, mtime=0)
 
 
 def _fold(cluster: str, state: State, head: Head, links: Sequence[Link]) -> Head:
