@@ -1,0 +1,32 @@
+// The stream of moves. EventSource cannot send a token, so this reads it with fetch.
+
+import { request } from "./api.js";
+import { clusterPath } from "./format.js";
+
+const RECONNECT_MS = 2000;
+
+/** Calls `changed` on each connection and whenever moves change, and `connected(boolean)`. */
+export async function followMoves(cluster, signal, changed, connected) {
+  while (!signal.aborted) {
+    // A browser allows six connections to a host, so hidden tabs give theirs up.
+    if (!document.hidden) await listen(cluster, signal, changed, connected);
+    connected(false);
+    await new Promise((resolve) => setTimeout(resolve, RECONNECT_MS));
+  }
+}
+
+async function listen(cluster, pageSignal, changed, connected) {
+  const ended = new AbortController();
+  const signal = AbortSignal.any([pageSignal, ended.signal]);
+  document.addEventListener("visibilitychange", () => ended.abort(), { signal });
+  try {
+    const response = await request(clusterPath(cluster, "moves", "stream"), { signal });
+    const reader = response.body.getReader();
+    connected(true);
+    while (!(await reader.read()).done) changed();
+  } catch {
+    // The caller shows that the stream is down, and tries again.
+  } finally {
+    ended.abort();
+  }
+}

@@ -1,0 +1,127 @@
+// Nodes by zone, with the listed moves drawn between them.
+
+import { get } from "../lib/api.js";
+import { drawing, h, replace, svg } from "../lib/dom.js";
+import { clusterPath, count, counted } from "../lib/format.js";
+import { live } from "../lib/live.js";
+import { STATE_TONES } from "../lib/terms.js";
+import { empty, form, legend, panel } from "../lib/widgets.js";
+import { layOut } from "./map-layout.js";
+
+const NOT_EVICTED = ["refused", "expired", "superseded"];
+const LEGEND = {
+  Node: "node",
+  Empty: "node vacant",
+  "Has held pods": "node held",
+  Cordoned: "node cordoned",
+  "Not Ready": "node unready",
+  Moving: "line info",
+  Landed: "line good",
+  "Missed or stuck": "line bad",
+  Proposed: "line info proposed",
+};
+
+function kindOf(node) {
+  if (!node.ready) return "unready";
+  if (node.cordoned) return "cordoned";
+  if (node.held) return "held";
+  return node.pods ? "" : "vacant";
+}
+
+const describe = (node) =>
+  `${node.name}: ${counted(node.pods, "pod")}, ${count(node.held)} held` +
+  `${node.cordoned ? ", cordoned" : ""}${node.ready ? "" : ", not Ready"}`;
+
+function arrow({ cells, size }, { from, to, kind }) {
+  if (from === to || !cells.has(from) || !cells.has(to)) return null;
+  const centre = ({ x, y }) => [x + size / 2, y + size / 2];
+  const [[x1, y1], [x2, y2]] = [from, to].map((name) => centre(cells.get(name)));
+  const bend = Math.min(0.25, 30 / Math.hypot(x2 - x1, y2 - y1));
+  const [cx, cy] = [(x1 + x2) / 2 + (y2 - y1) * bend, (y1 + y2) / 2 - (x2 - x1) * bend];
+  const degrees = (Math.atan2(y2 - cy, x2 - cx) * 180) / Math.PI;
+  const transform = `translate(${x2},${y2}) rotate(${degrees})`;
+  return [
+    svg("path", { class: `flow ${kind}`, d: `M${x1},${y1}Q${cx},${cy} ${x2},${y2}` }),
+    svg("path", { class: `flow tip ${kind}`, d: "M2,0l-9,-4v8z", transform }),
+  ];
+}
+
+function zoneLabel({ zone, nodes, y }) {
+  const sum = (field) => nodes.reduce((total, node) => total + node[field], 0);
+  const parts = [zone, counted(nodes.length, "node"), counted(sum("pods"), "pod")];
+  return svg("text", { x: 1, y }, `${parts.join(" · ")} · ${count(sum("held"))} held`);
+}
+
+function squares({ cells, size }, chosen) {
+  return [...cells.values()].map(({ node, x, y }) => {
+    const kind = `node ${kindOf(node)} ${node.name === chosen ? "chosen" : ""}`;
+    const place = { x, y, width: size, height: size, rx: size / 7 };
+    return svg("rect", { class: kind, "data-node": node.name, ...place },
+      svg("title", {}, describe(node)));
+  });
+}
+
+/** The keyboard's way to a node. Part of a name takes the first node that has it. */
+function finder(nodes, choose) {
+  const input = h("input", {
+    type: "search",
+    placeholder: "Find a node",
+    "aria-label": "Find a node",
+    oninput: () => input.setCustomValidity(""),
+  });
+  return form({}, () => {
+    const wanted = input.value.trim();
+    const names = nodes().map((node) => node.name);
+    const found = names.includes(wanted) ? wanted : names.find((name) => name.includes(wanted));
+    if (!wanted || found) return choose(wanted && found);
+    input.setCustomValidity("No node has such a name.");
+    input.reportValidity();
+  }, input);
+}
+
+export function mapPanel(scope, choose) {
+  const { signal, name } = scope;
+  const flows = { moves: [], proposals: [] };
+  const arrows = svg("g");
+  let nodes = [];
+  let layout;
+
+  // The arrows change far more often than thousands of squares do.
+  const drawArrows = () =>
+    layout && replace(arrows, [...flows.proposals, ...flows.moves].map((f) => arrow(layout, f)));
+
+  const onclick = ({ target: { dataset: { node } } }) =>
+    node && choose(node === scope.node ? null : node);
+
+  const map = drawing(signal, (width) => {
+    layout = layOut(nodes, width);
+    drawArrows();
+    const label = `${counted(nodes.length, "node")} in ${counted(layout.labels.length, "zone")}`;
+    return svg("svg", { width, height: layout.height, role: "img", "aria-label": label, onclick },
+      squares(layout, scope.node), arrows, layout.labels.map(zoneLabel));
+  });
+
+  const view = live(signal, () => get(clusterPath(name, "nodes"), signal), (loaded) => {
+    ({ nodes } = loaded);
+    if (!nodes.length) return empty("No nodes are known.");
+    map.repaint();
+    return [map.element, legend(LEGEND)];
+  }, 15_000);
+
+  return {
+    element: panel("Nodes by zone", finder(() => nodes, choose), view.element),
+    repaint: map.repaint,
+    showMoves(moves) {
+      flows.moves = moves
+        .filter((move) => !NOT_EVICTED.includes(move.state))
+        .map(({ from, to, landed_on, state }) =>
+          ({ from, to: landed_on ?? to, kind: STATE_TONES[state] }))
+        .reverse();
+      drawArrows();
+    },
+    showProposals(held) {
+      flows.proposals = held.map(({ node, to }) => ({ from: node, to, kind: "info proposed" }));
+      drawArrows();
+    },
+  };
+}
