@@ -40,8 +40,11 @@ class Postgres(Service):
 
     def restore(self, url: str, backup: Path) -> None:
         """Put a database back as it was dumped, cutting off whoever is connected to it."""
-        self.sql(self.url(), f"DROP DATABASE {url.rpartition('/')[2]} WITH (FORCE)")
-        self._tool("pg_restore", self.url(), "--create", str(backup))
+        name = url.rpartition("/")[2]
+        self.sql(self.url(), f"DROP DATABASE {name} WITH (FORCE)")
+        self.sql(self.url(), f"CREATE DATABASE {name}")
+        # A running rebalancer must not find the tables half filled.
+        self._tool("pg_restore", url, "--single-transaction", str(backup))
 
     def _start(self, stack: ExitStack) -> None:
         self.port = free_port()
