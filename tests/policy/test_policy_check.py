@@ -40,6 +40,7 @@ def test_arguments_limits_and_differences_are_in_plain_words():
 
 def test_json_spells_out_defaults_and_includes_what_enable_adds():
     policy = json.loads(check("-o", "json", "--enable", "RemoveFailedPods"))["policy"]
+    assert "created_before" not in policy["profiles"][0]["rules"][0]["scope"]
     added = policy["profiles"][0]["rules"][-1]
     assert (added["type"], added["min_age_s"]) == ("RemoveFailedPods", 3600)
     assert policy["dry_run"] is False

@@ -66,4 +66,5 @@ def _in_full(value: object) -> object:
         return value
     tag = value.__struct_config__.tag
     fields = {name: _in_full(each) for name, each in msgspec.structs.asdict(value).items()}
+    fields.pop("created_before", None)  # No policy file can set it.
     return {"type": tag, **fields} if tag else fields
