@@ -1,13 +1,15 @@
 PYTHON ?= python3
 BIN := .venv/bin
+RUNNABLE := .venv/runnable
 INSTALLED := .venv/installed
+PIP_INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
 
 # The tests start roost hundreds of times, and each start would compile it again.
 unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: bench demo test lint format soak schemas
 
-demo: $(INSTALLED)
+demo: $(RUNNABLE)
 	$(BIN)/roost demo
 
 # More workers than cores, since many tests wait on servers.
@@ -36,7 +38,11 @@ soak: $(INSTALLED)
 schemas: $(INSTALLED)
 	$(BIN)/python -m roost.bus.schemas schemas
 
-$(INSTALLED): pyproject.toml constraints.txt
+$(RUNNABLE): pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	$(PIP_INSTALL) .
+	touch $@
+
+$(INSTALLED): $(RUNNABLE)
+	$(PIP_INSTALL) '.[dev]'
 	touch $@
