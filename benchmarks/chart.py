@@ -48,7 +48,8 @@ def _panel(x: int, y: int, heading: str, values: dict[str, float]) -> Iterator[s
     yield _text(x, y, heading, 'fill="#57606a"')
     for line, (tool, value) in enumerate(values.items(), 1):
         width, base = round(_BAR * value / (max(values.values()) or 1)), y + line * _LINE
-        yield f'<rect x="{x}" y="{base - 13}" width="{width}" height="16" fill="{_TOOLS[tool][1]}"/>'
+        _, colour = _TOOLS[tool]
+        yield f'<rect x="{x}" y="{base - 13}" width="{width}" height="16" fill="{colour}"/>'
         yield _text(x + width + 6, base, f"{value:,.0f}" if value >= 100 else f"{value:.3g}")
 
 

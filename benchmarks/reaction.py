@@ -62,7 +62,7 @@ def _stage(plane: LoadedPlane, number: int) -> Trial:
     node = objects.node(home, labels)
     node["spec"]["unschedulable"] = True
     rules = {"nodeSelector": labels, "affinity": prefers(HOSTNAME, home)}
-    owner = objects.replica_set(name, plane.cluster.workloads[0].namespace, 1, rules)
+    owner = objects.replica_set(name, plane.cluster.workloads[1].namespace, 1, rules)
     pod = objects.pod(owner, f"{name}-away", plane.cluster.pools[pool][0])
     plane.load([node, owner, pod])
     return Trial(home, owner, pod)

@@ -28,4 +28,5 @@ def _constrained_plan(plane: LoadedPlane) -> Figures:
     ]
     moved = sorted(move["pod"].rpartition("-")[0] for move in planned["moves"])
     expect("workloads with one move each", moved, doubled_up)
-    return cost | {"moves": len(moved), "held": len(planned["held"])}
+    expect("held pods", planned["held"], [])
+    return cost | {"moves": len(moved)}

@@ -131,7 +131,7 @@ class Synthetic:
             placement = [home[(turn * REPLICAS + n) % len(home)] for n in range(REPLICAS)]
             if self.variant is Variant.ZONE_RETURNED and pool % ZONES == 0:
                 placement = self._spread(number, self._zones[1:])
-            return Workload(name, namespace, tuple(placement), f"pool-{pool}")
+            return Workload(name, "pooled", tuple(placement), f"pool-{pool}")
         placement = self._spread(number, self._zones)
         constrained = self.variant is Variant.CONSTRAINED and number % 3 == 1
         if constrained and number % 300 == 1:

@@ -12,6 +12,10 @@ profiles:
       - name: RemovePodsViolatingInterPodAntiAffinity
       - name: RemoveFailedPods
       - name: RemoveDuplicates
+        # Only in a small cluster do 15 replicas outnumber a pool's nodes, which would flatter
+        # the large one.
+        args:
+          namespaces: {exclude: [pooled]}
       - name: RemovePodsViolatingTopologySpreadConstraint
         args: {constraints: [DoNotSchedule, ScheduleAnyway]}
       - name: PodLifeTime
