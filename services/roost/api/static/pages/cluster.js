@@ -76,7 +76,7 @@ function panels(signal, name, node) {
 
 export function clusterPage({ signal, caller, parameters }, name) {
   const requested = h("div", { role: "status" });
-  const details = h("div", { class: "live stack short" });
+  const details = h("div", { class: "live stack" });
   const explain = explainForm(name);
   const state = row();
   const actions = row();

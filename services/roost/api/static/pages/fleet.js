@@ -49,7 +49,7 @@ function totals(clusters) {
 
 export function fleetPage({ signal }) {
   let clusters = [];
-  const list = h("section", { class: "panel", "aria-label": "Clusters" });
+  const list = h("section", { class: "panel fleet", "aria-label": "Clusters" });
   const order = choice("Order", ORDER_LABELS, showList);
   const search = h("input", {
     type: "search",

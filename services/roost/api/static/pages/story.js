@@ -102,7 +102,7 @@ function tell(story) {
   return [
     row(h("h1", {}, `${move.namespace}/${move.pod}`), stateBadge(move.state)),
     facts({
-      Move: [move.from ?? "no node", " → ", move.to ?? "no node in particular"],
+      Planned: [move.from ?? "no node", " → ", move.to ?? "no node in particular"],
       Why: decision.why,
       Workload: move.workload,
     }),

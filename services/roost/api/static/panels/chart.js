@@ -8,7 +8,7 @@ import { choice, empty, legend, panel } from "../lib/widgets.js";
 
 const RANGES = { "1h": "Last hour", "6h": "Last 6 hours", "24h": "Last day", "168h": "Last week" };
 const HOUR_MS = 3_600_000;
-const [HEIGHT, TOP, BOTTOM, LEFT] = [190, 8, 168, 46];
+const [HEIGHT, TOP, BOTTOM, LEFT] = [228, 8, 206, 46];
 const COLUMN = 3;
 
 /** The peak of each column, so that a week of samples draws quickly and loses no spike. */
@@ -32,7 +32,8 @@ function peaks(samples, start, end, columns) {
 
 function roundUp(number) {
   const magnitude = 10 ** Math.floor(Math.log10(Math.max(number, 1)));
-  return [2, 4, 6, 8, 10].map((step) => step * magnitude).find((top) => top >= number);
+  const tops = [1.2, 1.6, 2, 3, 4, 6, 8, 10].map((step) => Math.round(step * magnitude));
+  return tops.find((top) => top >= number && top % 2 === 0);
 }
 
 function plot({ samples, end, hours }, width) {

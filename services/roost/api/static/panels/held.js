@@ -7,7 +7,7 @@ import { live } from "../lib/live.js";
 import { podLink } from "../lib/terms.js";
 import { badge, button, empty, pager, panel, row, table } from "../lib/widgets.js";
 
-const PAGE = 25;
+const PAGE = 20;
 const COLUMNS = [
   ["Pod", (hold) => podLink(hold.cluster, hold.namespace, hold.pod)],
   ["Reason", (hold) => badge(hold.reason, hold.to ? "info" : "warn")],

@@ -3,7 +3,7 @@
 const LABEL = 20;
 const GAP = 8;
 const WANTED_HEIGHT = 260;
-const PITCHES = [34, 28, 22, 16, 12, 9, 7];
+const PITCHES = [40, 34, 28, 22, 16, 12, 9, 7];
 
 function arrange(zones, width, pitch) {
   const perRow = Math.max(1, Math.floor(width / pitch));

@@ -9,12 +9,14 @@ import { empty, form, legend, panel } from "../lib/widgets.js";
 import { layOut } from "./map-layout.js";
 
 const NOT_EVICTED = ["refused", "expired", "superseded"];
-const LEGEND = {
+const NODE_KEYS = {
   Node: "node",
   Empty: "node vacant",
   "Has held pods": "node held",
   Cordoned: "node cordoned",
   "Not Ready": "node unready",
+};
+const MOVE_KEYS = {
   Moving: "line info",
   Landed: "line good",
   "Missed or stuck": "line bad",
@@ -105,7 +107,7 @@ export function mapPanel(scope, choose) {
     ({ nodes } = loaded);
     if (!nodes.length) return empty("No nodes are known.");
     map.repaint();
-    return [map.element, legend(LEGEND)];
+    return [map.element, h("div", {}, legend(NODE_KEYS), legend(MOVE_KEYS))];
   }, 15_000);
 
   return {
