@@ -40,7 +40,10 @@ def _all_missed(feasible: int, size: int) -> NDArray[np.float64]:
 def every_run_is_good(totals: Ints, good: Mask, size: int) -> bool:
     """A quick sufficient test: each run holds a node that beats every node that is not good."""
     sure = (totals > (totals * ~good).max()).nonzero()[0]
-    return len(sure) > 0 and bool(np.diff(sure, prepend=sure[-1] - len(totals)).max() <= size)
+    if len(sure) == 0:
+        return False
+    around_the_end = sure[0] + len(totals) - sure[-1]
+    return bool((sure[1:] - sure[:-1]).max(initial=around_the_end) <= size)
 
 
 def chance_in_run(totals: Ints, good: Mask, size: int, starts: Ints) -> float:
