@@ -26,6 +26,7 @@ from roost.planning.journal import (
     ExecutorLost,
     Paused,
     Resumed,
+    Retired,
     Round,
 )
 from roost.planning.state import Book, Breaker, State
@@ -48,6 +49,8 @@ def evolve(state: State, entry: Entry) -> None:
             bookkeeping.record_outcome(state.book, change)
         case Round():
             bookkeeping.record_round(state, change, entry.at)
+        case Retired():
+            state.book.open, state.book.held, state.book.landings = {}, {}, {}
         case _:
             _switch_mode(state.book, change)
 

@@ -53,6 +53,14 @@ class Resumed(Tagged, frozen=True):
     why: str = ""
 
 
+class Retired(Tagged, frozen=True):
+    """No round will follow, so this ends the open `moves` and releases the `held` pods."""
+
+    why: str
+    moves: tuple[str, ...]
+    held: tuple[str, ...]
+
+
 class Transition(Value, frozen=True):
     """An open move's step to `evicted` or to one of its ends."""
 
@@ -101,6 +109,7 @@ Change = (
     | Configured
     | Paused
     | Resumed
+    | Retired
     | Round
 )
 

@@ -32,6 +32,7 @@ from roost.planning.journal import (
     ExecutorLost,
     Paused,
     Resumed,
+    Retired,
 )
 from roost.planning.state import State
 from roost.rebalancer.freshness import NEVER, ApiClock, Backlog
@@ -116,7 +117,9 @@ class Core:
         """Forget the cluster and free its name. A watcher that starts later joins anew."""
         self._record([Desynced(why)], self.time(now))
         gone = [Deleted(kind_of(fact), fact.key) for fact in self.state.cluster.all_facts()]
-        self._record([*gone, ExecutorLost()])
+        book = self.state.book
+        retired = Retired(why, tuple(sorted(book.open)), tuple(sorted(book.held)))
+        self._record([*gone, ExecutorLost(), retired])
         self._picture.listing.clear()
         self.progress.retired, self.progress.watcher, self.progress.listing = True, None, False
         self._clock, self._refused, self.heard = ApiClock(), None, NEVER

@@ -9,7 +9,7 @@ from roost.domain.facts import Fact, Node
 from roost.domain.moves import Hold, Move, MoveState
 from roost.domain.pods import Pod
 from roost.domain.selectors import ZONE
-from roost.planning.journal import Entry, Round, Transition
+from roost.planning.journal import Entry, Retired, Round, Transition
 from roost.planning.state import OpenMove
 from roost.store.rows import Row, maybe_name, name, remove, text, upsert
 from roost.store.tables import holds, moves, nodes, placements
@@ -39,6 +39,11 @@ class Projection:
                 self._steps.append((name(move), {"outcome_seq": seq}))
             case Round() as round_:
                 self._add_round(seq, entry.at, round_)
+            case Retired(why, ended, released):
+                for move in ended:
+                    end = Transition(move, MoveState.SUPERSEDED, f"the cluster was {why}")
+                    self._steps.append((name(move), _step(end, seq, entry.at)))
+                self._latest[holds].update(dict.fromkeys(map(name, released)))
 
     def put_fact(self, fact: Fact) -> None:
         if isinstance(fact, Pod):
