@@ -6,7 +6,14 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 
 from roost.bus.ports import Undecodable
-from roost.domain.events import Deleted, ListEnded, ListStarted, Upserted, WatcherStatus
+from roost.domain.events import (
+    Deleted,
+    ExecutorStatus,
+    ListEnded,
+    ListStarted,
+    Upserted,
+    WatcherStatus,
+)
 from roost.domain.facts import Node
 from roost.planning.journal import Configured, Desynced
 from roost.rebalancer.progress import SOURCES_KEPT
@@ -73,6 +80,8 @@ def restart_mid_list(rig):
         lambda rig: rig.read([], lost="the bus has a new epoch"),
         lambda rig: rig.read([Undecodable(b"?", "malformed")] * 3),
         lambda rig: rig.read(rig.watcher.stamp([HEARTBEAT], 1e300)),
+        lambda rig: rig.read(rig.watcher.stamp([Upserted(Node("c"))] * 3, rig.at + 1e8)),
+        lambda rig: rig.read(rig.executor.stamp([ExecutorStatus(apply=False)], rig.at + 3600)),
     ],
 )
 def test_a_loss_stops_decisions_and_resends_commands_once_a_full_list_came(fault):
@@ -86,6 +95,15 @@ def test_a_loss_stops_decisions_and_resends_commands_once_a_full_list_came(fault
     rig.watch(*full_list(rig.facts))
     assert rig.waiting is None
     assert rig.resent == [command]
+
+
+def test_a_clock_that_leaps_ahead_and_stays_there_is_followed():
+    rig = Rig.listed()
+    rig.at += 86400
+    rig.wait(12)
+    assert len(rig.resyncs) == 1
+    rig.watch(*full_list(rig.facts))
+    assert (rig.waiting, rig.core.time(rig.now)) == (None, rig.at)
 
 
 def test_a_list_with_a_hole_deletes_nothing():

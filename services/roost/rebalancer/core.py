@@ -95,8 +95,12 @@ class Core:
         for message in messages:
             if isinstance(message, Undecodable) or not 0 < message.at < _LATEST_TIME:
                 self._desync("a message could not be decoded")
-            elif self._belongs(message, now):
+            elif not self._belongs(message, now):
+                continue
+            elif self._clock.believes(message.at, now):
                 self._take(message, now)
+            else:
+                self._desync("a message was dated far ahead of the others")
         self._backlog.advance(len(messages), lag, now if asked is None else asked)
         executor_silent = self.time(now) - self.progress.executor_at > SILENCE_S
         if self.state.book.executor and executor_silent and self._stale(now) is None:

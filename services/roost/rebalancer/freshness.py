@@ -13,6 +13,8 @@ _DRIFT = 0.001
 """How much faster than the API server's the hub's clock may run."""
 _LATE_S = 5
 _CLOCK_WAS_SET_BACK_S = 60
+_LEAP_S = 600
+_LEAP_CONFIRMED_S = 10
 
 
 class Backlog:
@@ -40,9 +42,19 @@ class ApiClock:
         self._offset = NEVER
         self._observed = 0.0
         self._late_since: float | None = None
+        self._leapt_to = NEVER
 
     def at(self, now: float) -> float:
         return now + self._offset
+
+    def believes(self, at: float, now: float) -> bool:
+        """The journal's time never goes back, so a leap counts only once the clock stays there."""
+        if self._offset == NEVER or at < self.at(now) + _LEAP_S:
+            self._leapt_to = NEVER
+            return True
+        if abs(at - self._leapt_to) > _LEAP_S:
+            self._leapt_to = at
+        return at - self._leapt_to >= _LEAP_CONFIRMED_S
 
     def observe(self, at: float, now: float, *, live: bool) -> None:
         """`live` says that the message did not wait on the bus."""
