@@ -105,6 +105,7 @@ def command(
 ) -> None:
     """Check the hub's commands against one cluster, and evict."""
     check_cluster_name(cluster)
+    kafka.config()
     rules, steering = executor_rules(limits, windows), steer.steering()
 
     async def serve(readiness: Readiness) -> None:
@@ -113,7 +114,7 @@ def command(
 
         async with (
             open_edge(kafka, cluster, readiness) as edge,
-            connect(kubeconfig, context) as client,
+            connect(kubeconfig, context, readiness) as client,
         ):
             home = own_namespace(namespace, client.namespace)
             await run_executor(client, edge, home, rules, steering, readiness)

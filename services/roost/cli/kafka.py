@@ -39,6 +39,7 @@ class KafkaOptions:
     ] = DEFAULT_GROUP
 
     def config(self) -> KafkaConfig:
+        """A service calls this before it starts, so that a bad option is all that it says."""
         if not self.kafka:
             raise InputError("no broker is given: add --kafka HOST:PORT")
         config = KafkaConfig(

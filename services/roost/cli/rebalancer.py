@@ -63,14 +63,15 @@ def command(
     steer: Steer = False,
 ) -> None:
     """Journal each cluster's events and decide its moves. Several may share a fleet."""
-    from roost.rebalancer.service import run_rebalancer
-    from roost.store.schema import serve_database
-
     if not (where.database or where.data_dir):
         raise InputError("no database is given: add --database URL")
     address = where.address()
+    kafka.config()
 
     async def serve(readiness: Readiness) -> None:
+        from roost.rebalancer.service import run_rebalancer
+        from roost.store.schema import serve_database
+
         options = rebalancer_options(hub, planning, limits, notify, steer=steer)
         async with open_hub(kafka, readiness) as bus, serve_database(address, readiness) as db:
             await run_rebalancer(bus, db, options, readiness)

@@ -34,6 +34,8 @@ if TYPE_CHECKING:
     from roost.rebalancer.options import RebalancerOptions
     from roost.store.database import Database
 
+_STARTING = "start"
+
 
 @dataclass(frozen=True)
 class Target:
@@ -77,6 +79,7 @@ async def run_services(
         watching = await stack.enter_async_context(client())
         evicting = await stack.enter_async_context(client())
         home = own_namespace(target.namespace, evicting.namespace)
+        readiness.ok(_STARTING)
         await run_together(
             run_rebalancer(hub, database, options, readiness),
             run_watcher(
@@ -103,15 +106,16 @@ def command(
     from roost.store.schema import serve_database
 
     check_cluster_name(target.cluster)
+    if kafka.kafka:
+        kafka.config()
     address, rules, steering = where.address(), executor_rules(limits, planning), steer.steering()
 
     async def serve() -> None:
         readiness = Readiness()
         options = rebalancer_options(hub, planning, limits, notify, steer=steering is not None)
-        async with (
-            serve_database(address, readiness, migrate=True) as database,
-            api.serve(database, service, readiness),
-        ):
+        readiness.waiting(_STARTING, "the services have not started yet")
+        http = partial(api.serve, service=service, readiness=readiness)
+        async with serve_database(address, readiness, migrate=True, beside=http) as database:
             await run_services(target, database, kafka, options, rules, steering, readiness)
 
-    service.run_bare("roost", serve)
+    service.run_bare("run", serve)

@@ -2,6 +2,7 @@
 
 from functools import partial
 
+from roost.bus.topics import check_cluster_name
 from roost.cli.kafka import KafkaOptions, open_edge
 from roost.cli.options import ClusterName, Context, Kubeconfig, PolicyPath, with_groups
 from roost.cli.policy_files import PolicySource
@@ -22,6 +23,8 @@ def command(
 
     Give it the rebalancer's --policy if that needs measured usage.
     """
+    check_cluster_name(cluster)
+    kafka.config()
     policy_of = partial(PolicySource(policy).for_cluster, cluster)
 
     async def watch(readiness: Readiness) -> None:

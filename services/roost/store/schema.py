@@ -1,7 +1,7 @@
 """Opening a database: checking its schema version, and migrating it."""
 
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Callable
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext
 from functools import cache, partial
 from pathlib import Path
 
@@ -44,11 +44,16 @@ async def open_database(address: Address, *, migrate: bool = False) -> AsyncIter
 
 @asynccontextmanager
 async def serve_database(
-    address: Address, readiness: Readiness, *, migrate: bool = False
+    address: Address,
+    readiness: Readiness,
+    *,
+    migrate: bool = False,
+    beside: Callable[[Database], AbstractAsyncContextManager[object]] = nullcontext,
 ) -> AsyncIterator[Database]:
     """The database of a process that runs a rebalancer. It waits for Postgres and its schema.
 
-    SQLite belongs to this process alone, so it is always migrated.
+    SQLite belongs to this process alone, so it is always migrated. `beside` starts before the
+    wait, so that a server of /healthz answers during it.
     """
     readiness.waiting("database", "connecting")
     with sole_writer(address):
@@ -56,8 +61,9 @@ async def serve_database(
             if isinstance(address, SqliteAddress):
                 await upgrade(database)
             prepare = upgrade if migrate else check_schema
-            await retry("database", partial(prepare, database), readiness)
-            yield database
+            async with beside(database):
+                await retry("database", partial(prepare, database), readiness)
+                yield database
 
 
 async def check_schema(database: Database) -> None:
