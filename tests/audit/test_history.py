@@ -99,7 +99,7 @@ def test_times_as_people_type_them(text):
 
 def test_the_state_at_a_time_is_the_one_recorded_then(site):
     def on_home(at, cluster=None):
-        state, _ = state_at(DatabaseOptions(data_dir=site.folder), cluster, at)
+        _, state, _ = state_at(DatabaseOptions(data_dir=site.folder), cluster, at)
         return sum(pod.node == "home" for pod in state.cluster.pods.values())
 
     assert [on_home(f"2026-05-28T20:{at}Z") for at in ("28:00", "28:58", "30:00")] == [0, 1, 2]

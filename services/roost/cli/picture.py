@@ -62,11 +62,11 @@ class Picture(Source, Planning, DatabaseOptions):
         """What was in force then, except where an option differs from its default."""
         if self.filename:
             raise InputError("--at reads the journal and -f reads files; give one of them")
-        state, now = state_at(self, self.cluster, at)
+        cluster, state, now = state_at(self, self.cluster, at)
         then = state.book.configuration
         policy = with_enabled(then.policy, self.enable or ())
         if self.policy not in (None, FROM_CLUSTER):
-            policy = load_policy(self.policy, self.enable, self.cluster or "default")
+            policy = load_policy(self.policy, self.enable, cluster)
         given, defaults = self.settings(steer=self.steer), Settings()
         changed = {
             name: getattr(given, name)

@@ -49,13 +49,13 @@ async def one_cluster(database: "Database", cluster: str | None) -> str:
     return names[0]
 
 
-def state_at(where: DatabaseOptions, cluster: str | None, at: str) -> tuple["State", float]:
-    """The recorded state at the time `--at`, with the policy then in force, and that time."""
+def state_at(where: DatabaseOptions, cluster: str | None, at: str) -> tuple[str, "State", float]:
+    """The cluster's name, its state at the time `--at` with the policy then, and that time."""
     from roost.store.history import load_state
 
     when = parse_time("--at", at, time.time())
 
-    async def load(database: "Database") -> "State":
+    async def load(database: "Database") -> tuple[str, "State", float]:
         name = await one_cluster(database, plain_name(cluster))
         state = (await load_state(database, name, at=when)).state
         if not state.complete:
@@ -63,6 +63,6 @@ def state_at(where: DatabaseOptions, cluster: str | None, at: str) -> tuple["Sta
                 f"the journal of {name!r} has no complete picture of the cluster at {at}; "
                 "ask for a later time"
             )
-        return state
+        return name, state, when
 
-    return where.run(load), when
+    return where.run(load)
