@@ -1,11 +1,15 @@
 """What every command shares: help, usage errors and Ctrl-C."""
 
 import errno
+import os
 import re
+import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
+from roost import __version__
 from roost.cli import main
 
 
@@ -76,3 +80,19 @@ def test_a_full_disk_is_one_line(roost, monkeypatch):
     status, _, err = roost("--version")
     assert (status, len(err.splitlines())) == (1, 1)
     assert "No space left on device; free some space" in err
+
+
+@pytest.mark.parametrize(("typed", "offered"), [("expl", "explain"), ("plan --pol", "--policy")])
+def test_the_shell_completes_commands_and_options(typed, offered):
+    asked = {
+        "_ROOST_COMPLETE": "complete_bash",
+        "COMP_WORDS": f"roost {typed}",
+        "COMP_CWORD": str(len(typed.split())),
+    }
+    command = [sys.executable, "-m", "roost"]
+    assert subprocess.check_output(command, env=os.environ | asked, text=True).split() == [offered]
+
+
+def test_kubectl_finds_it_as_a_plugin():
+    plugin = Path(sys.executable).with_name("kubectl-roost")
+    assert subprocess.check_output([plugin, "--version"], text=True) == f"roost {__version__}\n"
