@@ -2,6 +2,8 @@
 
 import math
 
+from msgspec.structs import replace
+
 from roost.domain.events import Outcome, Result, Upserted, WatcherStatus
 from roost.domain.facts import Node
 from roost.planning.journal import ExecutorLost, Paused
@@ -173,3 +175,12 @@ def test_an_expired_or_paused_command_is_not_resent():
     for rig in (expired, paused):
         rig.wait(10)
         assert (rig.waiting, rig.resent) == (None, [])
+
+
+def test_a_command_is_not_resent_once_the_policy_turns_predictive():
+    rig = Rig.listed()
+    assert rig.decide()
+    predictive = replace(rig.configuration.policy, dry_run=True)
+    rig.configuration = replace(rig.configuration, policy=predictive)
+    rig.wait(10)
+    assert (rig.waiting, rig.resent) == (None, [])

@@ -223,6 +223,7 @@ class Core:
             and self.time(now) < command.expires_at
             and book.paused is None
             and book.configuration.settings.apply
+            and not book.configuration.policy.dry_run
             and self.waiting(now) is None
         )
 
