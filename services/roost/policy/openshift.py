@@ -15,6 +15,7 @@ from roost.policy.schema import (
     Positive,
     Section,
     at,
+    check_namespaces,
     read_section,
     refuse_both,
     refuse_repeats,
@@ -195,6 +196,7 @@ def _evictor(spec: Spec) -> Evictor:
 
 
 def _scope(namespaces: Namespaces) -> Scope:
+    check_namespaces("namespaces", namespaces.included + namespaces.excluded)
     with at("namespaces"):
         refuse_both(included=namespaces.included, excluded=namespaces.excluded)
         for name in namespaces.included:

@@ -17,6 +17,7 @@ from roost.policy.schema import (
     Positive,
     Section,
     at,
+    check_namespaces,
     refuse_both,
     unknown,
 )
@@ -38,6 +39,15 @@ PodState = Literal[
 MetricsSource = Literal["KubernetesMetrics", "Prometheus"]
 Percentages = dict[str, Annotated[float, msgspec.Meta(ge=0, le=100)]]
 _PLAIN_RESOURCES = ("cpu", "memory", "pods", "ephemeral-storage", model.METRIC_RESOURCE)
+_OWNER_KINDS = ("DaemonSet", "Job", "ReplicaSet", "ReplicationController", "StatefulSet")
+
+
+def _check_kinds(path: str, kinds: tuple[str, ...]) -> None:
+    """Any kind can own a pod, so only another spelling of a built-in one is surely a mistake."""
+    for kind in kinds:
+        for known in _OWNER_KINDS:
+            if kind != known and kind.strip().lower().removesuffix("s") == known.lower():
+                raise FieldError(path, unknown("kind", kind, [known]))
 
 
 class IncludeExclude(Section, frozen=True):
@@ -61,6 +71,7 @@ class NamespacedArgs(PluginArgs, frozen=True):
 
     def scope(self) -> Scope:
         self.namespaces.check("namespaces")
+        check_namespaces("namespaces", self.namespaces.include + self.namespaces.exclude)
         return Scope(self.namespaces.include, self.namespaces.exclude)
 
 
@@ -130,6 +141,7 @@ class DuplicatesArgs(NamespacedArgs, frozen=True):
     exclude_owner_kinds: tuple[str, ...] = ()
 
     def rule(self) -> Rule:
+        _check_kinds("excludeOwnerKinds", self.exclude_owner_kinds)
         return model.RemoveDuplicates(self.scope(), self.exclude_owner_kinds)
 
 
@@ -142,6 +154,7 @@ class UtilizationArgs(PluginArgs, frozen=True):
     def scope(self) -> Scope:
         if self.evictable_namespaces.include:
             raise FieldError("evictableNamespaces", "takes only exclude; drop include")
+        check_namespaces("evictableNamespaces", self.evictable_namespaces.exclude)
         return Scope(exclude=self.evictable_namespaces.exclude)
 
     def check_thresholds(self, *, from_query: bool = False) -> None:
@@ -232,6 +245,7 @@ class LifeTimeArgs(SelectingArgs, frozen=True):
 
     def rule(self) -> Rule:
         self.owner_kinds.check("ownerKinds")
+        _check_kinds("ownerKinds", self.owner_kinds.include + self.owner_kinds.exclude)
         if Condition() in self.conditions:
             raise FieldError("conditions", "an empty entry would match every pod; remove it")
         if self.max_pod_life_time_seconds is None and not (
@@ -274,6 +288,7 @@ class FailedPodsArgs(SelectingArgs, frozen=True):
     including_init_containers: bool = False
 
     def rule(self) -> Rule:
+        _check_kinds("excludeOwnerKinds", self.exclude_owner_kinds)
         return model.RemoveFailedPods(
             self.scope(),
             min_age_s=self.min_pod_lifetime_seconds,

@@ -1,5 +1,6 @@
 """Reads a document into typed sections. An error gives the path and the nearest valid name."""
 
+import re
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from difflib import get_close_matches
@@ -18,6 +19,7 @@ Int32 = Annotated[int, msgspec.Meta(ge=-(2**31), lt=2**31)]
 Name = Annotated[str, msgspec.Meta(min_length=1)]
 
 _MOST_CHOICES_LISTED = 8
+_NAMESPACE = re.compile(r"[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?")
 
 
 class Section(msgspec.Struct, frozen=True, rename="camel"):
@@ -109,3 +111,14 @@ def refuse_repeats(path: str, names: tuple[str, ...]) -> None:
     for index, name in enumerate(names):
         if name in names[:index]:
             raise FieldError(path, f"{name} is listed twice; keep one")
+
+
+def check_namespaces(path: str, names: tuple[str, ...]) -> None:
+    """Excluding a name that no namespace can have would protect nothing."""
+    for name in names:
+        if not _NAMESPACE.fullmatch(name):
+            raise FieldError(
+                path,
+                f"{name[:80]!r} cannot be a namespace; "
+                "list each name by itself, in lower case and without wildcards",
+            )
