@@ -8,7 +8,14 @@ from aiohttp.test_utils import RawTestServer
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 
 from roost.domain.errors import InputError
+from roost.executor.dispatcher import Dispatcher
+from roost.executor.rules import Rules
+from roost.store.address import locate
+from roost.store.schema import open_database
 from roost.telemetry.tracing import move_span, tracing
+from tests.executor.fake_cluster import FakeCluster
+from tests.rebalancer.fleet import Fleet, running
+from tests.support.hub import pod_named, replaced
 
 
 def two_services(endpoint):
@@ -20,7 +27,8 @@ def two_services(endpoint):
         learnt["result"] = "evicted"
 
 
-async def test_services_join_one_trace_from_the_moves_id_alone():
+@pytest.fixture
+async def collector():
     spans = {}
 
     async def collect(request):
@@ -29,8 +37,13 @@ async def test_services_join_one_trace_from_the_moves_id_alone():
             spans.update({span.name: span for span in resource.scope_spans[0].spans})
         return web.Response()
 
-    async with RawTestServer(collect) as collector:
-        await asyncio.to_thread(two_services, str(collector.make_url("/")))
+    async with RawTestServer(collect) as server:
+        yield str(server.make_url("/")), spans
+
+
+async def test_services_join_one_trace_from_the_moves_id_alone(collector):
+    endpoint, spans = collector
+    await asyncio.to_thread(two_services, endpoint)
     plan, evict = spans["plan m1"], spans["evict"]
     assert evict.trace_id == plan.trace_id != spans["plan m2"].trace_id
     assert (plan.parent_span_id, evict.parent_span_id) == (b"", plan.span_id)
@@ -38,6 +51,35 @@ async def test_services_join_one_trace_from_the_moves_id_alone():
         "roost.move": "m1",
         "roost.result": "evicted",
     }
+
+
+async def one_move(folder):
+    async with open_database(locate(None, folder), migrate=True) as db, Fleet(db) as fleet:
+        edge, cluster = await fleet.join("prod"), FakeCluster()
+        cluster.add("web")
+        cluster.change("web-0", uid=pod_named(edge.facts, "web-0").uid)
+        cluster.time, cluster.last_scene = edge.clock(), None
+        executor = Dispatcher(cluster, edge.bus, "uid-prod", "executor-1", lambda: cluster)
+        async with fleet.rebalancer(), running(executor.run(lambda: Rules(apply=True))):
+            await fleet.until_states("evicted")
+            await fleet.until_status("prod", lambda view: view.moving)
+            await edge.watcher.publish(replaced(edge.facts, await edge.command()))
+            await fleet.until_status("prod", lambda view: not view.moving)
+            await fleet.until_states("landed")
+
+
+async def test_a_move_is_one_trace_through_the_rebalancer_and_the_executor(collector, tmp_path):
+    endpoint, spans = collector
+
+    def traced():
+        with tracing("run", endpoint):
+            asyncio.run(one_move(tmp_path))
+
+    await asyncio.to_thread(traced)
+    root = spans.pop("move.planned")
+    assert {name: (span.trace_id, span.parent_span_id) for name, span in spans.items()} == (
+        dict.fromkeys(["evict", "move.evicted", "move.landed"], (root.trace_id, root.span_id))
+    )
 
 
 def test_without_an_endpoint_opentelemetry_is_not_imported():
