@@ -289,3 +289,15 @@ async def test_a_restored_backup_recovers_and_sends_no_stale_command(
         await eventually(lambda: edge.resyncs)
         await fleet.until_states("landed")
     assert len(edge.evictions) == sent
+
+
+async def test_a_running_edge_joins_an_empty_database_again(on_postgres, postgres, postgres_url):
+    fleet = on_postgres
+    empty = await asyncio.to_thread(postgres.dump, postgres_url)
+    edge = await fleet.join("prod", "api", "web")
+    async with fleet.rebalancer():
+        await edge.carry_out(await edge.command())
+        await fleet.until_states("landed", "planned")
+        await asyncio.to_thread(postgres.restore, postgres_url, empty)
+        await fleet.until_states("planned")
+        await fleet.until_status("prod", lambda view: view.fresh and view.pods == 2)
