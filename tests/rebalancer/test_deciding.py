@@ -4,7 +4,7 @@ import math
 
 from msgspec.structs import replace
 
-from roost.domain.events import Outcome, Result, Upserted, WatcherStatus
+from roost.domain.events import CLOCK_ERROR_S, Outcome, Result, Upserted, WatcherStatus
 from roost.domain.facts import Node
 from roost.planning.journal import ExecutorLost, Paused
 from roost.planning.snapshot import dump_state
@@ -184,3 +184,11 @@ def test_a_command_is_not_resent_once_the_policy_turns_predictive():
     rig.configuration = replace(rig.configuration, policy=predictive)
     rig.wait(10)
     assert (rig.waiting, rig.resent) == (None, [])
+
+
+def test_an_eviction_dated_after_its_own_report_counts_from_now():
+    rig = Rig.listed()
+    [command] = rig.decide()
+    rig.execute(Outcome(command.move, Result.EVICTED, evicted_at=rig.at + 1e8))
+    rig.decide()
+    assert rig.core.state.book.evictions[command.move].at == rig.at + CLOCK_ERROR_S

@@ -8,6 +8,8 @@ leaves the state alone, until `accept`.
 import math
 from collections.abc import Iterable, Sequence
 
+from msgspec.structs import replace
+
 from roost.bus.ports import Undecodable
 from roost.domain.commands import Command, CommandMessage, Evict, Resync
 from roost.domain.events import (
@@ -279,6 +281,9 @@ class Core:
             self.progress.executor_at = at
             news = event != book.executor
         else:
+            if (event.evicted_at or 0) > at + _CLOCK_SLACK_S:
+                # It would count against the rate until that date.
+                event = replace(event, evicted_at=None)
             news = event.move not in book.open or book.open[event.move].outcome != event
         if news:
             self._record([event], at)
