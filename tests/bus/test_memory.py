@@ -3,6 +3,7 @@ import asyncio
 import pytest
 
 from roost.bus.memory import MemoryBus
+from roost.bus.ports import BATCH_RECORDS
 from roost.domain.errors import UnavailableError
 from tests.bus.helpers import deletions, keys, publisher
 
@@ -27,6 +28,16 @@ async def test_a_bus_that_nobody_reads_refuses_more_and_the_gap_shows():
     await bus.read("a", position, 0)
     await events.publish(deletions(4))
     assert [r.message.number for r in (await bus.read("a", position, 0)).records] == [4]
+
+
+async def test_a_hub_that_read_ahead_and_failed_to_store_loses_nothing():
+    bus = MemoryBus()
+    await publisher(bus.edge("a")).publish(deletions(*range(3 * BATCH_RECORDS)))
+    stored = (await bus.read("a", None, 0)).position
+    unstored = await bus.read("a", stored, 0)
+    ahead = await bus.read("a", unstored.position, 0)
+    assert keys(ahead.records)[0] == str(2 * BATCH_RECORDS)
+    assert await bus.read("a", stored, 0) == unstored
 
 
 async def test_each_run_is_a_new_epoch():

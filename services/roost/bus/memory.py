@@ -65,6 +65,8 @@ class MemoryEdge:
     def __init__(self, capacity: int, deadline_s: float) -> None:
         self.event_log = _Log()
         self.command_log = _Log()
+        self.unstored = 0
+        """How many of the records just read the hub may still be storing when it reads on."""
         self._capacity = capacity
         self._deadline_s = deadline_s
 
@@ -122,17 +124,20 @@ class MemoryBus:
             await self._joins.until(one_joined)
 
     async def read(self, cluster: str, position: Position | None, wait_s: float) -> Batch:
-        log = self.edge(cluster).event_log
+        edge = self.edge(cluster)
+        log = edge.event_log
         lost = why_lost(position, self._epoch, log.first, log.end)
-        if position and not lost:
-            # To ask for a position is to say that everything before it is stored.
-            log.drop_before(position.offset)
+        start = position.offset if position and not lost else log.first
+        if not lost:
+            log.drop_before(start - edge.unstored)
             with contextlib.suppress(TimeoutError):
                 async with asyncio.timeout(wait_s):
-                    await log.reach(position.offset)
-        waiting = enumerate(itertools.islice(log.records, BATCH_RECORDS), log.first)
+                    await log.reach(start)
+        skipped = start - log.first
+        waiting = enumerate(itertools.islice(log.records, skipped, skipped + BATCH_RECORDS), start)
         records = [Record(offset, decode_event(raw)) for offset, raw in waiting]
-        offset = log.first + len(records)
+        offset = start + len(records)
+        edge.unstored = len(records) if offset < log.end else 0
         return Batch(records, Position(self._epoch, offset), log.end - offset, lost)
 
     async def send(self, cluster: str, messages: Sequence[CommandMessage]) -> None:
