@@ -58,7 +58,7 @@ class _FitArgs(_Args, frozen=True):
             for point in scoring.requested_to_capacity_ratio.shape
         )
         rising = points and all(a[0] < b[0] for a, b in pairwise(points))
-        if scoring.type == ScoringStrategy.RATIO and not rising:
+        if scoring.type == ScoringStrategy.RATIO.value and not rising:
             raise FieldError(
                 "scoringStrategy.requestedToCapacityRatio.shape",
                 "needs at least one point, in rising order of utilization",
