@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from benchmarks.synthetic import Synthetic, Variant
+from roost.sandbox.client import ApiError
 from roost.sandbox.control_plane import ControlPlane
 from roost.sandbox.manifests import Json
 from roost.sandbox.processes import LOOPBACK, Command, free_port, wait_until
@@ -48,7 +49,10 @@ class LoadedPlane(ControlPlane):
         name, namespace = metadata["name"], metadata.get("namespace")
         stored = self.client.request("GET", self.client.path(kind, name, namespace))
         only = f"metadata.name={name}"
-        cached = self.client.list(kind, namespace, fieldSelector=only, resourceVersion="0")
+        try:
+            cached = self.client.list(kind, namespace, fieldSelector=only, resourceVersion="0")
+        except ApiError:  # A cache that has fallen behind starts over, and refuses meanwhile.
+            return False
         return [each["metadata"] for each in cached] == [stored["metadata"]]
 
     def _start(self, stack: ExitStack) -> None:
