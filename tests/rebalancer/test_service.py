@@ -14,6 +14,7 @@ from roost.domain.errors import UnavailableError
 from roost.domain.events import Upserted
 from roost.domain.facts import Node
 from roost.rebalancer import core, service, worker
+from roost.rebalancer.turns import REST_PER_ROUND
 from roost.store import tables
 from roost.store.address import locate
 from roost.store.history import load_state
@@ -253,7 +254,7 @@ async def test_rounds_take_a_bounded_share_of_the_time_under_churn(fleet, monkey
         while len(starts) < 4:
             await edge.watcher.publish([churn()])
             await asyncio.sleep(0.005)
-    assert starts[3] - starts[0] >= 3 * 0.05 * worker.REST_PER_ROUND
+    assert starts[3] - starts[0] >= 3 * 0.05 * REST_PER_ROUND
 
 
 async def test_an_outage_of_postgres_loses_nothing(on_postgres, postgres):

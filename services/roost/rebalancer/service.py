@@ -116,7 +116,8 @@ class _Rebalancer:
     async def _hold(self, cluster: str, thread: ThreadPoolExecutor, outage: Outage) -> None:
         await check_schema(self._database)
         ownership = await Ownership.claim(self._database, cluster)
-        loaded = await load_state(self._database, cluster, seq=ownership.head.seq)
+        async with self._shared.turns.bulk:
+            loaded = await load_state(self._database, cluster, seq=ownership.head.seq)
         log.info("took the cluster", epoch=ownership.epoch, entries=ownership.head.seq)
         worker = Worker(self._shared, ownership, loaded, thread)
         try:

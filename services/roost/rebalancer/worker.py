@@ -5,7 +5,7 @@ import re
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import Executor
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from hashlib import sha256
 from typing import NamedTuple, TypeVar
@@ -25,6 +25,7 @@ from roost.rebalancer.core import Core
 from roost.rebalancer.options import RebalancerOptions
 from roost.rebalancer.progress import Progress
 from roost.rebalancer.reporting import move_notices
+from roost.rebalancer.turns import Turns
 from roost.store import outbox
 from roost.store.history import Loaded, pack_state
 from roost.store.ownership import Append, Commit, Ownership, RoundRefusedError, SetAside
@@ -32,8 +33,6 @@ from roost.store.requests import Action, Request
 from roost.telemetry.retry import Outage
 
 TICK_S = 1.0
-REST_PER_ROUND = 3
-"""After a round, none for this many times its cost: rounds use at most a quarter of a core."""
 _SEND_WITHIN_S = 2
 _QUOTED = re.compile(r"""['"].*?(?= - at `|$)""", re.DOTALL)
 """A decoder's error may quote the message, which could hold anything."""
@@ -50,6 +49,7 @@ class Shared:
     bus: HubBus
     options: RebalancerOptions
     latest_request: int = 0
+    turns: Turns = field(default_factory=Turns)
 
 
 class Received(NamedTuple):
@@ -81,11 +81,12 @@ class Worker:
         self._changed: float | None = None
 
     async def step(self) -> None:
-        until = time.monotonic() + TICK_S
         received = await self._next_batch()
-        while received.batch and received.batch.lag and time.monotonic() < until:
-            received = await self._store_and_read_on(received)
-        await self._store(*await self._gather(received))
+        async with self._shared.turns.to_ingest(len(received.entries)):
+            until = time.monotonic() + TICK_S
+            while received.batch and received.batch.lag and time.monotonic() < until:
+                received = await self._store_and_read_on(received)
+            await self._store(*await self._gather(received))
         await self._decide()
         await self._send()
         await self._keep_snapshot()
@@ -184,7 +185,7 @@ class Worker:
             return
         entry, cost_s = await self._compute(partial(_timed, partial(core.plan, now, slots)))
         metrics.ROUND.observe(cost_s)
-        self._rest_until = time.monotonic() + REST_PER_ROUND * cost_s
+        self._rest_until = self._shared.turns.rest_until(cost_s, time.monotonic())
         changed, self._changed = self._changed, None
         opened = 0
         if entry and isinstance(entry.change, Round):

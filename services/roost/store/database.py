@@ -1,5 +1,6 @@
 """Connections and transactions, alike on Postgres and SQLite."""
 
+import asyncio
 import sqlite3
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -15,6 +16,7 @@ from sqlalchemy.ext.asyncio import AsyncConnection, AsyncEngine, create_async_en
 from roost.domain.errors import UnavailableError
 from roost.store.address import Address, PostgresAddress, SqliteAddress
 
+CONNECTIONS = 20
 _STATEMENT_TIMEOUT_S = 120
 # A frozen rebalancer must not keep its successor waiting on a row lock.
 _ABANDON_WRITER = "SET LOCAL idle_in_transaction_session_timeout = '10s'"
@@ -41,6 +43,8 @@ class Database:
 
     def __init__(self, address: Address) -> None:
         self.address = address
+        # The pool's own queue times out, which would turn a busy spell into an outage.
+        self._queue = asyncio.Semaphore(CONNECTIONS)
         if isinstance(address, SqliteAddress):
             self._engine = _sqlite_engine(address)
             self._reader = self._engine
@@ -78,7 +82,7 @@ class Database:
     @asynccontextmanager
     async def _transaction(self, engine: AsyncEngine) -> AsyncIterator[AsyncConnection]:
         try:
-            async with engine.begin() as connection:
+            async with self._queue, engine.begin() as connection:
                 yield connection
         except _FAILURES as error:
             raise UnavailableError(self._describe(error)) from None
@@ -118,8 +122,8 @@ def _postgres_engine(address: PostgresAddress) -> AsyncEngine:
     return create_async_engine(
         "postgresql+asyncpg://",
         async_creator=connect,
-        pool_size=10,
-        max_overflow=10,
+        pool_size=CONNECTIONS,
+        max_overflow=0,
         hide_parameters=True,
     )
 

@@ -1,0 +1,50 @@
+"""A rebalancer with more work than it can do at once takes turns, and fails nothing."""
+
+import asyncio
+
+import pytest
+
+from roost.rebalancer.turns import BULK_AT_ONCE, BULK_ENTRIES, LONGEST_SHARED_REST_S, Turns
+from roost.store.address import locate
+from roost.store.database import CONNECTIONS, Database
+
+
+@pytest.mark.parametrize("clusters", [1, 10, 100])
+def test_the_rounds_of_busy_clusters_leave_most_of_the_core_and_starve_none(clusters):
+    turns, cost_s, now, rounds = Turns(), 0.01, 0.0, [0] * clusters
+    due = dict.fromkeys(range(clusters), 0.0)
+    while now < 60:
+        cluster = min(due, key=due.get)
+        now = max(now, due[cluster]) + cost_s
+        due[cluster] = turns.rest_until(cost_s, now)
+        rounds[cluster] += 1
+    assert 0.2 < sum(rounds) * cost_s / now < 0.45
+    assert min(rounds) >= 60 / LONGEST_SHARED_REST_S
+
+
+async def test_backlogs_queue_while_a_live_cluster_goes_straight_on():
+    turns, inside = Turns(), []
+
+    async def ingest(entries):
+        async with turns.to_ingest(entries):
+            inside.append(entries)
+            await asyncio.Event().wait()
+
+    tasks = [asyncio.create_task(ingest(entries)) for entries in [BULK_ENTRIES] * 10 + [1]]
+    await asyncio.sleep(0)
+    assert inside == [BULK_ENTRIES] * BULK_AT_ONCE + [1]
+    for task in tasks:
+        task.cancel()
+
+
+async def test_a_long_wait_for_a_connection_is_not_an_outage(postgres_url, tmp_path):
+    async with Database(locate(postgres_url, tmp_path)) as database:
+        database._engine.pool._timeout = 0.01
+
+        async def backend():
+            async with database.read() as connection:
+                rows = await connection.exec_driver_sql("SELECT pg_backend_pid(), pg_sleep(0.1)")
+                return rows.scalar()
+
+        backends = await asyncio.gather(*(backend() for _ in range(2 * CONNECTIONS)))
+    assert len(set(backends)) == CONNECTIONS
