@@ -68,7 +68,9 @@ class TopicWriter:
                 in_flight = await self._producer.send_batch(batch, self._topic, partition=0)
                 await asyncio.sleep(0)
         if in_flight:
-            await asyncio.wait_for(in_flight, self._deadline_s)
+            # Python 3.11's `wait_for` loses a cancellation that comes together with the answer.
+            async with asyncio.timeout(self._deadline_s):
+                await in_flight
 
     async def _start(self) -> None:
         await self._prepare()
