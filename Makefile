@@ -14,7 +14,7 @@ demo: $(RUNNABLE)
 
 # More workers than cores, since many tests wait on servers.
 test: lint
-	$(BIN)/pytest --numprocesses 3 --dist loadfile --durations 15
+	$(BIN)/pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder --durations 15
 
 # make bench DESCHEDULER=path/to/descheduler ONLY="plan zone"
 bench: $(INSTALLED)

@@ -4,6 +4,7 @@ import json
 import signal
 import time
 from contextlib import suppress
+from functools import partial
 
 import pytest
 import urllib3
@@ -70,6 +71,8 @@ def test_a_cron_job_comes_to_rest_and_names_the_rules_that_it_lacks(cluster, sta
         running("restless", "b"),
     )
     staged = time.time()
+    claimed = partial(cluster.client.get, "PersistentVolumeClaim", "data")
+    wait_until(lambda: claimed()["status"]["phase"] == "Bound", "the claim to be bound")
     wait_until(lambda: time.time() > staged + 2, "the pods to be older than the run")
     always = {"states": ["Running"], "labelSelector": {"matchLabels": {"app": "restless"}}}
     with cluster.referee() as referee:

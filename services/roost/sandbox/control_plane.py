@@ -180,6 +180,7 @@ class ControlPlane(Service):
                 "--secure-port=0",
                 "--kube-api-qps=2000",
                 "--kube-api-burst=4000",
+                "--pvclaimbinder-sync-period=1s",
                 "--flex-volume-plugin-dir=volume-plugins",
             )
             self._components.append(self.controller_manager)

@@ -76,7 +76,8 @@ class Watch:
                     return
                 item = event["object"]
                 self._deliver(item["metadata"]["uid"], None if event["type"] == "DELETED" else item)
-                self._position = item["metadata"]["resourceVersion"]
+                # A bulk load puts many objects in one revision, so a resume must repeat it.
+                self._position = str(_version(item) - 1)
 
     def _deliver(self, uid: str, item: Json | None) -> None:
         self._on_change(uid, item)
