@@ -52,15 +52,14 @@ class Etcd:
         return {b64decode(each["key"]).decode(): b64decode(each["value"]) for each in found}
 
     def write(self, entries: Iterable[tuple[str, bytes]]) -> None:
-        self._commit({"request_put": {"key": key.encode(), "value": data}} for key, data in entries)
+        puts = ({"request_put": {"key": key.encode(), "value": data}} for key, data in entries)
+        while batch := list(islice(puts, _BATCH)):
+            self._call("txn", {"success": batch})
 
     def delete(self, keys: Iterable[str]) -> None:
-        self._commit({"request_delete_range": {"key": key.encode()}} for key in keys)
-
-    def _commit(self, operations: Iterable[Json]) -> None:
-        remaining = iter(operations)
-        while batch := list(islice(remaining, _BATCH)):
-            self._call("txn", {"success": batch})
+        # A revision each, or a watch that resumes in the middle of one would keep some objects.
+        for key in keys:
+            self._call("deleterange", {"key": key.encode()})
 
     def _call(self, method: str, body: Json) -> Json:
         # msgspec writes bytes as base64, which is what etcd's JSON gateway reads.
