@@ -5,6 +5,7 @@ import random
 import signal
 import subprocess
 import sys
+import time
 
 import pytest
 
@@ -74,8 +75,9 @@ def test_it_resumes_after_sigkill_at_any_moment(cluster, roost):
     with cluster.referee() as referee:
         process = roost.start_run(cluster, *EAGER)
         for linger_s in (0, chance.uniform(0, 1.5), 0):
-            seen = len(evictions())
+            seen, started = len(evictions()), time.monotonic()
             roost.wait(lambda n=seen: len(evictions()) > min(n, 8), "the next eviction")
+            print(f"from the start to the next eviction: {time.monotonic() - started:.1f} s")
             process.wait(timeout=linger_s)
             process.stop()
             process.start()
@@ -87,7 +89,9 @@ def test_it_resumes_after_sigkill_at_any_moment(cluster, roost):
     roost.command("replay", "--verify", roost.storage)
 
 
-def test_the_demo_brings_three_replicas_home():
-    done = subprocess.run([sys.executable, "-m", "roost", "demo"], capture_output=True, text=True)
+@pytest.mark.parametrize("form", [[], ["--kafka-postgres"]], ids=["embedded", "split"])
+def test_the_demo_brings_three_replicas_home(form):
+    demo = [sys.executable, "-m", "roost", "demo", *form]
+    done = subprocess.run(demo, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     assert "3 evictions in the API server's audit log, and at most 1 replica down" in done.stdout

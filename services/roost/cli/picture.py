@@ -54,9 +54,8 @@ class Picture(Source, Planning, DatabaseOptions):
             loaded = load_cluster(
                 self, lambda own: policy or load_policy(self.policy, self.enable, name, own), update
             )
-        return State(
-            loaded.cluster, Book(Configured(loaded.policy, settings, scheduler))
-        ), loaded.now
+        book = Book(Configured(loaded.policy, settings, scheduler))
+        return State(loaded.cluster, book), loaded.now
 
     def _recorded(self, at: str) -> tuple[State, float]:
         """What was in force then, except where an option differs from its default."""
