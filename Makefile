@@ -14,7 +14,8 @@ demo: $(RUNNABLE)
 
 # More workers than cores, since many tests wait on servers.
 test: lint
-	$(BIN)/pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder --durations 15
+	$(BIN)/pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder -m 'not alone'
+	$(BIN)/pytest -m alone tests/e2e
 
 # make bench DESCHEDULER=path/to/descheduler ONLY="plan zone"
 bench: $(INSTALLED)

@@ -1,5 +1,7 @@
 """On 1,000 real node objects the scheduler samples, so only steered replacements get home."""
 
+import pytest
+
 from roost.sandbox.processes import free_port
 from tests.support import manifests as m
 from tests.support.deployed import EAGER, deployed
@@ -7,8 +9,10 @@ from tests.support.deployed import EAGER, deployed
 APPS = {f"app{i}": f"node-{50 * i + 7:03}" for i in range(20)}
 
 
+@pytest.mark.alone
 def test_forty_pods_are_held_without_steering_and_get_home_with_it(cluster):
-    cluster.load(m.node(f"node-{i:03}") for i in range(1000))
+    # Not a bulk load, after which the scheduler can lack some of the nodes.
+    cluster.add(m.node(f"node-{i:03}") for i in range(1000))
     cluster.add(
         *(
             m.running(app, ["node-000", "node-001"], affinity=m.prefers(m.HOSTNAME, home))

@@ -1,6 +1,7 @@
 """roost as a user runs it: in processes of its own, looked at through its command line."""
 
 import json
+import re
 from contextlib import contextmanager
 
 from roost.sandbox.processes import Supervisor
@@ -8,6 +9,7 @@ from roost.sandbox.services import ROOST, is_ready, start_service
 from tests.support.waiting import wait_until
 
 EAGER = ["--apply", "--rate=1000/m"]
+_TROUBLE = re.compile(r"warning|error|missed|refused|expired|stuck")
 
 
 class Deployed:
@@ -27,12 +29,14 @@ class Deployed:
         return self.start("run", kubeconfig, self.storage, "--settle=0", *arguments)
 
     def wait(self, check, what, timeout=90):
-        """A failure shows the end of each service's log."""
+        """A failure shows the troubles and the end of each service's log."""
         try:
             return wait_until(check, what, timeout)
         except Exception:
             for process in self.urls:
-                print(process.log.name, process.log.read_text()[-4000:], sep="\n")
+                lines = process.log.read_text().splitlines()
+                troubles = [line for line in lines if _TROUBLE.search(line)]
+                print(process.log.name, *troubles[:20], "...", *lines[-10:], sep="\n")
             raise
 
     def wait_ready(self):
