@@ -6,9 +6,9 @@ import httpx
 import pytest
 
 from roost.api.server import serve_api
+from roost.runtime.health import Readiness
 from roost.store.address import locate
 from roost.store.schema import open_database
-from roost.telemetry.health import Readiness
 from tests.support.recording import record_homecoming
 
 

@@ -6,8 +6,8 @@ import pytest
 from roost.api.server import serve_api
 from roost.api.tokens import Tokens
 from roost.domain.errors import InputError
+from roost.runtime.health import Readiness
 from roost.store import requests
-from roost.telemetry.health import Readiness
 from tests.support.recording import Recorder
 
 PROD = "/api/v1/clusters/prod"

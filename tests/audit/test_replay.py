@@ -8,8 +8,8 @@ from msgspec.structs import replace
 from sqlalchemy import text
 
 from roost.audit.replay import replay
-from roost.planning.journal import PLANNER_VERSION, Entry, Round
-from roost.planning.state import State
+from roost.journal.entries import PLANNER_VERSION, Entry, Round
+from roost.journal.state import State
 from roost.store.history import pack_state
 from roost.store.ownership import Append, Commit
 from roost.store.upkeep import prune

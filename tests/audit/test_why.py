@@ -1,5 +1,5 @@
 from roost.domain.events import Outcome, Result
-from roost.planning.journal import Paused, Resumed
+from roost.journal.entries import Paused, Resumed
 from roost.store.upkeep import prune
 from tests.support.manifests import node, pdb, pod, running
 from tests.support.recording import HOME, Recorder, home, record_homecoming

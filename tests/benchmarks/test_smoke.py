@@ -11,9 +11,9 @@ from benchmarks.lab import POLICIES, Lab
 from benchmarks.measure import WrongAnswerError
 from benchmarks.synthetic import Synthetic, Variant, fact_of
 from benchmarks.targets import verdicts
-from roost.cli.policy_files import load_policy
-from roost.planning.evolve import evolve
-from roost.planning.journal import Entry
+from roost.journal.entries import Entry
+from roost.journal.evolve import evolve
+from roost.runtime.policy_files import load_policy
 from tests.support.planning import plan_of, state_of
 
 

@@ -4,7 +4,7 @@ import secrets
 from roost.bus.publisher import Publisher
 from roost.domain.commands import CommandMessage, Evict, Resync
 from roost.domain.events import Deleted
-from roost.telemetry.retry import retry
+from roost.runtime.retry import retry
 
 PATIENCE_S = 90
 

@@ -17,7 +17,7 @@ from roost.bus.kafka.config import KafkaConfig
 from roost.bus.kafka.edge import KafkaEdge
 from roost.bus.kafka.hub import KafkaHub
 from roost.domain.errors import UnavailableError
-from roost.telemetry.health import Readiness
+from roost.runtime.health import Readiness
 from tests.bus.helpers import (
     assigned,
     deletions,

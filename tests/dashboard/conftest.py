@@ -7,9 +7,9 @@ import pytest_asyncio
 from playwright.async_api import async_playwright, expect
 
 from roost.api.server import serve_api
+from roost.runtime.health import Readiness
 from roost.store.address import locate
 from roost.store.schema import open_database
-from roost.telemetry.health import Readiness
 from tests.dashboard.chromium import QUIET_FLAGS, find_or_install
 
 

@@ -6,7 +6,7 @@ from collections import Counter
 from msgspec.structs import replace
 
 from roost.domain.events import Upserted
-from roost.planning.journal import Paused, Resumed
+from roost.journal.entries import Paused, Resumed
 from roost.rebalancer.reporting import status_of
 from roost.store.ownership import Append, Commit, Ownership, Report
 from roost.store.requests import Action

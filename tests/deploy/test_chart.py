@@ -9,11 +9,11 @@ from typer.main import get_command
 
 from roost import __version__
 from roost.cli.main import build_app
-from roost.cli.policy_files import load_policy
 from roost.domain.markers import OWN_POD_LABEL
 from roost.kube.rights import Right, executor_rights, watcher_rights
 from roost.kube.webhooks import webhook_entry
 from roost.policy.model import DEFAULT_POLICY
+from roost.runtime.policy_files import load_policy
 from roost.sandbox.client import ApiError
 from roost.sandbox.processes import Supervisor
 from tests.deploy.chart import (

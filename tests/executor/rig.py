@@ -15,8 +15,8 @@ from roost.domain.events import MESSAGE_VERSION, ExecutorStatus, Outcome
 from roost.executor.rules import Rules
 from roost.executor.service import run_executor
 from roost.kube.client import connect
+from roost.runtime.health import Readiness
 from roost.sandbox.manifests import resource
-from roost.telemetry.health import Readiness
 from tests.support.waiting import eventually, wait_until
 
 APPLY = Rules(apply=True)

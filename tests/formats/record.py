@@ -20,8 +20,8 @@ from roost.audit.times import Span
 from roost.bus.codec import encode
 from roost.domain.commands import CommandMessage
 from roost.domain.events import MESSAGE_VERSION, EventMessage
-from roost.planning.journal import Entry
-from roost.planning.state import Book
+from roost.journal.entries import Entry
+from roost.journal.state import Book
 from roost.store.address import SqliteAddress
 from roost.store.requests import Action, submit
 from roost.store.schema import open_database

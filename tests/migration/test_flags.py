@@ -16,8 +16,8 @@ from roost.cli.descheduler.https import serve_https
 from roost.cli.descheduler.service import Service
 from roost.domain.errors import InputError
 from roost.executor.certificate import Identity, renewed
+from roost.runtime.health import Readiness
 from roost.sandbox.processes import LOOPBACK, free_port
-from roost.telemetry.health import Readiness
 from tests.support.policies import document
 
 

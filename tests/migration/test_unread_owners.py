@@ -5,7 +5,7 @@ import pytest
 from roost.cli.descheduler.evicting import inferred_family
 from roost.domain.reasons import Reason
 from roost.kube.decode import fact_from_manifest
-from roost.planning.protections import Workload, unsettled
+from roost.safety.protections import Workload, unsettled
 from tests.support.manifests import deployment, pod, replica_set, stateful_set
 
 OLD, NEW = (replica_set(f"web-{tag}", owner=deployment("web")) for tag in ("old", "new"))

@@ -1,7 +1,7 @@
 """`explain` says by how much a held pod misses, and never contradicts its own table."""
 
-from roost.planning.explain import explain
-from roost.planning.snapshot import dump_state
+from roost.explain.explanation import explain
+from roost.journal.snapshot import dump_state
 from roost.policy.model import RemovePodsViolatingNodeTaints
 from tests.support.manifests import HOSTNAME, node, prefers, requires, running, taint
 from tests.support.planning import NOW, policy_with, state_of

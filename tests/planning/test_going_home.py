@@ -2,8 +2,8 @@
 
 import pytest
 
+from roost.journal.snapshot import dump_state
 from roost.planning.plan import plan
-from roost.planning.snapshot import dump_state
 from roost.policy.model import Evictor
 from tests.support.manifests import (
     HOSTNAME,

@@ -7,11 +7,11 @@ from msgspec.structs import replace
 
 from roost.domain.durations import Rate
 from roost.domain.events import Deleted, ExecutorStatus, Outcome, Result, Upserted
+from roost.journal.entries import Entry, ExecutorLost, Paused, Resumed
+from roost.journal.evolve import evolve
+from roost.journal.snapshot import dump_state, load_state
 from roost.planning.decide import decide
-from roost.planning.evolve import evolve
-from roost.planning.journal import Entry, ExecutorLost, Paused, Resumed
 from roost.planning.plan import plan
-from roost.planning.snapshot import dump_state, load_state
 from roost.policy.model import DEFAULT_POLICY
 from tests.support.manifests import HOSTNAME, affinities, node, pdb, prefers, running, taint
 from tests.support.planning import NOW, facts_of, policy_with, state_of

@@ -4,7 +4,7 @@ from msgspec.structs import replace
 
 from roost.domain.durations import Rate
 from roost.domain.events import Deleted, Outcome, Result
-from roost.planning.snapshot import dump_state, load_state
+from roost.journal.snapshot import dump_state, load_state
 from tests.planning.test_life_of_a_move import NODES, Hub, web
 
 

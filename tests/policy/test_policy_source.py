@@ -7,10 +7,10 @@ import pytest
 from prometheus_client import REGISTRY
 from structlog.testing import capture_logs
 
-from roost.cli.policy_files import IDLE_POLICY, PolicySource, load_policy, load_scheduler_config
 from roost.domain.errors import InputError
 from roost.domain.facts import KubeDescheduler
 from roost.policy.model import DEFAULT_POLICY
+from roost.runtime.policy_files import IDLE_POLICY, PolicySource, load_policy, load_scheduler_config
 from tests.support.policies import document
 
 

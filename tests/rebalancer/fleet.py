@@ -9,9 +9,9 @@ from roost.bus.publisher import Publisher
 from roost.domain.commands import Evict
 from roost.rebalancer.options import RebalancerOptions
 from roost.rebalancer.service import run_rebalancer
+from roost.runtime.health import Readiness
 from roost.store import tables
 from roost.store.status import list_clusters
-from roost.telemetry.health import Readiness
 from tests.store.journals import rows
 from tests.support.hub import (
     ACTING,

@@ -3,8 +3,8 @@
 import msgspec
 
 from roost.domain.commands import Evict, Resync
-from roost.planning.evolve import evolve
-from roost.planning.state import State
+from roost.journal.evolve import evolve
+from roost.journal.state import State
 from roost.rebalancer.core import Core
 from roost.rebalancer.progress import Progress
 from tests.support.hub import ACTING, HEARTBEAT, Source, away_from_home, configured, full_list

@@ -6,8 +6,8 @@ from msgspec.structs import replace
 
 from roost.domain.events import CLOCK_ERROR_S, Outcome, Result, Upserted, WatcherStatus
 from roost.domain.facts import Node
-from roost.planning.journal import ExecutorLost, Paused
-from roost.planning.snapshot import dump_state
+from roost.journal.entries import ExecutorLost, Paused
+from roost.journal.snapshot import dump_state
 from tests.rebalancer.rig import Rig
 from tests.support.hub import ACTING, HEARTBEAT, away_from_home, evicted, full_list, replaced
 

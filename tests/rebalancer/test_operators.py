@@ -12,14 +12,14 @@ from roost.audit.replay import replay
 from roost.cli.notify import NotifyOptions
 from roost.cli.options import Limits, Planning
 from roost.cli.rebalancer import HubOptions, rebalancer_options
-from roost.planning.journal import Configured, Paused, Resumed
+from roost.journal.entries import Configured, Paused, Resumed
+from roost.runtime.health import Readiness
 from roost.store import tables, upkeep
 from roost.store.address import locate
 from roost.store.chain import decode_entry
 from roost.store.history import load_state
 from roost.store.requests import Action, submit
 from roost.store.schema import open_database
-from roost.telemetry.health import Readiness
 from tests.rebalancer.fleet import Fleet
 from tests.store.journals import rows
 from tests.support.hub import configured

@@ -3,9 +3,9 @@
 import msgspec
 
 from roost.domain.moves import MoveState
-from roost.planning.evolve import evolve
-from roost.planning.snapshot import dump_state, load_state
-from roost.planning.state import State
+from roost.journal.evolve import evolve
+from roost.journal.snapshot import dump_state, load_state
+from roost.journal.state import State
 from roost.rebalancer.core import RESEND_S, Core
 from roost.rebalancer.progress import Progress
 from tests.simulation.world import DAY_S, START, Fault

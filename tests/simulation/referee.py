@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from roost.domain import markers
 from roost.domain.moves import MoveState
 from roost.domain.pods import Pod
-from roost.planning.journal import Paused, Resumed, Round
+from roost.journal.entries import Paused, Resumed, Round
 from tests.simulation.scenario import Workload
 from tests.simulation.world import Violation
 

@@ -11,7 +11,7 @@ from roost.domain.pods import PodShape, PodTerm, Preference, SpreadConstraint
 from roost.domain.selectors import HOSTNAME, ZONE, NodeTerm, Requirement, equality_selector
 from roost.domain.settings import Settings
 from roost.executor.rules import Rules
-from roost.planning.journal import Configured
+from roost.journal.entries import Configured
 from roost.policy import model
 from roost.scheduling.config import Profile, SchedulerConfig, ScoringStrategy
 from tests.simulation.world import DAY_S, START

@@ -6,12 +6,12 @@ import msgspec
 from msgspec.structs import replace
 
 from roost.domain.facts import REQUIRED_KINDS, Namespace
+from roost.journal.entries import Entry, Round
+from roost.journal.evolve import evolve
+from roost.journal.snapshot import dump_state
+from roost.journal.state import Book, State
 from roost.planning.decide import decide
-from roost.planning.evolve import evolve
-from roost.planning.journal import Entry, Round
 from roost.planning.plan import plan
-from roost.planning.snapshot import dump_state
-from roost.planning.state import Book, State
 from tests.simulation.api_server import ApiServer
 from tests.simulation.bus import LATENCY_S, Topic
 from tests.simulation.controllers import Controllers

@@ -5,10 +5,11 @@ from msgspec.structs import replace
 
 from roost.executor import checks, limits
 from roost.executor.ledger import Ledger
-from roost.planning import lifecycle, protections, search
+from roost.journal.state import State
+from roost.planning import lifecycle, search
 from roost.planning.limits import CycleLimits
 from roost.planning.penalties import Penalties
-from roost.planning.state import State
+from roost.safety import protections
 from tests.simulation.simulation import Simulation, simulate
 from tests.simulation.world import Fault, Violation
 

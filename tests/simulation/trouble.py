@@ -1,7 +1,7 @@
 """What befalls the cluster and the services from outside."""
 
 from roost.domain.selectors import NO_SCHEDULE, Taint
-from roost.planning.journal import Paused, Resumed
+from roost.journal.entries import Paused, Resumed
 from tests.simulation.world import Fault
 
 _DEDICATED = Taint("dedicated", NO_SCHEDULE)

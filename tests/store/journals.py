@@ -2,7 +2,7 @@
 
 from sqlalchemy import select
 
-from roost.planning.journal import Round
+from roost.journal.entries import Round
 from roost.store.ownership import Append, Commit
 from tests.rebalancer.rig import Rig
 from tests.support.hub import away_from_home, configured, evicted, replaced

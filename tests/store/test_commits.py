@@ -9,7 +9,7 @@ from roost.domain.commands import CommandMessage, Resync
 from roost.domain.errors import InputError, UnavailableError
 from roost.domain.events import Deleted, Upserted
 from roost.domain.facts import Node
-from roost.planning.journal import Entry
+from roost.journal.entries import Entry
 from roost.store import outbox, tables
 from roost.store.history import load_state
 from roost.store.outbox import Notice

@@ -4,9 +4,9 @@ import pytest
 from sqlalchemy import delete, func, update
 
 from roost.domain.errors import InputError
-from roost.planning.evolve import evolve
-from roost.planning.snapshot import dump_state
-from roost.planning.state import State
+from roost.journal.evolve import evolve
+from roost.journal.snapshot import dump_state
+from roost.journal.state import State
 from roost.store import tables
 from roost.store.chain import Head
 from roost.store.history import DamagedJournalError, load_state, pack_state

@@ -5,7 +5,7 @@ import pytest
 from roost.domain.facts import NodePool
 from roost.domain.pods import PodShape
 from roost.domain.selectors import NodeTerm, Taint, Toleration
-from roost.planning.node_pools import supply_advice
+from roost.explain.node_pools import supply_advice
 from roost.policy.label_selectors import parse_selector
 from tests.support.planning import state_of
 

@@ -13,13 +13,13 @@ from msgspec.structs import replace
 from roost.domain.facts import Node
 from roost.domain.pods import Pod
 from roost.domain.selectors import HOSTNAME, ZONE, selects, tolerates
-from roost.planning.clock import Clock
 from roost.planning.penalties import Penalties
 from roost.planning.plan import plan
 from roost.planning.strategies.spread import NO_TOPOLOGY
 from roost.planning.trial import supposing
 from roost.policy import model
 from roost.policy.model import Policy, Profile
+from roost.safety.clock import Clock
 from tests.support import manifests as k
 from tests.support.planning import NOW, facts_of, policy_with, state_of
 

@@ -4,9 +4,9 @@ import pytest
 
 from roost.domain.facts import NodeUsage, PodUsage, QueryResult
 from roost.domain.selectors import HOSTNAME
-from roost.planning.bookkeeping import SAMPLE_LAG_S
+from roost.journal.bookkeeping import SAMPLE_LAG_S
+from roost.journal.state import Eviction
 from roost.planning.plan import plan
-from roost.planning.state import Eviction
 from roost.scheduling.config import Profile, SchedulerConfig, ScoringStrategy
 from tests.support import manifests as k
 from tests.support.planning import NOW, destinations, plan_of, reasons, state_of

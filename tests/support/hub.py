@@ -18,7 +18,7 @@ from roost.domain.facts import REQUIRED_KINDS, kind_of
 from roost.domain.pods import Pod
 from roost.domain.selectors import HOSTNAME
 from roost.domain.settings import Settings
-from roost.planning.journal import Configured
+from roost.journal.entries import Configured
 from roost.policy.model import DEFAULT_POLICY
 from roost.scheduling.config import SchedulerConfig
 from tests.support.manifests import node, prefers, running

@@ -2,10 +2,10 @@
 
 from roost.domain.facts import REQUIRED_KINDS
 from roost.domain.settings import Settings
+from roost.journal.entries import Configured
+from roost.journal.state import Book, State
 from roost.kube.decode import fact_from_manifest
-from roost.planning.journal import Configured
 from roost.planning.plan import plan
-from roost.planning.state import Book, State
 from roost.policy.model import DEFAULT_POLICY, Evictor, Policy, Profile
 from roost.scheduling.config import SchedulerConfig
 

@@ -16,8 +16,8 @@ from roost.domain.events import (
 )
 from roost.domain.facts import REQUIRED_KINDS, kind_of
 from roost.domain.settings import Settings
-from roost.planning.journal import Configured
-from roost.planning.state import State
+from roost.journal.entries import Configured
+from roost.journal.state import State
 from roost.policy.model import DEFAULT_POLICY
 from roost.rebalancer.core import Core
 from roost.scheduling.config import SchedulerConfig

@@ -11,7 +11,7 @@ from roost.domain.events import Deleted, ListEnded, ListStarted, Upserted, Watch
 from roost.domain.facts import kind_of
 from roost.kube.client import connect
 from roost.policy.model import DEFAULT_POLICY
-from roost.telemetry.health import Readiness
+from roost.runtime.health import Readiness
 from roost.watcher.pace import Pace
 from roost.watcher.service import run_watcher
 from tests.support.waiting import eventually

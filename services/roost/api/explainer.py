@@ -6,7 +6,7 @@ from litestar.exceptions import HTTPException, NotFoundException, TooManyRequest
 
 from roost.audit.walk import Walk
 from roost.domain.errors import InputError
-from roost.planning.explain import Explanation, explain
+from roost.explain.explanation import Explanation, explain
 from roost.store.database import Database
 from roost.store.history import DamagedJournalError, load_state
 

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 from roost.api.explainer import Explainer
 from roost.api.tokens import Tokens
+from roost.runtime.health import Readiness
 from roost.store.database import Database
-from roost.telemetry.health import Readiness
 
 
 @dataclass

@@ -18,7 +18,7 @@ from roost.audit.story import Story, story_of
 from roost.audit.times import parse_span
 from roost.domain.moves import MoveState
 from roost.domain.reasons import Reason
-from roost.planning.explain import Explanation
+from roost.explain.explanation import Explanation
 from roost.store import queries, queries_cluster, requests
 from roost.store.queries import MoveFilter, MoveKey, MoveView
 from roost.store.queries_cluster import HoldKey, HoldView, NodeView, Sample

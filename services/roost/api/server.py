@@ -13,10 +13,10 @@ from roost.api.explainer import Explainer
 from roost.api.hub import Hub
 from roost.api.tokens import Tokens
 from roost.domain.errors import InputError
+from roost.runtime.health import Readiness, cannot_listen
+from roost.runtime.retry import retry
 from roost.store.database import Database
 from roost.store.schema import check_schema
-from roost.telemetry.health import Readiness, cannot_listen
-from roost.telemetry.retry import retry
 
 _PART = "api"
 _CHECK_EVERY_S = 5

@@ -18,8 +18,8 @@ from roost.audit.times import Span
 from roost.audit.walk import Walk, nothing_recorded
 from roost.bus.topics import check_cluster_name
 from roost.domain.errors import InputError
-from roost.planning.snapshot import dump_state, load_state
-from roost.planning.state import State
+from roost.journal.snapshot import dump_state, load_state
+from roost.journal.state import State
 from roost.store.chain import Head, Link
 from roost.store.database import Database
 from roost.store.history import DamagedJournalError, pack_state

@@ -10,9 +10,9 @@ from msgspec.structs import replace
 from roost.audit.times import Span
 from roost.audit.walk import Walk, nothing_recorded
 from roost.domain.moves import Move, MoveState
-from roost.planning.journal import Entry, Round
+from roost.journal.entries import Entry, Round
+from roost.journal.state import State
 from roost.planning.plan import Plan, PlannedMove, plan
-from roost.planning.state import State
 from roost.policy.model import Policy
 from roost.store.database import Database
 from roost.store.queries import moment

@@ -10,8 +10,8 @@ import msgspec
 from roost.audit.times import format_time
 from roost.audit.walk import Walk
 from roost.domain.errors import RoostError
+from roost.journal.entries import PLANNER_VERSION, Round
 from roost.planning.decide import decide
-from roost.planning.journal import PLANNER_VERSION, Round
 from roost.store.chain import Head, Link
 from roost.store.database import Database
 from roost.store.history import snapshot_equals

@@ -9,7 +9,7 @@ from roost.audit.trigger import Evidence, Trigger, infer_trigger
 from roost.domain.errors import InputError
 from roost.domain.events import Outcome, Result
 from roost.domain.moves import Candidate, Hold
-from roost.planning.journal import Configured, Entry, Round
+from roost.journal.entries import Configured, Entry, Round
 from roost.store import queries
 from roost.store.chain import Link, decode_entry
 from roost.store.database import Database

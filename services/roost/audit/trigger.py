@@ -19,7 +19,7 @@ from roost.domain.owners import Owner
 from roost.domain.pods import Pod
 from roost.domain.reasons import Reason
 from roost.domain.selectors import selects
-from roost.planning.journal import Change, Configured, Entry, Resumed
+from roost.journal.entries import Change, Configured, Entry, Resumed
 from roost.store.queries import MoveView, moment
 
 RECENT_S = 5

@@ -5,9 +5,9 @@ from collections.abc import AsyncIterator, Iterable, Iterator
 import msgspec
 
 from roost.domain.errors import InputError, RoostError
-from roost.planning.evolve import evolve
-from roost.planning.journal import Entry
-from roost.planning.state import State
+from roost.journal.entries import Entry
+from roost.journal.evolve import evolve
+from roost.journal.state import State
 from roost.store.chain import Head, Link, chain_hash, decode_entry
 from roost.store.history import DamagedJournalError, read_extent, read_links, read_snapshot
 from roost.store.queries_journal import Connection

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Annotated
 from roost.cli.db import DatabaseOptions
 from roost.cli.options import option, with_groups
 from roost.cli.service import ServiceOptions
+from roost.runtime.health import Readiness
 from roost.store.address import SqliteAddress
-from roost.telemetry.health import Readiness
 
 if TYPE_CHECKING:
     from roost.store.database import Database

@@ -11,9 +11,9 @@ from platformdirs import user_data_path
 
 from roost.cli.options import option, with_groups
 from roost.cli.terminal import progress, say
+from roost.runtime.secret_files import read_secret
 from roost.store.address import Address, locate
 from roost.store.folder import sole_writer
-from roost.telemetry.secret_files import read_secret
 
 if TYPE_CHECKING:
     from roost.store.database import Database

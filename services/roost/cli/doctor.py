@@ -131,7 +131,7 @@ class _Examination:
 
     async def _policy_files(self) -> Checks:
         from roost.cli.checks import Check, Status
-        from roost.cli.policy_files import PolicySource, load_policy
+        from roost.runtime.policy_files import PolicySource, load_policy
 
         location, enable, cluster = self._fleet.policy, self._fleet.enable, self._fleet.cluster
         if location and Path(location).is_dir():
@@ -170,8 +170,8 @@ class _Examination:
 
     async def _watcher(self, client: "KubeClient") -> Checks:
         from roost.cli import checks
-        from roost.cli.policy_files import load_policy
         from roost.kube.rights import watcher_rights
+        from roost.runtime.policy_files import load_policy
 
         if self._from_cluster:
             try:

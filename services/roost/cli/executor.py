@@ -22,7 +22,7 @@ from roost.domain.durations import parse_rate
 from roost.domain.errors import InputError
 from roost.executor.options import DEFAULT_SERVICE, SteeringOptions
 from roost.executor.rules import Rules
-from roost.telemetry.health import Readiness
+from roost.runtime.health import Readiness
 
 _IN_CLUSTER_LISTEN = "0.0.0.0:8443"
 _ADDRESS = re.compile(r"(?:\[([0-9a-f:.]+)\]|([a-z0-9.-]{1,253})):([0-9]{1,5})")

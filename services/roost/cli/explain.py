@@ -5,9 +5,9 @@ from typing import Annotated
 import typer
 
 from roost.cli.options import Format, Output, option, with_groups
-from roost.cli.picture import MoreFiles, Picture, note_unchecked
+from roost.cli.plan_input import MoreFiles, PlanInput, note_unchecked
 from roost.cli.terminal import counted, print_json, print_table, progress, say
-from roost.planning.explain import Explanation, NodeVerdict, explain
+from roost.explain.explanation import Explanation, NodeVerdict, explain
 
 _SHORT_NAMES = {
     "TaintToleration": "taints",
@@ -25,7 +25,7 @@ def command(
     target: Annotated[
         str, typer.Argument(metavar="NS/POD", help="A pod, NS/WORKLOAD or NS/KIND/NAME.")
     ],
-    picture: Picture,
+    given: PlanInput,
     more_files: MoreFiles = None,
     top: Annotated[
         int, option("--top", "How many fitting and how many refused nodes a table shows.", min=1)
@@ -33,7 +33,7 @@ def command(
     output: Output = Format.TABLE,
 ) -> None:
     """Say why a pod stays or moves, node by node."""
-    state, now = picture.load(more_files)
+    state, now = given.load(more_files)
     with progress("Planning"):
         explanation = explain(state, now, target)
     if output is Format.JSON:

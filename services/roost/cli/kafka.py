@@ -9,7 +9,7 @@ from roost.bus.kafka.config import DEFAULT_GROUP, KafkaConfig, SaslMechanism
 from roost.bus.ports import EdgeBus, HubBus
 from roost.cli.options import option
 from roost.domain.errors import InputError
-from roost.telemetry.health import Readiness
+from roost.runtime.health import Readiness
 
 
 @dataclass(frozen=True)

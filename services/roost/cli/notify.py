@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Annotated
 
 from roost.cli.options import option
 from roost.domain.errors import InputError
-from roost.telemetry.secret_files import read_secret
-from roost.telemetry.tracing import is_http_url
+from roost.runtime.secret_files import read_secret
+from roost.runtime.tracing import is_http_url
 
 if TYPE_CHECKING:
     from roost.rebalancer.notify.receivers import Receiver

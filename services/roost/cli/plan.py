@@ -3,15 +3,15 @@
 from collections import Counter
 
 from roost.cli.options import Format, Output, with_groups
-from roost.cli.picture import MoreFiles, Picture, note_unchecked
+from roost.cli.plan_input import MoreFiles, PlanInput, note_unchecked
 from roost.cli.terminal import counted, print_json, print_table, progress, say
 from roost.planning.plan import Plan, plan
 
 
 @with_groups
-def command(picture: Picture, more_files: MoreFiles = None, output: Output = Format.TABLE) -> None:
+def command(given: PlanInput, more_files: MoreFiles = None, output: Output = Format.TABLE) -> None:
     """List every move until the cluster is at rest, and every held pod. Changes nothing."""
-    state, now = picture.load(more_files)
+    state, now = given.load(more_files)
     with progress("Planning"):
         planned = plan(state, now)
     if output is Format.JSON:

@@ -45,7 +45,7 @@ def check(
 
 
 def _read(location: str | None, cluster: str) -> Reading:
-    from roost.cli.policy_files import FROM_CLUSTER, policy_file, read_file
+    from roost.runtime.policy_files import FROM_CLUSTER, policy_file, read_file
 
     if location is None:
         return Reading(DEFAULT_POLICY, ("No policy was given, so this is the default one.",))

@@ -11,7 +11,7 @@ from roost.cli.service import ServiceOptions
 from roost.domain.durations import parse_duration
 from roost.domain.errors import InputError
 from roost.domain.facts import KubeDescheduler
-from roost.telemetry.health import Readiness
+from roost.runtime.health import Readiness
 
 if TYPE_CHECKING:
     from roost.rebalancer.options import RebalancerOptions
@@ -34,9 +34,9 @@ def rebalancer_options(
     hub: HubOptions, planning: Planning, limits: Limits, notify: NotifyOptions, *, steer: bool
 ) -> "RebalancerOptions":
     """Reads the policy, so that a broken one stops the start."""
-    from roost.cli.policy_files import PolicySource, load_scheduler_config
-    from roost.planning.journal import Configured
+    from roost.journal.entries import Configured
     from roost.rebalancer.options import RebalancerOptions
+    from roost.runtime.policy_files import PolicySource, load_scheduler_config
 
     retention_s = parsed("--retention", parse_duration, hub.retention)
     if retention_s < 1:

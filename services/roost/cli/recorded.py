@@ -12,7 +12,7 @@ from roost.cli.options import option
 from roost.domain.errors import InputError
 
 if TYPE_CHECKING:
-    from roost.planning.state import State
+    from roost.journal.state import State
     from roost.store.database import Database
 
 

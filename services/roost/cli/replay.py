@@ -45,7 +45,7 @@ def command(
         _replay(where, cluster, verify, output)
         return
     from roost.audit.comparison import compare
-    from roost.cli.policy_files import load_policy
+    from roost.runtime.policy_files import load_policy
 
     every_s = parsed("--every", parse_duration, every)
 

@@ -27,8 +27,8 @@ from roost.cli.rebalancer import HubOptions, rebalancer_options
 from roost.cli.service import ServiceOptions
 from roost.executor.options import SteeringOptions
 from roost.executor.rules import Rules
-from roost.telemetry.health import Readiness
-from roost.telemetry.supervise import run_together
+from roost.runtime.health import Readiness
+from roost.runtime.supervise import run_together
 
 if TYPE_CHECKING:
     from roost.rebalancer.options import RebalancerOptions

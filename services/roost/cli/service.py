@@ -10,10 +10,10 @@ import structlog
 
 from roost.cli.options import DEFAULT_LISTEN, Listen, option
 from roost.domain.errors import InputError
-from roost.telemetry.health import PortInUseError, Readiness, serve_health
-from roost.telemetry.logs import LogFormat, LogLevel, configure_logging
-from roost.telemetry.supervise import run_until_stopped
-from roost.telemetry.tracing import tracing
+from roost.runtime.health import PortInUseError, Readiness, serve_health
+from roost.runtime.logs import LogFormat, LogLevel, configure_logging
+from roost.runtime.supervise import run_until_stopped
+from roost.runtime.tracing import tracing
 
 Server = Callable[[str, int], AbstractAsyncContextManager[int]]
 """Serves on a host and a port while its block runs, and gives the port that it got."""

@@ -13,11 +13,11 @@ from typing import Annotated, BinaryIO
 import typer
 
 from roost.cli.options import ClusterName, Context, Kubeconfig, PolicyPath
-from roost.cli.policy_files import load_policy
 from roost.cli.sources import Source, Tally, read_live
 from roost.cli.terminal import note, progress
 from roost.domain.errors import RoostError
 from roost.kube.files.snapshot import Snapshot, SnapshotWriter
+from roost.runtime.policy_files import load_policy
 
 
 def command(

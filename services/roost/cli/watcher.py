@@ -5,9 +5,9 @@ from functools import partial
 from roost.bus.topics import check_cluster_name
 from roost.cli.kafka import KafkaOptions, open_edge
 from roost.cli.options import ClusterName, Context, Kubeconfig, PolicyPath, with_groups
-from roost.cli.policy_files import PolicySource
 from roost.cli.service import ServiceOptions
-from roost.telemetry.health import Readiness
+from roost.runtime.health import Readiness
+from roost.runtime.policy_files import PolicySource
 
 
 @with_groups

@@ -13,7 +13,7 @@ from roost.domain.selectors import PREFER_NO_SCHEDULE, selects, tolerates
 from roost.executor.answers import Answer
 from roost.executor.port import Family, Scene
 from roost.executor.rules import Rules
-from roost.planning import protections
+from roost.safety import protections
 
 
 def is_gone(pod: Pod | None, uid: str) -> bool:

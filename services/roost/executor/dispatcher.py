@@ -13,14 +13,14 @@ from roost.bus.publisher import Publisher
 from roost.domain.commands import Evict
 from roost.domain.events import Outcome
 from roost.executor import metrics
-from roost.executor.announcer import Announcer
 from roost.executor.core import execute
+from roost.executor.event_recorder import EventRecorder
 from roost.executor.kube_port import KubePort
 from roost.executor.ledger import REMEMBER_S
 from roost.executor.rules import Rules
 from roost.kube.client import KubeClient
-from roost.telemetry.retry import retry
-from roost.telemetry.tracing import move_span
+from roost.runtime.retry import retry
+from roost.runtime.tracing import move_span
 
 log = structlog.get_logger()
 
@@ -30,7 +30,7 @@ def new_identity() -> str:
 
 
 class Dispatcher:
-    """The caller runs `announcer`, and sends its heartbeats through `publisher`."""
+    """The caller runs `recorder`, and sends its heartbeats through `publisher`."""
 
     def __init__(
         self,
@@ -45,7 +45,7 @@ class Dispatcher:
         self._cluster_uid = cluster_uid
         self._new_port = new_port
         self.publisher = Publisher(bus, "executor", cluster_uid, client.now)
-        self.announcer = Announcer(client, identity)
+        self.recorder = EventRecorder(client, identity)
 
     async def run(self, rules: Callable[[], Rules]) -> None:
         # A command that has just expired may have been carried out by an executor that then died.
@@ -71,5 +71,5 @@ class Dispatcher:
         # A copy of a command is answered without a look at the pod, and was reported before.
         if port.last_scene:
             metrics.count_eviction(command, outcome)
-            self.announcer.announce(command, port.last_scene.family, outcome)
+            self.recorder.record(command, port.last_scene.family, outcome)
         return outcome

@@ -12,9 +12,9 @@ from roost.executor.port import ClusterPort
 from roost.kube.client import KubeClient
 from roost.kube.gated_pods import nominate, watch_gated
 from roost.kube.gates import GATE_TIMEOUT_S, lift_gate
-from roost.telemetry.health import Readiness
-from roost.telemetry.retry import Outage, retry
-from roost.telemetry.tracing import move_span
+from roost.runtime.health import Readiness
+from roost.runtime.retry import Outage, retry
+from roost.runtime.tracing import move_span
 
 _RETRY_S = 1.0
 

@@ -11,9 +11,9 @@ from roost.domain.errors import UnavailableError
 from roost.executor.metrics import ACTING
 from roost.kube.errors import ApiError
 from roost.kube.lease import LEASE_S, Lease
-from roost.telemetry.health import Readiness
-from roost.telemetry.retry import retry
-from roost.telemetry.supervise import Service, run_together
+from roost.runtime.health import Readiness
+from roost.runtime.retry import retry
+from roost.runtime.supervise import Service, run_together
 
 
 class Timing(NamedTuple):

@@ -15,9 +15,9 @@ from roost.executor.status import Status
 from roost.executor.steering import Steering
 from roost.kube.client import KubeClient
 from roost.kube.lease import Lease
-from roost.telemetry.health import Readiness
-from roost.telemetry.retry import retry
-from roost.telemetry.supervise import run_together
+from roost.runtime.health import Readiness
+from roost.runtime.retry import retry
+from roost.runtime.supervise import run_together
 
 log = structlog.get_logger()
 
@@ -63,7 +63,7 @@ class _Executor:
         await run_together(
             lead(self._lease, self._act, readiness, self._rules.apply),
             Gatekeeper(self._client, self._port, nominates=self._rules.apply).run(readiness),
-            self._dispatcher.announcer.run(),
+            self._dispatcher.recorder.run(),
             *([self._steering.serve(readiness)] if self._steering else []),
         )
 

@@ -15,8 +15,8 @@ from roost.executor.steering import Steering
 from roost.kube.client import KubeClient
 from roost.kube.errors import ApiError
 from roost.kube.pause import pause_changes, read_pause
-from roost.telemetry.retry import Outage, retry
-from roost.telemetry.supervise import run_together
+from roost.runtime.retry import Outage, retry
+from roost.runtime.supervise import run_together
 
 HEARTBEAT_S = 2
 PROBE_S = 5

@@ -15,8 +15,8 @@ from roost.executor.port import ClusterPort
 from roost.kube.client import KubeClient
 from roost.kube.stored import Stored, version_of
 from roost.kube.webhooks import Registration, probe
-from roost.telemetry.health import Readiness
-from roost.telemetry.retry import retry
+from roost.runtime.health import Readiness
+from roost.runtime.retry import retry
 
 SECRET = "roost-steering-tls"
 _SECRET_KEYS = ("tls.crt", "tls.key", "previous.crt")

@@ -20,8 +20,8 @@ from roost.domain.errors import InputError, RoostError, UnavailableError
 from roost.kube.clock import ServerClock
 from roost.kube.credentials import Credentials, load_credentials
 from roost.kube.errors import refusal
-from roost.telemetry.health import Readiness
-from roost.telemetry.retry import retry
+from roost.runtime.health import Readiness
+from roost.runtime.retry import retry
 
 JSON = "application/json"
 JSON_PATCH = "application/json-patch+json"

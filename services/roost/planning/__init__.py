@@ -1,1 +1,1 @@
-"""The pure core: state, strategies, protections, `evolve` and `decide`."""
+"""What to do next: strategies, forecasts, the search, and the steps of an operation."""

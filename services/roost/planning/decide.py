@@ -9,15 +9,15 @@ from roost.domain import markers
 from roost.domain.commands import Evict
 from roost.domain.moves import Candidate, Move
 from roost.domain.reasons import Objection, Reason
+from roost.journal.entries import PLANNER_VERSION, Round
+from roost.journal.state import Book, State
 from roost.planning import lifecycle
-from roost.planning.clock import Clock
-from roost.planning.evictor import waivers_for
-from roost.planning.journal import PLANNER_VERSION, Round
 from roost.planning.limits import Pacing
 from roost.planning.plan import land
+from roost.planning.policy_protections import waivers_for
 from roost.planning.search import Choice, Search, hold_of
-from roost.planning.state import Book, State
 from roost.planning.trial import Trial
+from roost.safety.clock import Clock
 
 COMMAND_LIFE_S = 60
 _RECORDED_CANDIDATES = 5

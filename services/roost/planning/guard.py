@@ -8,15 +8,15 @@ from roost.domain.facts import Namespace, PodDisruptionBudget
 from roost.domain.owners import ReplicaSet, is_builtin
 from roost.domain.pods import Pod
 from roost.domain.reasons import Objection, Reason
-from roost.planning import protections
-from roost.planning.availability import unavailable
-from roost.planning.clock import Clock
-from roost.planning.evictor import policy_objection, waivers_for
-from roost.planning.owners import owners_of, workload_of
+from roost.journal.state import State
 from roost.planning.penalties import Rule
-from roost.planning.protections import Workload
-from roost.planning.replacement import quota_needs, quota_objection
-from roost.planning.state import State
+from roost.planning.policy_protections import policy_objection, waivers_for
+from roost.safety import protections
+from roost.safety.availability import unavailable
+from roost.safety.clock import Clock
+from roost.safety.owners import owners_of, workload_of
+from roost.safety.protections import Workload
+from roost.safety.replacement import quota_needs, quota_objection
 
 BREAKER_RETRY_S = 1800
 

@@ -9,14 +9,14 @@ from roost.domain.events import Result
 from roost.domain.facts import Node
 from roost.domain.moves import MoveState
 from roost.domain.pods import Pod
-from roost.planning.bookkeeping import DAY_S, UNDO_WINDOW_S
-from roost.planning.clock import Clock
-from roost.planning.journal import Transition, Undone
-from roost.planning.owners import owner_specs
+from roost.journal.bookkeeping import DAY_S, UNDO_WINDOW_S
+from roost.journal.entries import Transition, Undone
+from roost.journal.state import OpenMove, State
 from roost.planning.penalties import Penalties
-from roost.planning.protections import is_leaving
-from roost.planning.state import OpenMove, State
 from roost.planning.trial import supposing
+from roost.safety.clock import Clock
+from roost.safety.owners import owner_specs
+from roost.safety.protections import is_leaving
 
 STUCK_AFTER_S = 600
 LATE_MARGIN_S = 30

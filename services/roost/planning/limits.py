@@ -6,9 +6,9 @@ from roost.domain.durations import Rate, format_duration
 from roost.domain.moves import MoveState
 from roost.domain.pods import Pod
 from roost.domain.reasons import Objection, Reason
-from roost.planning.clock import Clock
+from roost.journal.state import Book, Eviction
 from roost.planning.penalties import Rule
-from roost.planning.state import Book, Eviction
+from roost.safety.clock import Clock
 
 
 class CycleLimits:

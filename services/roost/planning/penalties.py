@@ -7,12 +7,12 @@ from typing import NamedTuple
 import numpy as np
 
 from roost.domain.pods import Pod
-from roost.planning.bookkeeping import SAMPLE_LAG_S
-from roost.planning.clock import Clock
-from roost.planning.state import Eviction, State
+from roost.journal.bookkeeping import SAMPLE_LAG_S
+from roost.journal.state import Eviction, State
 from roost.planning.strategies.base import Context, Costs, Misplaced, Rank, Strategy
 from roost.planning.strategies.registry import strategies_for
 from roost.policy.model import Profile
+from roost.safety.clock import Clock
 from roost.scheduling.arrays import Mask
 
 _NOISE = 1e-9

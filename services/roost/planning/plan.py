@@ -7,12 +7,12 @@ from msgspec.structs import replace
 
 from roost.domain.pods import PodHealth
 from roost.domain.value import Value
-from roost.planning.bookings import STARTING
-from roost.planning.clock import Clock
+from roost.journal.state import State
+from roost.planning.forecast.bookings import STARTING
 from roost.planning.search import Choice, Search
-from roost.planning.state import State
 from roost.planning.trial import Trial
 from roost.planning.unchecked import unchecked
+from roost.safety.clock import Clock
 
 _MOST_MOVES_OF_A_POD = 10
 """Falling penalties already end a plan. This ends it even if a strategy is at fault."""

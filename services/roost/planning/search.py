@@ -9,17 +9,17 @@ from roost.domain import markers
 from roost.domain.moves import Hold
 from roost.domain.pods import Pod
 from roost.domain.reasons import Objection, Reason
-from roost.planning.bookings import Bookings
-from roost.planning.clock import Clock
+from roost.journal.state import Eviction, State
+from roost.planning.forecast.bookings import Bookings
+from roost.planning.forecast.landing import NOWHERE_BETTER, WAITING, Forecast, Forecaster
 from roost.planning.guard import Guard
-from roost.planning.landing import NOWHERE_BETTER, WAITING, Forecast, Forecaster
 from roost.planning.limits import CycleLimits, Pacing
-from roost.planning.owners import owners_of
 from roost.planning.penalties import Penalties, Rule
-from roost.planning.protections import workload_key
-from roost.planning.state import Eviction, State
 from roost.planning.strategies.base import Rank
 from roost.planning.trial import Trial
+from roost.safety.clock import Clock
+from roost.safety.owners import owners_of
+from roost.safety.protections import workload_key
 from roost.scheduling.scheduler import Scheduler
 
 _QOS_ORDER = {"BestEffort": 0, "Burstable": 1, "Guaranteed": 2}

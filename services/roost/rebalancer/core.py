@@ -24,11 +24,10 @@ from roost.domain.events import (
 )
 from roost.domain.facts import REQUIRED_KINDS, kind_of
 from roost.domain.moves import MoveState
-from roost.planning.decide import decide
-from roost.planning.evolve import evolve
-from roost.planning.journal import (
+from roost.journal.entries import (
     Change,
     Configured,
+    Declined,
     Desynced,
     Entry,
     ExecutorLost,
@@ -36,9 +35,11 @@ from roost.planning.journal import (
     Resumed,
     Retired,
 )
-from roost.planning.state import State
+from roost.journal.evolve import evolve
+from roost.journal.state import State
+from roost.planning.decide import decide
 from roost.rebalancer.freshness import NEVER, ApiClock, Backlog
-from roost.rebalancer.picture import Picture, WatcherEvent
+from roost.rebalancer.intake import Intake, WatcherEvent
 from roost.rebalancer.progress import Progress
 
 MAX_BEHIND_S = 5
@@ -61,14 +62,15 @@ class Core:
         last_at: float = 0,
         progress: Progress | None = None,
         unread: frozenset[str] = frozenset(),
+        last_seq: int = 0,
     ) -> None:
-        """`last_at` is the time of the journal's last entry. `unread` kinds are not waited for."""
+        """`last_at` and `last_seq` are of the journal's end. `unread` kinds are not waited for."""
         self.state = state
         self.progress = progress or Progress()
         self.heard = NEVER
         """The watcher's last heartbeat was sent no earlier than this."""
-        self._last_at = last_at
-        self._picture = Picture(state, unread)
+        self._last_at, self._last_seq = last_at, last_seq
+        self._intake = Intake(state, unread)
         self._backlog = Backlog()
         self._clock = ApiClock()
         self._entries: list[Entry] = []
@@ -107,7 +109,7 @@ class Core:
         executor_silent = self.time(now) - self.progress.executor_at > SILENCE_S
         if self.state.book.executor and executor_silent and self._stale(now) is None:
             self._record([ExecutorLost()], self.time(now))
-        self.progress.listing = bool(self._picture.listing)
+        self.progress.listing = bool(self._intake.listing)
         return self._drain()
 
     def configure(self, configured: Configured, now: float) -> list[Entry]:
@@ -115,7 +117,7 @@ class Core:
             self._record([configured], self.time(now))
         return self._drain()
 
-    def operate(self, action: Paused | Resumed, now: float) -> list[Entry]:
+    def operate(self, action: Paused | Resumed | Declined, now: float) -> list[Entry]:
         self._record([action], self.time(now))
         return self._drain()
 
@@ -126,7 +128,7 @@ class Core:
         book = self.state.book
         retired = Retired(why, tuple(sorted(book.open)), tuple(sorted(book.held)))
         self._record([*gone, ExecutorLost(), retired])
-        self._picture.listing.clear()
+        self._intake.listing.clear()
         self.progress.retired, self.progress.watcher, self.progress.listing = True, None, False
         self._clock, self._refused, self.heard = ApiClock(), None, NEVER
         return self._drain()
@@ -139,10 +141,10 @@ class Core:
         """Why nothing may be decided or evicted now."""
         if stale := self._stale(now):
             return stale
-        if problems := self._picture.problems:
+        if problems := self._intake.problems:
             kind = min(problems)
             return f"the watcher cannot watch {kind}: {problems[kind]}"
-        if kinds := self._picture.unfinished:
+        if kinds := self._intake.unfinished:
             return f"waiting for a full list of {min(kinds)}"
         if (ahead_s := self._last_at - self._clock.at(now)) > _CLOCK_SLACK_S:
             return f"the cluster's clock went back by {ahead_s:.0f}s"
@@ -192,7 +194,7 @@ class Core:
             if now - self._sent.get(move, NEVER) >= RESEND_S and self._may_send(command, now):
                 self._sent[move] = now
                 due.append(command)
-        if not self._picture.missing:
+        if not self._intake.missing:
             self._patience_s, self._resync_due = FIRST_PATIENCE_S, NEVER
         elif now >= self._resync_due and self._may_send(Resync(self._resync_why), now):
             due.append(Resync(self._resync_why))
@@ -215,7 +217,7 @@ class Core:
 
     def _may_send(self, command: Command, now: float) -> bool:
         if not isinstance(command, Evict):
-            return self._picture.needs_list and self._stale(now) is None
+            return self._intake.needs_list and self._stale(now) is None
         book = self.state.book
         move = book.open.get(command.move)
         return (
@@ -297,12 +299,12 @@ class Core:
             self.heard = min(self._backlog.read_up_to, now - delay_s)
         elif isinstance(event, ListStarted | ListEnded) and event.kind in REQUIRED_KINDS:
             self._resync_due = max(self._resync_due, now + LIST_PAUSE_S)
-        self._record(self._picture.changes(event), at)
+        self._record(self._intake.changes(event), at)
 
     def _desync(self, why: str, at: float = 0) -> None:
         self._resync_why = why
         self._sent.clear()
-        self._record(self._picture.distrust(why, was_listing=self.progress.listing), at)
+        self._record(self._intake.distrust(why, was_listing=self.progress.listing), at)
         self.progress.listing = False
 
     def _record(self, changes: Iterable[Change], at: float = 0) -> None:
@@ -310,6 +312,7 @@ class Core:
             self._last_at = max(self._last_at, at)
             entry = Entry(self._last_at, change)
             evolve(self.state, entry)
+            self._last_seq += 1
             self._entries.append(entry)
             self._review_at = NEVER
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from roost.domain.facts import KubeDescheduler
-from roost.planning.journal import Configured
+from roost.journal.entries import Configured
 from roost.rebalancer.notify.receivers import Receiver
 
 Configure = Callable[[str, KubeDescheduler | None], Configured]

@@ -5,8 +5,8 @@ from collections import Counter
 from roost.domain.facts import Node
 from roost.domain.moves import Move, MoveState
 from roost.domain.reasons import Reason
-from roost.planning.journal import Round
-from roost.planning.state import Book
+from roost.journal.entries import Round
+from roost.journal.state import Book
 from roost.rebalancer.core import Core
 from roost.store.outbox import BREAKER_CLOSED, BREAKER_OPENED, MoveStep, Notice
 from roost.store.status import Mode, Status

@@ -13,15 +13,15 @@ from roost.rebalancer import metrics
 from roost.rebalancer.notify.sender import run_notifier
 from roost.rebalancer.options import RebalancerOptions
 from roost.rebalancer.worker import Shared, Worker
+from roost.runtime.health import Readiness
+from roost.runtime.retry import Outage, retry
+from roost.runtime.supervise import run_together
 from roost.store import outbox, requests, upkeep
 from roost.store.database import Database
 from roost.store.history import load_state
 from roost.store.ownership import FencedError, Ownership
 from roost.store.schema import check_schema
 from roost.store.status import REPORT_EVERY_S
-from roost.telemetry.health import Readiness
-from roost.telemetry.retry import Outage, retry
-from roost.telemetry.supervise import run_together
 
 POLL_S = 1.0
 PRUNE_EVERY_S = 600

@@ -17,20 +17,20 @@ from roost.bus.ports import Batch, HubBus, Position, Undecodable
 from roost.domain.commands import Resync
 from roost.domain.errors import UnavailableError
 from roost.domain.facts import KubeDescheduler
-from roost.planning.journal import Entry, Paused, Resumed, Round
+from roost.journal.entries import Entry, Paused, Resumed, Round
 from roost.policy.openshift import RESOURCE_NAME
 from roost.rebalancer import metrics
-from roost.rebalancer.announcer import Announcer
 from roost.rebalancer.core import Core
 from roost.rebalancer.options import RebalancerOptions
 from roost.rebalancer.progress import Progress
+from roost.rebalancer.reporter import Reporter
 from roost.rebalancer.reporting import move_notices
 from roost.rebalancer.turns import Turns
+from roost.runtime.retry import Outage
 from roost.store import outbox
 from roost.store.history import Loaded, pack_state
 from roost.store.ownership import Append, Commit, Ownership, RoundRefusedError, SetAside
 from roost.store.requests import Action, Request
-from roost.telemetry.retry import Outage
 
 TICK_S = 1.0
 _SEND_WITHIN_S = 2
@@ -68,9 +68,9 @@ class Worker:
         self._thread = thread
         self._bookmark = ownership.bookmark
         progress = msgspec.json.decode(self._bookmark.progress or "{}", type=Progress)
-        self._core = Core(loaded.state, loaded.head.at, progress)
+        self._core = Core(loaded.state, loaded.head.at, progress, last_seq=loaded.head.seq)
         receivers = [receiver.name for receiver in self._options.receivers]
-        self._announcer = Announcer(self._cluster, self._core, receivers)
+        self._reporter = Reporter(self._cluster, self._core, receivers)
         self._snapshot = loaded.snapshot
         self._bus_outage = Outage(f"bus for {self._cluster}")
         self._requests_seen: int | None = None
@@ -133,8 +133,8 @@ class Worker:
         commit = await self._prepare(entries)
         commit.commands = core.commands(now)
         commit.undecodable = _set_aside(batch)
-        commit.notices = self._announcer.breaker(commit.append.head)
-        commit.report = self._announcer.report(self._lag, now)
+        commit.notices = self._reporter.breaker(commit.append.head)
+        commit.report = self._reporter.report(self._lag, now)
         commit.bookmark = self._bookmark = self._bookmark._replace(
             progress=msgspec.json.encode(core.progress).decode(),
             uid=core.progress.uid,
@@ -146,7 +146,7 @@ class Worker:
         moved = commit.bookmark != self._ownership.bookmark
         if moved or entries or commit.commands or commit.report:
             await self._commit(commit)
-            self._announcer.stored(entries, commit)
+            self._reporter.stored(entries, commit)
 
     async def _receive(self, batch: Batch, now: float, asked: float) -> list[Entry]:
         self._lag = batch.lag
@@ -204,8 +204,8 @@ class Worker:
         core = self._core
         notices = move_notices(self._cluster, core.state.book, entry.at, round_)
         commit = await self._prepare([entry])
-        commit.commands = [core.addressed(move.command) for move in round_.opened]
-        commit.notices = self._announcer.addressed(notices)
+        commit.commands = list(map(core.addressed, round_.commands))
+        commit.notices = self._reporter.addressed(notices)
         commit.fleet_cap = self._options.fleet_max_in_flight
         try:
             await self._commit(commit)
@@ -214,7 +214,7 @@ class Worker:
             core.review()
             return False
         await self._compute(partial(core.accept, entry, time.monotonic()))
-        self._announcer.round_stored(notices)
+        self._reporter.round_stored(notices)
         return True
 
     async def _send(self) -> None:

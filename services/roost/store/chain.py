@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import msgspec
 
-from roost.planning.journal import Entry
+from roost.journal.entries import Entry
 
 GENESIS = "0" * 64
 

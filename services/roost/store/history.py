@@ -11,10 +11,10 @@ from sqlalchemy import select
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from roost.domain.errors import InputError, RoostError
-from roost.planning import snapshot
-from roost.planning.evolve import evolve
-from roost.planning.journal import Entry
-from roost.planning.state import State
+from roost.journal import snapshot
+from roost.journal.entries import Entry
+from roost.journal.evolve import evolve
+from roost.journal.state import State
 from roost.store.chain import Head, Link, chain_hash, decode_entry
 from roost.store.database import Database
 from roost.store.tables import clusters, journal, snapshots

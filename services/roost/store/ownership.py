@@ -9,7 +9,7 @@ from sqlalchemy import ColumnElement, delete, func, insert, select, update
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from roost.domain.commands import CommandMessage
-from roost.planning.journal import Entry, Round
+from roost.journal.entries import Entry, Round
 from roost.store import requests
 from roost.store.chain import GENESIS, Head, extend
 from roost.store.database import Database, Lock, lock

@@ -9,8 +9,8 @@ from roost.domain.facts import Fact, Node
 from roost.domain.moves import Hold, Move, MoveState
 from roost.domain.pods import Pod
 from roost.domain.selectors import ZONE
-from roost.planning.journal import Entry, Retired, Round, Transition
-from roost.planning.state import OpenMove
+from roost.journal.entries import Entry, Retired, Round, Transition
+from roost.journal.state import OpenMove
 from roost.store.rows import Row, maybe_name, name, remove, text, upsert
 from roost.store.tables import holds, moves, nodes, placements
 

@@ -13,11 +13,11 @@ from sqlalchemy import Connection
 
 import roost
 from roost.domain.errors import InputError, UnavailableError
+from roost.runtime.health import Readiness
+from roost.runtime.retry import retry
 from roost.store.address import Address, SqliteAddress
 from roost.store.database import Database, Lock, lock
 from roost.store.folder import make_folder, sole_writer
-from roost.telemetry.health import Readiness
-from roost.telemetry.retry import retry
 
 _MIGRATIONS = Path(roost.__file__).parent / "migrations"
 

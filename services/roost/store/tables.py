@@ -62,7 +62,7 @@ snapshots = Table(
     Column("at", Double, nullable=False),
     # The hash of entry `seq`, from which the chain goes on.
     Column("hash", Text, nullable=False),
-    # `roost.planning.snapshot.dump_state`, in gzip, whose checksum shows up damage.
+    # `roost.journal.snapshot.dump_state`, in gzip, whose checksum shows up damage.
     Column("state", LargeBinary, nullable=False),
 )
 

@@ -3,7 +3,7 @@
 from sqlalchemy import delete, func, select, update
 from sqlalchemy.ext.asyncio import AsyncConnection
 
-from roost.planning.state import State
+from roost.journal.state import State
 from roost.store.chain import Head
 from roost.store.database import Database
 from roost.store.history import (

@@ -14,7 +14,7 @@ from roost.kube.client import KubeClient
 from roost.kube.decode import Resource
 from roost.kube.listing import is_absent, list_pages
 from roost.kube.watching import must_list_again, watch
-from roost.telemetry.retry import Outage
+from roost.runtime.retry import Outage
 from roost.watcher.digests import Digests
 from roost.watcher.metrics import FAILURES, LISTS
 from roost.watcher.pace import Pace

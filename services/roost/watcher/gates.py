@@ -9,7 +9,7 @@ from roost.domain.markers import STEERING_GATE
 from roost.domain.pods import Pod
 from roost.kube.client import KubeClient
 from roost.kube.gates import lift_gate
-from roost.telemetry.retry import Outage
+from roost.runtime.retry import Outage
 from roost.watcher.metrics import GATES_LIFTED
 
 _LOOK_EVERY_S = 0.5
@@ -17,7 +17,7 @@ _LOOK_EVERY_S = 0.5
 log = structlog.get_logger()
 
 
-class GateKeeper:
+class OverdueGates:
     def __init__(self, client: KubeClient, timeout_s: float) -> None:
         self._client = client
         self._timeout_s = timeout_s

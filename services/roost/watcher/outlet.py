@@ -6,8 +6,8 @@ from collections.abc import Callable, Sequence
 from roost.bus.publisher import Publisher
 from roost.domain.errors import UnavailableError
 from roost.domain.events import Event
-from roost.telemetry.health import Readiness
-from roost.telemetry.retry import Outage
+from roost.runtime.health import Readiness
+from roost.runtime.retry import Outage
 from roost.watcher.metrics import BACKLOG, PUBLISHED
 
 

@@ -18,11 +18,11 @@ from roost.kube.decode import WATCHED, Resource
 from roost.kube.usage import SAMPLED
 from roost.policy.model import Policy
 from roost.policy.openshift import RESOURCE_NAME
-from roost.telemetry.health import Readiness
-from roost.telemetry.retry import Outage, retry
-from roost.telemetry.supervise import run_together
+from roost.runtime.health import Readiness
+from roost.runtime.retry import Outage, retry
+from roost.runtime.supervise import run_together
 from roost.watcher.follower import LISTING, Follower
-from roost.watcher.gates import GateKeeper
+from roost.watcher.gates import OverdueGates
 from roost.watcher.metrics import HEALTHY
 from roost.watcher.outlet import Outlet
 from roost.watcher.pace import Pace
@@ -75,7 +75,7 @@ class _Watcher:
         self._client, self._bus, self._readiness, self._pace = client, bus, readiness, pace
         self._version, self._uid = version, uid
         self._outlet = Outlet(Publisher(bus, "watcher", uid, client.now), pace.backlog)
-        self._gates = GateKeeper(client, pace.gate_s)
+        self._gates = OverdueGates(client, pace.gate_s)
         self._health_changed = asyncio.Event()
         self._resync_wanted = asyncio.Event()
         self._unreachable: str | None = None

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from roost.domain.errors import InputError
-from roost.telemetry.secret_files import read_secret
+from roost.runtime.secret_files import read_secret
 
 DEFAULT_GROUP = "roost-rebalancer"
 _SERVER = re.compile(

@@ -16,8 +16,8 @@ from roost.bus.ports import COMMAND_BACKLOG, SEND_DEADLINE_S, Position
 from roost.bus.topics import commands_topic, events_topic
 from roost.domain.commands import CommandMessage
 from roost.domain.errors import UnavailableError
-from roost.telemetry.health import Readiness
-from roost.telemetry.retry import Outage
+from roost.runtime.health import Readiness
+from roost.runtime.retry import Outage
 
 # The journal is the record; the bus only has to outlast an outage of the hub.
 _TOPIC_SETTINGS = {

@@ -13,9 +13,9 @@ from roost.bus.kafka.link import any_broker, client_options, explained
 from roost.bus.kafka.requests import DescribeTopics
 from roost.bus.topics import EVENTS_PATTERN, cluster_of
 from roost.domain.errors import UnavailableError
-from roost.telemetry.health import Readiness
-from roost.telemetry.retry import Outage
-from roost.telemetry.supervise import run_together
+from roost.runtime.health import Readiness
+from roost.runtime.retry import Outage
+from roost.runtime.supervise import run_together
 
 SESSION_TIMEOUT_MS = 10_000
 _HEARTBEAT_MS = 1_500

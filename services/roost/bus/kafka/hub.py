@@ -13,7 +13,7 @@ from roost.bus.kafka.writer import TopicWriter
 from roost.bus.ports import SEND_DEADLINE_S, Batch, Position, Record
 from roost.bus.topics import commands_topic, events_topic
 from roost.domain.commands import CommandMessage
-from roost.telemetry.health import Readiness
+from roost.runtime.health import Readiness
 
 
 class KafkaHub:

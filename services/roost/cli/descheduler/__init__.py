@@ -10,8 +10,8 @@ from roost.cli.descheduler.flags import Election, Own, Run, Serving, translate
 from roost.cli.main import run_reporting_errors
 from roost.cli.options import with_groups
 from roost.domain.errors import InputError
-from roost.telemetry.logs import configure_logging
-from roost.telemetry.supervise import run_until_stopped
+from roost.runtime.logs import configure_logging
+from roost.runtime.supervise import run_until_stopped
 
 
 def main() -> None:

@@ -13,10 +13,10 @@ from roost.domain.commands import CommandMessage
 from roost.domain.errors import UnavailableError
 from roost.domain.moves import MoveState
 from roost.domain.reasons import Reason
+from roost.journal.entries import Configured, Round
+from roost.journal.state import State
 from roost.kube.usage import SAMPLED, is_needed
-from roost.planning.journal import Configured, Round
 from roost.planning.plan import plan
-from roost.planning.state import State
 from roost.rebalancer.core import Core
 
 CLUSTER = "default"

@@ -17,9 +17,9 @@ from roost.executor.rules import Rules
 from roost.executor.status import HEARTBEAT_S
 from roost.kube.client import KubeClient
 from roost.kube.lookup import list_facts
-from roost.planning.protections import workload_key
-from roost.telemetry.retry import retry
-from roost.telemetry.supervise import run_together
+from roost.runtime.retry import retry
+from roost.runtime.supervise import run_together
+from roost.safety.protections import workload_key
 
 
 class _Port(KubePort):
@@ -95,4 +95,4 @@ async def run_evictions(client: KubeClient, bus: EdgeBus, access: Access, rules:
             await retry("the heartbeat", report)
             await asyncio.sleep(HEARTBEAT_S)
 
-    await run_together(beat(), dispatcher.run(lambda: rules), dispatcher.announcer.run())
+    await run_together(beat(), dispatcher.run(lambda: rules), dispatcher.recorder.run())

@@ -11,7 +11,7 @@ from roost.cli.options import Limits, Planning, SchedulerConfigPath, Windows, op
 from roost.domain.durations import parse_duration
 from roost.domain.errors import InputError
 from roost.domain.settings import Settings
-from roost.telemetry.logs import LogFormat, LogLevel
+from roost.runtime.logs import LogFormat, LogLevel
 
 _TRUE = ("1", "t", "T", "true", "TRUE", "True")
 _FALSE = ("0", "f", "F", "false", "FALSE", "False")

@@ -9,7 +9,7 @@ from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
 from roost.cli.descheduler.flags import Serving, is_on
 from roost.domain.errors import InputError
 from roost.executor.certificate import Identity, renewed
-from roost.telemetry.health import Readiness, serve_health
+from roost.runtime.health import Readiness, serve_health
 
 _OLDER_VERSIONS = ("", "VersionTLS10", "VersionTLS11", "VersionTLS12")
 _EVERY_ADDRESS = ("0.0.0.0", "::")

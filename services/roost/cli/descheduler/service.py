@@ -10,21 +10,21 @@ from roost.cli.descheduler.deciding import CLUSTER, Decider
 from roost.cli.descheduler.evicting import run_evictions
 from roost.cli.descheduler.flags import Election, Own, Run, Serving
 from roost.cli.descheduler.https import serve_https
-from roost.cli.policy_files import FROM_CLUSTER, PolicySource, load_scheduler_config
 from roost.domain.events import CLOCK_ERROR_S
 from roost.domain.facts import REQUIRED_KINDS
 from roost.executor.dispatcher import new_identity
 from roost.executor.leadership import Timing, lead
 from roost.executor.rules import Rules
+from roost.journal.entries import Configured
 from roost.kube.client import KubeClient, connect
 from roost.kube.credentials import IN_CLUSTER
 from roost.kube.decode import WATCHED
 from roost.kube.lease import Lease
-from roost.planning.journal import Configured
 from roost.policy.model import Policy
-from roost.telemetry.health import Readiness
-from roost.telemetry.retry import retry
-from roost.telemetry.supervise import run_together
+from roost.runtime.health import Readiness
+from roost.runtime.policy_files import FROM_CLUSTER, PolicySource, load_scheduler_config
+from roost.runtime.retry import retry
+from roost.runtime.supervise import run_together
 from roost.watcher.service import run_watcher
 
 

@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 
 from roost.domain.pods import Pod
 from roost.domain.selectors import selects
-from roost.planning.clock import Clock
 from roost.policy.model import BaseRule
+from roost.safety.clock import Clock
 from roost.scheduling.arrays import Mask
 from roost.scheduling.cluster import Cluster
 

@@ -10,10 +10,10 @@ from prometheus_client import Counter
 
 from roost.domain.errors import UnavailableError
 from roost.rebalancer.notify.receivers import Receiver
+from roost.runtime.retry import Outage
+from roost.runtime.supervise import run_together
 from roost.store import outbox
 from roost.store.database import Database
-from roost.telemetry.retry import Outage
-from roost.telemetry.supervise import run_together
 
 POLL_S = 1.0
 TIMEOUT_S = 10.0

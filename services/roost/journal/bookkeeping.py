@@ -5,9 +5,9 @@ from msgspec.structs import replace
 from roost.domain.events import CLOCK_ERROR_S, Outcome, Result
 from roost.domain.moves import Move, MoveState
 from roost.domain.reasons import Reason
-from roost.planning.journal import Round, Transition
-from roost.planning.owners import owner_specs
-from roost.planning.state import BackOff, Book, Breaker, Eviction, Landing, OpenMove, State
+from roost.journal.entries import Round, Transition
+from roost.journal.state import BackOff, Book, Breaker, Eviction, Landing, OpenMove, State
+from roost.safety.owners import owner_specs
 
 DAY_S = 86400
 FIRST_BACK_OFF_S = 300

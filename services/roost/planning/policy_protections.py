@@ -9,10 +9,10 @@ from roost.domain.facts import PersistentVolumeClaim, PodDisruptionBudget, Prior
 from roost.domain.pods import Pod
 from roost.domain.reasons import Objection, Reason
 from roost.domain.selectors import selects
-from roost.planning.clock import Clock
 from roost.planning.penalties import Rule
 from roost.planning.strategies.base import Rank
 from roost.policy.model import Evictor
+from roost.safety.clock import Clock
 from roost.scheduling.cluster import Cluster
 
 

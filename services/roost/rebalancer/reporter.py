@@ -7,22 +7,22 @@ import structlog
 from msgspec.structs import replace
 
 from roost.domain.moves import MoveState
-from roost.planning.journal import Desynced, Entry, ExecutorLost, Paused, Resumed
+from roost.journal.entries import Desynced, Entry, ExecutorLost, Paused, Resumed
 from roost.rebalancer import metrics
 from roost.rebalancer.core import Core
 from roost.rebalancer.freshness import NEVER
 from roost.rebalancer.reporting import breaker_notice, held_by_reason, status_of
+from roost.runtime.tracing import move_span
 from roost.store.chain import Head
 from roost.store.outbox import Notice
 from roost.store.ownership import Commit, Report
 from roost.store.projections import OPEN_STATES
 from roost.store.status import REPORT_EVERY_S, Status
-from roost.telemetry.tracing import move_span
 
 log = structlog.get_logger()
 
 
-class Announcer:
+class Reporter:
     def __init__(self, cluster: str, core: Core, receivers: Sequence[str]) -> None:
         self._cluster, self._core, self._receivers = cluster, core, receivers
         self._held = held_by_reason(core.state.book)

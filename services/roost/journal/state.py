@@ -7,7 +7,7 @@ from roost.domain.facts import REQUIRED_KINDS
 from roost.domain.moves import Hold, Move, MoveState
 from roost.domain.pods import Pod
 from roost.domain.value import Value
-from roost.planning.journal import DEFAULT_CONFIGURATION, Configured, Paused
+from roost.journal.entries import DEFAULT_CONFIGURATION, Configured, Paused
 from roost.scheduling.cluster import Cluster
 
 DEFAULT_CYCLE_S = 600

@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 from roost.domain.errors import InputError
 
 if TYPE_CHECKING:
-    from roost.telemetry.otlp import MoveTracer
+    from roost.runtime.otlp import MoveTracer
 
 Attributes = dict[str, str | int | float | bool | None]
 
@@ -24,7 +24,7 @@ def tracing(service: str, endpoint: str | None) -> Iterator[None]:
         return
     if not is_http_url(endpoint):
         raise InputError("--otlp-endpoint is not a URL: give one such as http://collector:4318")
-    from roost.telemetry.otlp import MoveTracer
+    from roost.runtime.otlp import MoveTracer
 
     _tracer = tracer = MoveTracer(service, endpoint)
     try:

@@ -1,5 +1,6 @@
 """Journal entries: everything that can change a cluster's state."""
 
+from roost.domain.commands import Evict
 from roost.domain.events import (
     Deleted,
     ExecutorStatus,
@@ -53,6 +54,13 @@ class Resumed(Tagged, frozen=True):
     why: str = ""
 
 
+class Declined(Tagged, frozen=True):
+    """An operator asked for an action that this release does not know. It changes nothing."""
+
+    action: str
+    by: str
+
+
 class Retired(Tagged, frozen=True):
     """No round will follow, so this ends the open `moves` and releases the `held` pods."""
 
@@ -92,6 +100,10 @@ class Round(Tagged, frozen=True):
     """How many moves the fleet-wide cap let this round open."""
 
     @property
+    def commands(self) -> list[Evict]:
+        return [move.command for move in self.opened]
+
+    @property
     def empty(self) -> bool:
         return not (self.transitions or self.undone or self.opened or self.held or self.released)
 
@@ -109,6 +121,7 @@ Change = (
     | Configured
     | Paused
     | Resumed
+    | Declined
     | Retired
     | Round
 )

@@ -8,9 +8,9 @@ from msgspec.structs import replace
 
 from roost.domain.pods import Pod, PodHealth, PodShape
 from roost.domain.quantities import PODS
-from roost.planning.replacement import as_replaced
-from roost.planning.state import OpenMove
+from roost.journal.state import OpenMove
 from roost.planning.trial import Trial
+from roost.safety.replacement import as_replaced
 from roost.scheduling.arrays import Mask
 from roost.scheduling.cluster import Cluster
 from roost.scheduling.scheduler import Scheduler

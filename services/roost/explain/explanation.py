@@ -6,17 +6,17 @@ from roost.domain.errors import InputError
 from roost.domain.pods import Pod
 from roost.domain.reasons import Reason
 from roost.domain.value import Value
-from roost.planning.clock import Clock
-from roost.planning.cures import cure_for
-from roost.planning.node_pools import supply_advice
-from roost.planning.owners import owners_of
+from roost.explain.cures import cure_for
+from roost.explain.node_pools import supply_advice
+from roost.explain.shortfall import shortfall
+from roost.journal.state import State
 from roost.planning.plan import HeldPod, Plan, PlannedMove, plan
-from roost.planning.protections import workload_key
-from roost.planning.replacement import as_replaced
 from roost.planning.search import Search
-from roost.planning.shortfall import shortfall
-from roost.planning.state import State
 from roost.planning.trial import Trial
+from roost.safety.clock import Clock
+from roost.safety.owners import owners_of
+from roost.safety.protections import workload_key
+from roost.safety.replacement import as_replaced
 from roost.scheduling.cluster import Cluster
 from roost.scheduling.placement import Placement
 from roost.scheduling.scheduler import Scheduler

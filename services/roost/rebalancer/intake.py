@@ -4,13 +4,13 @@ from collections.abc import Iterator
 
 from roost.domain.events import Deleted, ListEnded, ListStarted, Upserted, WatcherStatus
 from roost.domain.facts import KINDS, REQUIRED_KINDS, NodePool, kind_of
-from roost.planning.journal import Change, Desynced
-from roost.planning.state import State
+from roost.journal.entries import Change, Desynced
+from roost.journal.state import State
 
 WatcherEvent = Upserted | Deleted | ListStarted | ListEnded | WatcherStatus
 
 
-class Picture:
+class Intake:
     """Reads the state but leaves changing it to the caller, who applies each change at once."""
 
     def __init__(self, state: State, unread: frozenset[str]) -> None:

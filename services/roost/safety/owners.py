@@ -3,7 +3,7 @@
 from roost.domain.facts import Namespace
 from roost.domain.owners import Owner
 from roost.domain.pods import Pod
-from roost.planning.protections import Workload
+from roost.safety.protections import Workload
 from roost.scheduling.cluster import Cluster
 
 _MAX_DEPTH = 4  # Owner references can form a loop.

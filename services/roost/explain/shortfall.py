@@ -8,13 +8,13 @@ from msgspec.structs import replace
 
 from roost.domain.pods import Pod
 from roost.domain.quantities import CPU, MEMORY, PODS
-from roost.planning.clock import Clock
+from roost.journal.state import State
 from roost.planning.penalties import Judgement
 from roost.planning.plan import PlannedMove
-from roost.planning.replacement import as_replaced
 from roost.planning.search import Search
-from roost.planning.state import State
 from roost.planning.trial import Trial
+from roost.safety.clock import Clock
+from roost.safety.replacement import as_replaced
 from roost.scheduling.nodes import NodeTable
 from roost.scheduling.placement import Placement
 from roost.scheduling.scheduler import Scheduler

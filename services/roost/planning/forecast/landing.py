@@ -9,14 +9,14 @@ from roost.domain import markers
 from roost.domain.pods import Pod
 from roost.domain.quantities import PODS
 from roost.domain.reasons import Objection, Reason
-from roost.planning.bookings import MAX_LANDINGS, Bookings
-from roost.planning.clock import Clock
-from roost.planning.destinations import Destinations
+from roost.journal.state import State
+from roost.planning.forecast.bookings import MAX_LANDINGS, Bookings
+from roost.planning.forecast.destinations import Destinations
 from roost.planning.penalties import Judgement, Penalties, Rule
-from roost.planning.replacement import as_replaced
-from roost.planning.state import State
 from roost.planning.strategies.base import Rank
 from roost.planning.trial import supposing
+from roost.safety.clock import Clock
+from roost.safety.replacement import as_replaced
 from roost.scheduling.arrays import Ints, Mask
 from roost.scheduling.placement import Placement
 from roost.scheduling.scheduler import Scheduler

@@ -8,7 +8,7 @@ from typing import TypeVar
 import structlog
 
 from roost.domain.errors import UnavailableError
-from roost.telemetry.health import Readiness
+from roost.runtime.health import Readiness
 
 FIRST_DELAY_S = 0.25
 LONGEST_DELAY_S = 5.0

@@ -3,8 +3,8 @@
 from roost.domain.facts import Node
 from roost.domain.pods import Pod
 from roost.domain.reasons import Objection, Reason
-from roost.planning.clock import Clock
-from roost.planning.protections import Workload
+from roost.safety.clock import Clock
+from roost.safety.protections import Workload
 from roost.scheduling.cluster import Cluster
 
 

@@ -6,9 +6,9 @@ from roost.domain.durations import format_duration
 from roost.domain.facts import Node
 from roost.domain.reasons import Objection, Reason
 from roost.domain.selectors import Selector
-from roost.planning.clock import Clock
-from roost.planning.protections import unfit_destination
-from roost.planning.state import State
+from roost.journal.state import State
+from roost.safety.clock import Clock
+from roost.safety.protections import unfit_destination
 from roost.scheduling.arrays import Mask
 
 

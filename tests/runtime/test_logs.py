@@ -6,12 +6,12 @@ import sys
 
 import pytest
 
-from roost.telemetry.logs import redact
+from roost.runtime.logs import redact
 
 
 def logged(log_format, statements):
     script = (
-        "import logging, structlog; from roost.telemetry.logs import configure_logging\n"
+        "import logging, structlog; from roost.runtime.logs import configure_logging\n"
         f"configure_logging('info', {log_format!r}); log = structlog.get_logger()\n{statements}"
     )
     done = subprocess.run(

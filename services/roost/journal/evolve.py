@@ -18,9 +18,10 @@ from roost.domain.events import (
 from roost.domain.facts import Fact, Node, PodDisruptionBudget
 from roost.domain.pods import Pod
 from roost.domain.reasons import Reason
-from roost.planning import bookkeeping
-from roost.planning.journal import (
+from roost.journal import bookkeeping
+from roost.journal.entries import (
     Configured,
+    Declined,
     Desynced,
     Entry,
     ExecutorLost,
@@ -29,7 +30,7 @@ from roost.planning.journal import (
     Retired,
     Round,
 )
-from roost.planning.state import Book, Breaker, State
+from roost.journal.state import Book, Breaker, State
 from roost.scheduling.cluster import Cluster
 
 _BUDGET_REASONS = (Reason.BUDGET, Reason.OVERLAPPING_BUDGETS)
@@ -51,6 +52,8 @@ def evolve(state: State, entry: Entry) -> None:
             bookkeeping.record_round(state, change, entry.at)
         case Retired():
             state.book.open, state.book.held, state.book.landings = {}, {}, {}
+        case Declined():
+            pass
         case _:
             _switch_mode(state.book, change)
 

@@ -8,15 +8,15 @@ from msgspec.structs import replace
 
 from roost.cli.db import DatabaseOptions
 from roost.cli.options import Planning, option
-from roost.cli.policy_files import FROM_CLUSTER, load_policy, load_scheduler_config
 from roost.cli.recorded import state_at
 from roost.cli.sources import Source, load_cluster
 from roost.cli.terminal import note, progress
 from roost.domain.errors import InputError
 from roost.domain.settings import Settings
-from roost.planning.journal import Configured
-from roost.planning.state import Book, State
+from roost.journal.entries import Configured
+from roost.journal.state import Book, State
 from roost.policy.enabling import with_enabled
+from roost.runtime.policy_files import FROM_CLUSTER, load_policy, load_scheduler_config
 
 MoreFiles = Annotated[
     list[str] | None,
@@ -25,7 +25,7 @@ MoreFiles = Annotated[
 
 
 @dataclasses.dataclass(frozen=True)
-class Picture(Source, Planning, DatabaseOptions):
+class PlanInput(Source, Planning, DatabaseOptions):
     steer: Annotated[bool, option("--steer", "Assume that the executor steers.")] = False
     at: Annotated[
         str | None, option("--at", "Use the journal as it stood then: RFC 3339, or an age like 2h.")

@@ -7,7 +7,7 @@ import msgspec
 from roost.domain.facts import Fact
 from roost.domain.pods import Pod, PodHealth, PodShape, shared
 from roost.domain.value import Value
-from roost.planning.state import Book, State
+from roost.journal.state import Book, State
 
 FORMAT = 1
 

@@ -10,13 +10,13 @@ import pytest
 from structlog.testing import capture_logs
 
 from roost.domain.errors import InputError, UnavailableError
-from roost.telemetry.health import Readiness, serve_health
-from roost.telemetry.retry import retry
-from roost.telemetry.supervise import run_together
+from roost.runtime.health import Readiness, serve_health
+from roost.runtime.retry import retry
+from roost.runtime.supervise import run_together
 
 SERVICE = """
 import asyncio, sys
-from roost.telemetry.supervise import run_until_stopped
+from roost.runtime.supervise import run_until_stopped
 
 async def main():
     try:

@@ -15,7 +15,7 @@ from roost.domain.events import (
     WatcherStatus,
 )
 from roost.domain.facts import Node
-from roost.planning.journal import Configured, Desynced
+from roost.journal.entries import Configured, Desynced
 from roost.rebalancer.progress import SOURCES_KEPT
 from tests.rebalancer.rig import Rig
 from tests.support.hub import HEARTBEAT, Source, away_from_home, configured, full_list

@@ -8,7 +8,7 @@ from functools import cache
 from typing import TYPE_CHECKING
 
 from roost.domain.errors import InputError
-from roost.telemetry.logs import redact
+from roost.runtime.logs import redact
 
 if TYPE_CHECKING:
     from ssl import SSLContext

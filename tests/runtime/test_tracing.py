@@ -10,9 +10,9 @@ from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTrace
 from roost.domain.errors import InputError
 from roost.executor.dispatcher import Dispatcher
 from roost.executor.rules import Rules
+from roost.runtime.tracing import move_span, tracing
 from roost.store.address import locate
 from roost.store.schema import open_database
-from roost.telemetry.tracing import move_span, tracing
 from tests.executor.fake_cluster import FakeCluster
 from tests.rebalancer.fleet import Fleet, running
 from tests.support.hub import pod_named, replaced
@@ -84,7 +84,7 @@ async def test_a_move_is_one_trace_through_the_rebalancer_and_the_executor(colle
 
 def test_without_an_endpoint_opentelemetry_is_not_imported():
     script = (
-        "import sys; from roost.telemetry.tracing import move_span, tracing\n"
+        "import sys; from roost.runtime.tracing import move_span, tracing\n"
         "with tracing('executor', None), move_span('evict', 'm1'):\n"
         "    print('opentelemetry' in sys.modules)"
     )

@@ -18,13 +18,13 @@ _MAX_WAITING = 200
 log = structlog.get_logger()
 
 
-class Announcer:
+class EventRecorder:
     def __init__(self, client: KubeClient, identity: str) -> None:
         self._client = client
         self._identity = identity
         self._waiting: asyncio.Queue[Notice] = asyncio.Queue(_MAX_WAITING)
 
-    def announce(self, command: Evict, family: Family, outcome: Outcome) -> None:
+    def record(self, command: Evict, family: Family, outcome: Outcome) -> None:
         where = f"{command.pod} from {command.from_node or 'no node'}"
         failed = outcome.result in (Result.REFUSED, Result.UNKNOWN)
         if outcome.evicted_at is not None:

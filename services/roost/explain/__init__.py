@@ -1,0 +1,1 @@
+"""Why one pod stays or moves."""

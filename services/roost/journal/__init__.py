@@ -1,0 +1,1 @@
+"""What is recorded about a cluster, and the state that the record folds into."""

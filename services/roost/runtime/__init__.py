@@ -1,0 +1,1 @@
+"""What every process needs: logs, health, traces, retries, supervision and its files."""

@@ -1,1 +1,0 @@
-"""Logs, metrics, health and traces."""
