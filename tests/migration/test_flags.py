@@ -11,9 +11,10 @@ import pytest
 
 from roost import __version__
 from roost.cli.descheduler import main
-from roost.cli.descheduler.flags import Own, Run, Serving
-from roost.cli.descheduler.https import serve_https
-from roost.cli.descheduler.service import Service
+from roost.cli.descheduler.flags import Election, Own, Run, Serving
+from roost.cli.descheduler.wiring import service_for
+from roost.compat.https import serve_https
+from roost.compat.service import Service
 from roost.domain.errors import InputError
 from roost.executor.certificate import Identity, renewed
 from roost.runtime.health import Readiness
@@ -30,15 +31,16 @@ def invoke(monkeypatch, tmp_path):
     (tmp_path / "policy.json").write_text(json.dumps(document({"RemoveDuplicates": {}})))
     started = []
 
-    class Checked(Service):
-        def __init__(self, run, *others):
-            super().__init__(run, *others)
-            started.append(run)
+    def checked(run, *others):
+        service = service_for(run, *others)
+        started.append(run)
+        return service
 
-        async def run(self):
-            pass
+    async def idle(_):
+        pass
 
-    monkeypatch.setattr("roost.cli.descheduler.service.Service", Checked)
+    monkeypatch.setattr("roost.cli.descheduler.wiring.service_for", checked)
+    monkeypatch.setattr(Service, "run", idle)
 
     def run(line, base="--policy-config-file policy.json --kubeconfig=config"):
         monkeypatch.setattr(sys, "argv", ["descheduler", *base.split(), *line.split()])
@@ -115,6 +117,13 @@ def test_limits_count_over_the_interval_or_else_over_the_whole_run():
     assert Own(max_run="2h").settings(Run()).cycle_s == 7200
 
 
+def _https(folder, port, **flags):
+    policy = folder / "policy.json"
+    policy.write_text(json.dumps(document({"RemoveDuplicates": {}})))
+    run = Run(policy_config_file=str(policy), kubeconfig="config")
+    return service_for(run, Election(), Serving(LOOPBACK, port, **flags), Own()).https
+
+
 async def _status(port, path, trust=False):
     url = f"https://{LOOPBACK}:{port}{path}"
     async with aiohttp.ClientSession() as session, session.get(url, ssl=trust) as answer:
@@ -124,13 +133,13 @@ async def _status(port, path, trust=False):
 async def test_https_needs_no_writable_folder(monkeypatch, tmp_path):
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path / "absent"))
     port = free_port()
-    async with serve_https(Serving(LOOPBACK, port, disable_metrics="true"), Readiness()):
+    async with serve_https(_https(tmp_path, port, disable_metrics="true"), Readiness()):
         assert [await _status(port, path) for path in ("/healthz", "/metrics")] == [200, 404]
 
 
 async def test_a_given_certificate_is_served_and_a_missing_one_is_named(tmp_path):
     certificate, key, port = tmp_path / "tls.crt", tmp_path / "tls.key", free_port()
-    serving = Serving(LOOPBACK, port, tls_cert_file=str(certificate), tls_private_key_file=str(key))
+    serving = _https(tmp_path, port, tls_cert_file=str(certificate), tls_private_key_file=str(key))
     with pytest.raises(InputError, match="--tls-cert-file"):
         async with serve_https(serving, Readiness()):
             pass

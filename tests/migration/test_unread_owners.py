@@ -2,7 +2,7 @@
 
 import pytest
 
-from roost.cli.descheduler.evicting import inferred_family
+from roost.compat.evicting import inferred_family
 from roost.domain.reasons import Reason
 from roost.kube.decode import fact_from_manifest
 from roost.safety.protections import Workload, unsettled

@@ -32,10 +32,10 @@ def _invoke(given: list[str]) -> None:
                 f"unknown command {run.word[:60]!r}; a switch takes its value after =, "
                 "as in --dry-run=false"
             )
-        from roost.cli.descheduler.service import Service
+        from roost.cli.descheduler.wiring import service_for
 
         configure_logging(run.log_level, run.logging_format)
-        service = Service(run, election, serving, own)
+        service = service_for(run, election, serving, own)
         if ignored:
             structlog.get_logger().info("these flags have no effect in roost", flags=ignored)
         run_until_stopped(service.run())

@@ -5,8 +5,8 @@ import ssl
 import time
 from collections.abc import AsyncIterator, Iterator
 from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
+from typing import NamedTuple
 
-from roost.cli.descheduler.flags import Serving, is_on
 from roost.domain.errors import InputError
 from roost.executor.certificate import Identity, renewed
 from roost.runtime.health import Readiness, serve_health
@@ -16,13 +16,22 @@ _EVERY_ADDRESS = ("0.0.0.0", "::")
 """To descheduler either one means both families, which is the empty host to asyncio."""
 
 
+class Https(NamedTuple):
+    address: str
+    port: int
+    """0 is off."""
+    metrics: bool = True
+    cert_file: str = ""
+    key_file: str = ""
+    min_version: str = ""
+
+
 @asynccontextmanager
-async def serve_https(serving: Serving, readiness: Readiness) -> AsyncIterator[None]:
-    metrics = not is_on("--disable-metrics", serving.disable_metrics)
-    host = "" if serving.bind_address in _EVERY_ADDRESS else serving.bind_address
+async def serve_https(https: Https, readiness: Readiness) -> AsyncIterator[None]:
+    host = "" if https.address in _EVERY_ADDRESS else https.address
     async with AsyncExitStack() as stack:
-        if port := serving.secure_port:
-            server = serve_health(host, port, readiness, tls=_context(serving), metrics=metrics)
+        if port := https.port:
+            server = serve_health(host, port, readiness, tls=_context(https), metrics=https.metrics)
             try:
                 await stack.enter_async_context(server)
             except InputError as error:
@@ -31,15 +40,15 @@ async def serve_https(serving: Serving, readiness: Readiness) -> AsyncIterator[N
         yield
 
 
-def _context(serving: Serving) -> ssl.SSLContext:
+def _context(https: Https) -> ssl.SSLContext:
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    if serving.tls_min_version == "VersionTLS13":
+    if https.min_version == "VersionTLS13":
         context.minimum_version = ssl.TLSVersion.TLSv1_3
-    elif serving.tls_min_version not in _OLDER_VERSIONS:
+    elif https.min_version not in _OLDER_VERSIONS:
         raise InputError("--tls-min-version is unknown; write VersionTLS12 or VersionTLS13")
-    if serving.tls_cert_file or serving.tls_private_key_file:
+    if https.cert_file or https.key_file:
         try:
-            context.load_cert_chain(serving.tls_cert_file, serving.tls_private_key_file, "")
+            context.load_cert_chain(https.cert_file, https.key_file, "")
         except OSError as error:
             raise InputError(
                 f"--tls-cert-file and --tls-private-key-file: {error.strerror}; "

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Sequence
 
 from roost.bus.ports import EdgeBus
-from roost.cli.descheduler.access import Access
+from roost.compat.access import Access
 from roost.domain.events import ExecutorStatus
 from roost.domain.facts import KINDS, PodDisruptionBudget
 from roost.domain.owners import Owner, is_builtin

@@ -1,0 +1,1 @@
+"""roost in descheduler's place: one process, no database, and only descheduler's rights."""
