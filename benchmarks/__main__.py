@@ -29,8 +29,8 @@ from benchmarks.lab import Lab
 from benchmarks.measure import Figures
 from benchmarks.synthetic import POOLS
 from benchmarks.targets import Results, verdicts
-from roost.cli.terminal import fail, note, print_table
 from roost.domain.errors import RoostError
+from roost.runtime.terminal import fail, note, print_table
 
 # The benchmarks of a group share servers. Order matters: reaction leaves the cluster changed.
 GROUPS: list[dict[str, Callable[[Lab], Figures]]] = [

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from roost.cli.terminal import print_table
+from roost.runtime.terminal import print_table
 
 POD = "checkout-service-7d9f8b6c5d-x2k4p"
 NODE = "ip-10-0-143-27.eu-central-1.compute.internal"

@@ -175,7 +175,7 @@ def granted(objects, account):
 @pytest.mark.parametrize(("apply", "enabled"), list(itertools.product([False, True], repeat=2)))
 def test_accounts_get_exactly_the_rights_that_doctor_checks(apply, enabled):
     values, steer = {"apply": apply, "steering": {"enabled": enabled}}, apply and enabled
-    watcher = watcher_rights(DEFAULT_POLICY, from_cluster=False, steer=steer)
+    watcher = watcher_rights(DEFAULT_POLICY.usage_queries(), from_cluster=False, steer=steer)
     executor = executor_rights(NAMESPACE, apply=apply, steer=steer, registers=False)
     edge, single = render(EDGE | values), render(values)
     assert granted(edge, "roost-watcher") == watcher
@@ -190,7 +190,7 @@ def test_usage_and_the_kubedescheduler_have_rights_of_their_own(tmp_path):
     (tmp_path / "policy.yaml").write_text(MEASURING)
     policy = load_policy(str(tmp_path / "policy.yaml"))
     objects = render(EDGE | {"usage": EVERYTHING["usage"], "policyFromCluster": True})
-    needed = watcher_rights(policy, from_cluster=True, steer=False)
+    needed = watcher_rights(policy.usage_queries(), from_cluster=True, steer=False)
     assert granted(objects, "roost-watcher") == needed
     assert len(needed - granted(render(EDGE), "roost-watcher")) == 5
 

@@ -7,12 +7,11 @@ import sys
 import pytest
 import yaml
 
-from roost.cli.sources import Source, load_cluster
 from roost.domain.errors import InputError
 from roost.domain.pods import Pod
 from roost.kube.decode import fact_from_manifest
 from roost.kube.files.reader import MAX_FILE_BYTES
-from roost.policy.model import DEFAULT_POLICY
+from roost.kube.loading import load_files
 from tests.support.manifests import node, pdb, resource, running
 
 OBJECTS = [
@@ -43,8 +42,7 @@ FORMS = {
 
 
 def load(*locations):
-    source = Source(filename=list(map(str, locations)))
-    return load_cluster(source, lambda _: DEFAULT_POLICY, lambda _: None).cluster
+    return load_files(list(map(str, locations)), lambda _: None).cluster
 
 
 @pytest.fixture

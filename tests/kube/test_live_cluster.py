@@ -3,17 +3,17 @@
 import pytest
 
 from roost.cli import snapshot
-from roost.cli.sources import Source, load_cluster
 from roost.domain.errors import RoostError
 from roost.domain.facts import REQUIRED_KINDS
 from roost.domain.pods import Pod
+from roost.domain.usage import UsageQueries
 from roost.kube.decode import fact_from_manifest
-from roost.policy.model import DEFAULT_POLICY
+from roost.kube.loading import load_files, load_live
 from tests.support import manifests as m
 
 
-def load(**source):
-    return load_cluster(Source(**source), lambda _: DEFAULT_POLICY, lambda _: None)
+def load(cluster):
+    return load_live(cluster.kubeconfig, None, lambda _: UsageQueries(), lambda _: None)
 
 
 def test_a_snapshot_holds_the_same_facts_as_the_cluster_and_no_secret(cluster, tmp_path):
@@ -31,7 +31,7 @@ def test_a_snapshot_holds_the_same_facts_as_the_cluster_and_no_secret(cluster, t
     )
     file = tmp_path / "snapshot.json"
     snapshot.command(str(file), cluster.kubeconfig)
-    live, saved = load(kubeconfig=cluster.kubeconfig), load(filename=[str(file)])
+    live, saved = load(cluster), load_files([str(file)], lambda _: None)
     assert len(saved.cluster.pods) == 4
     assert list(saved.cluster.all_facts()) == list(live.cluster.all_facts())
     assert saved.cluster.listed == live.cluster.listed == REQUIRED_KINDS
@@ -69,7 +69,7 @@ def test_a_finished_resize_is_still_known(cluster):
     containers = cluster.client.get("Pod", "p")["spec"]["containers"]
     containers[0]["resources"]["requests"]["cpu"] = "200m"
     cluster.client.patch("Pod", "p", {"spec": {"containers": containers}}, subresource="resize")
-    (pod,) = load(kubeconfig=cluster.kubeconfig).cluster.of(Pod).values()
+    (pod,) = load(cluster).cluster.of(Pod).values()
     assert (pod.shape.resized, pod.shape.requests["cpu"]) == (True, 200)
 
 

@@ -10,11 +10,12 @@ from hypothesis import strategies as st
 
 from roost.domain.errors import InputError
 from roost.domain.selectors import Requirement
+from roost.domain.usage import PrometheusSource
 from roost.policy import model
 from roost.policy.describe import describe
 from roost.policy.enabling import with_enabled
 from roost.policy.label_selectors import parse_selector
-from roost.policy.model import DEFAULT_POLICY, Evictor, Policy, PrometheusSource, Scope
+from roost.policy.model import DEFAULT_POLICY, Evictor, Policy, Scope
 from roost.policy.reader import read_policy, read_with_notes
 from tests.support.policies import HEAD, SAMPLES, document, policy_of, read
 

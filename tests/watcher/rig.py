@@ -103,7 +103,13 @@ class Hub:
 async def watching(kubeconfig, policy_of=lambda _: DEFAULT_POLICY, **pace):
     hub = Hub()
     async with connect(kubeconfig) as client, asyncio.TaskGroup() as group:
-        watcher = run_watcher(client, hub, hub.readiness, policy_of, replace(QUICK, **pace))
+        watcher = run_watcher(
+            client,
+            hub,
+            hub.readiness,
+            lambda own: policy_of(own).usage_queries(),
+            replace(QUICK, **pace),
+        )
         task = group.create_task(watcher)
         yield hub
         task.cancel()

@@ -7,12 +7,13 @@ import random
 import pytest
 from aiohttp import web
 
-from roost.cli.sources import Source, load_cluster
 from roost.domain.errors import UnavailableError
 from roost.domain.facts import NodeUsage, PodUsage, QueryResult
+from roost.domain.usage import PrometheusSource
 from roost.kube.client import connect
+from roost.kube.loading import load_live
 from roost.kube.prometheus import TOKEN_KEY, query_percent
-from roost.policy.model import DEFAULT_POLICY, LowNodeUtilization, Policy, Profile, PrometheusSource
+from roost.policy.model import DEFAULT_POLICY, LowNodeUtilization, Policy, Profile
 from roost.watcher.steadying import Steadier
 from tests.support.waiting import eventually
 from tests.watcher.rig import watching
@@ -75,7 +76,9 @@ async def test_an_unusable_result_is_refused_and_a_login_is_never_passed_on(api,
 
 async def test_a_plan_reads_the_usage_that_it_needs(api):
     def load():
-        return load_cluster(Source(api.kubeconfig), lambda _: METRICS, lambda _: None).cluster
+        return load_live(
+            api.kubeconfig, None, lambda _: METRICS.usage_queries(), lambda _: None
+        ).cluster
 
     with pytest.raises(UnavailableError, match="metrics-server"):
         await asyncio.to_thread(load)

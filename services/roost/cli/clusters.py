@@ -9,8 +9,8 @@ import typer
 from roost.cli.db import DatabaseOptions
 from roost.cli.options import Format, Output, with_groups
 from roost.cli.pause import Signature
-from roost.cli.terminal import note, print_json, print_table, say
 from roost.domain.durations import format_duration
+from roost.runtime.terminal import note, print_json, print_table, say
 
 if TYPE_CHECKING:
     from roost.store.status import ClusterView

@@ -10,8 +10,8 @@ import typer
 from platformdirs import user_data_path
 
 from roost.cli.options import option, with_groups
-from roost.cli.terminal import progress, say
 from roost.runtime.secret_files import read_secret
+from roost.runtime.terminal import progress, say
 from roost.store.address import Address, locate
 from roost.store.folder import sole_writer
 

@@ -1,23 +1,8 @@
-"""`roost demo`: a node goes down, comes back, and its pods come home."""
+"""`roost demo`."""
 
-import json
-import threading
-from collections.abc import Callable
-from contextlib import ExitStack, suppress
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from roost.cli.options import option
-from roost.cli.terminal import counted, print_table, progress, say
-from roost.domain.errors import RoostError
-
-if TYPE_CHECKING:
-    from roost.sandbox.control_plane import ControlPlane
-    from roost.sandbox.processes import Process
-
-_NODES = [f"worker-{number}" for number in range(1, 5)]
-_HOME = _NODES[-1]
-_APP, _REPLICAS = "web", 3
-_SETTLE = "--settle=3s"
 
 
 def command(
@@ -27,131 +12,6 @@ def command(
     keep: Annotated[bool, option("--keep", "Leave it all running until Ctrl-C.")] = False,
 ) -> None:
     """Watch pods come home on a real local control plane, which is installed on first use."""
-    from roost.sandbox.control_plane import ControlPlane
-    from roost.sandbox.services import ROOST
+    from roost.sandbox.demo import play
 
-    with ExitStack() as stack:
-        say("Starting etcd, kube-apiserver, kube-controller-manager and kube-scheduler.", "bold")
-        plane = stack.enter_context(ControlPlane())
-        _strand_pods(plane)
-        services, storage, url = _start_roost(plane, stack, kafka_postgres)
-        most_down = _bring_home(plane, services)
-
-        def history(*more: str) -> str:
-            return plane.supervisor.run([*ROOST, "history", *storage, *more])
-
-        _wait(lambda: _landed(history("-o", "json")), "roost to confirm the landings", services)
-        say()
-        say("roost history", "bold")
-        print(history(), end="")
-        _report(len(plane.audit.evictions()), most_down)
-        if keep:
-            say()
-            say(f"Dashboard: {url}")
-            say(f"Try: roost explain default/{_APP} --kubeconfig {plane.kubeconfig}")
-            say("Ctrl-C stops everything.")
-            with suppress(KeyboardInterrupt):
-                threading.Event().wait()
-
-
-def _strand_pods(plane: "ControlPlane") -> None:
-    from roost.sandbox.manifests import HOSTNAME, deployment, node, prefers
-
-    # Slow enough for each step to be seen.
-    plane.kubelet.ready_seconds = 1
-    plane.add(node(name, ready=name != _HOME) for name in _NODES)
-    plane.client.create(deployment(_APP, _REPLICAS, affinity=prefers(HOSTNAME, _HOME)))
-    plane.wait_ready(_APP, _REPLICAS)
-    _show(plane, f"Before: {_REPLICAS} replicas prefer {_HOME}, which was down when they started.")
-
-
-def _start_roost(
-    plane: "ControlPlane", stack: ExitStack, split: bool
-) -> tuple[list["Process"], list[str], str]:
-    """Gives the processes, the options that name their database, and the dashboard's URL."""
-    from roost.sandbox.kafka import Kafka
-    from roost.sandbox.postgres import Postgres
-    from roost.sandbox.processes import Supervisor
-    from roost.sandbox.services import ROOST, is_ready, start_service
-
-    say()
-    cluster = [f"--kubeconfig={plane.kubeconfig}"]
-    if split:
-        say("Starting Kafka, Postgres, a watcher, a rebalancer, an executor and the API.", "bold")
-        kafka = f"--kafka={stack.enter_context(Kafka()).bootstrap}"
-        storage = [f"--database={stack.enter_context(Postgres()).create_database()}"]
-        plane.supervisor.run([*ROOST, "db", "upgrade", *storage])
-        commands = [
-            ["watcher", kafka, *cluster],
-            ["executor", kafka, *cluster, "--apply"],
-            ["rebalancer", kafka, *storage, "--apply", _SETTLE],
-            ["api", *storage],
-        ]
-    else:
-        say(f"Starting roost run --apply {_SETTLE}.", "bold")
-        storage = [f"--data-dir={plane.folder / 'roost'}"]
-        commands = [["run", *cluster, *storage, "--apply", _SETTLE]]
-    supervisor = stack.enter_context(Supervisor())
-    started = [start_service(supervisor, *arguments) for arguments in commands]
-    services = [process for process, _ in started]
-    _wait(lambda: all(is_ready(url) for _, url in started), "roost to start", services)
-    return services, storage, started[-1][1]
-
-
-def _bring_home(plane: "ControlPlane", services: list["Process"]) -> int:
-    """Gives the most replicas that were down at once."""
-    say()
-    say(f"During: {_HOME} returns. Kubernetes alone would leave the pods where they are.", "bold")
-    with plane.referee() as referee:
-        plane.node_up(_HOME)
-        for home in range(1, _REPLICAS + 1):
-            _wait(lambda n=home: len(plane.audit.evictions()) >= n, "an eviction", services)
-            evicted = plane.audit.evictions()[home - 1].pod
-            say(f"  evicted {evicted}; waiting until its replacement is Ready")
-            _wait(lambda n=home: plane.placement(_APP).count(_HOME) >= n, "a landing", services)
-            say(f"  Ready replicas are now on {', '.join(plane.placement(_APP))}")
-        most_down = referee.most_down(_APP)
-    _show(plane, "After:")
-    return most_down
-
-
-def _wait(check: Callable[..., object], what: str, services: list["Process"]) -> None:
-    from roost.sandbox.processes import wait_until
-
-    def done() -> object:
-        for service in services:
-            service.ensure_running()
-        return check()
-
-    with progress(f"Waiting for {what}"):
-        wait_until(done, what, timeout=180)
-
-
-def _show(plane: "ControlPlane", title: str) -> None:
-    from roost.sandbox.watch import is_ready
-
-    pods = [pod for pod in plane.pods(_APP) if is_ready(pod)]
-    say()
-    say(title, "bold")
-    print_table(
-        ["node", "pods"],
-        (
-            (name, " ".join(p["metadata"]["name"] for p in pods if p["spec"]["nodeName"] == name))
-            for name in _NODES
-        ),
-    )
-
-
-def _landed(history: str) -> bool:
-    return sum(move["state"] == "landed" for move in json.loads(history)["moves"]) >= _REPLICAS
-
-
-def _report(evictions: int, most_down: int) -> None:
-    summary = (
-        f"{counted(evictions, 'eviction')} in the API server's audit log, "
-        f"and at most {counted(most_down, 'replica')} down at once."
-    )
-    if (evictions, most_down) != (_REPLICAS, 1):
-        raise RoostError(f"the demo went wrong: {summary}")
-    say()
-    say(f"All {_REPLICAS} replicas are home: {summary}", "bold green")
+    play(split=kafka_postgres, keep=keep)

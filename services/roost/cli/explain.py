@@ -6,8 +6,8 @@ import typer
 
 from roost.cli.options import Format, Output, option, with_groups
 from roost.cli.plan_input import MoreFiles, PlanInput, note_unchecked
-from roost.cli.terminal import counted, print_json, print_table, progress, say
 from roost.explain.explanation import Explanation, NodeVerdict, explain
+from roost.runtime.terminal import counted, print_json, print_table, progress, say
 
 _SHORT_NAMES = {
     "TaintToleration": "taints",

@@ -12,8 +12,8 @@ from roost.audit.times import format_time
 from roost.cli.db import DatabaseOptions
 from roost.cli.options import option, with_groups
 from roost.cli.recorded import OnlyCluster, Period, plain_name
-from roost.cli.terminal import note, print_json, print_table, printable
 from roost.domain.moves import MoveState
+from roost.runtime.terminal import note, print_json, print_table, printable
 
 if TYPE_CHECKING:
     from roost.store.queries import MoveView

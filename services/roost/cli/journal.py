@@ -12,8 +12,8 @@ from roost.bus.topics import check_cluster_name
 from roost.cli.db import DatabaseOptions
 from roost.cli.options import option, with_groups
 from roost.cli.recorded import OnlyCluster, Period, one_cluster
-from roost.cli.terminal import progress, say
 from roost.domain.errors import InputError
+from roost.runtime.terminal import progress, say
 
 if TYPE_CHECKING:
     from roost.audit.archive import Contents

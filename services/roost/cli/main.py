@@ -10,8 +10,8 @@ from typing import Annotated
 import typer
 
 from roost import __version__
-from roost.cli.terminal import fail
 from roost.domain.errors import RoostError
+from roost.runtime.terminal import fail
 
 # Each name is a module of this package with a `command` function or, for a group, an `app`.
 COMMANDS = {

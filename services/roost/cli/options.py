@@ -97,6 +97,20 @@ SchedulerConfigPath = Annotated[
 
 
 @dataclass(frozen=True)
+class Source:
+    kubeconfig: Kubeconfig = None
+    context: Context = None
+    filename: Annotated[
+        list[str] | None,
+        option(
+            "--filename",
+            "Read this file or folder, or - for standard input, instead of a cluster.",
+            "-f",
+        ),
+    ] = None
+
+
+@dataclass(frozen=True)
 class Limits:
     """What the rebalancer and the executor each enforce."""
 

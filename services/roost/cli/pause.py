@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Annotated
 
 from roost.cli.db import DatabaseOptions
 from roost.cli.options import Context, Kubeconfig, OwnNamespace, option, with_groups
-from roost.cli.terminal import note, say
 from roost.domain.errors import InputError
+from roost.runtime.terminal import note, say
 
 if TYPE_CHECKING:
     from roost.store.database import Database

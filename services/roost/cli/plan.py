@@ -4,8 +4,8 @@ from collections import Counter
 
 from roost.cli.options import Format, Output, with_groups
 from roost.cli.plan_input import MoreFiles, PlanInput, note_unchecked
-from roost.cli.terminal import counted, print_json, print_table, progress, say
 from roost.planning.plan import Plan, plan
+from roost.runtime.terminal import counted, print_json, print_table, progress, say
 
 
 @with_groups

@@ -7,16 +7,18 @@ import typer
 from msgspec.structs import replace
 
 from roost.cli.db import DatabaseOptions
-from roost.cli.options import Planning, option
+from roost.cli.options import Planning, Source, option
 from roost.cli.recorded import state_at
-from roost.cli.sources import Source, load_cluster
-from roost.cli.terminal import note, progress
 from roost.domain.errors import InputError
+from roost.domain.facts import KubeDescheduler
 from roost.domain.settings import Settings
 from roost.journal.entries import Configured
 from roost.journal.state import Book, State
+from roost.kube.loading import load_files, load_live
 from roost.policy.enabling import with_enabled
+from roost.policy.model import Policy
 from roost.runtime.policy_files import FROM_CLUSTER, load_policy, load_scheduler_config
+from roost.runtime.terminal import note, progress
 
 MoreFiles = Annotated[
     list[str] | None,
@@ -50,11 +52,21 @@ class PlanInput(Source, Planning, DatabaseOptions):
         policy = (
             None if self.policy == FROM_CLUSTER else load_policy(self.policy, self.enable, name)
         )
+
+        def policy_of(own: KubeDescheduler | None) -> Policy:
+            return policy or load_policy(self.policy, self.enable, name, own)
+
         with progress("Reading the cluster") as update:
-            loaded = load_cluster(
-                self, lambda own: policy or load_policy(self.policy, self.enable, name, own), update
-            )
-        book = Book(Configured(loaded.policy, settings, scheduler))
+            if self.filename:
+                loaded = load_files(self.filename, update)
+            else:
+                loaded = load_live(
+                    self.kubeconfig,
+                    self.context,
+                    lambda own: policy_of(own).usage_queries(),
+                    update,
+                )
+        book = Book(Configured(policy_of(loaded.descheduler), settings, scheduler))
         return State(loaded.cluster, book), loaded.now
 
     def _recorded(self, at: str) -> tuple[State, float]:

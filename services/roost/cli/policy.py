@@ -7,12 +7,12 @@ import msgspec
 import typer
 
 from roost.cli.options import ClusterName, Enable, Format, Output, PolicyPath
-from roost.cli.terminal import print_json, say
 from roost.domain.errors import InputError
 from roost.policy.describe import describe, differences
 from roost.policy.enabling import with_enabled
 from roost.policy.model import DEFAULT_POLICY
 from roost.policy.reader import Reading, read_with_notes
+from roost.runtime.terminal import print_json, say
 
 app = typer.Typer(no_args_is_help=True, help="Read a policy without running it.")
 

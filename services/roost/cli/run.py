@@ -83,7 +83,10 @@ async def run_services(
         await run_together(
             run_rebalancer(hub, database, options, readiness),
             run_watcher(
-                watching, edge, readiness, lambda own: options.configure(target.cluster, own).policy
+                watching,
+                edge,
+                readiness,
+                lambda own: options.configure(target.cluster, own).policy.usage_queries(),
             ),
             run_executor(evicting, edge, home, rules, steering, readiness),
         )

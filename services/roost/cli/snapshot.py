@@ -6,18 +6,19 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
-from functools import partial
 from pathlib import Path
 from typing import Annotated, BinaryIO
 
 import typer
 
 from roost.cli.options import ClusterName, Context, Kubeconfig, PolicyPath
-from roost.cli.sources import Source, Tally, read_live
-from roost.cli.terminal import note, progress
 from roost.domain.errors import RoostError
+from roost.domain.facts import KubeDescheduler
+from roost.domain.usage import UsageQueries
 from roost.kube.files.snapshot import Snapshot, SnapshotWriter
+from roost.kube.loading import Tally, read_live
 from roost.runtime.policy_files import load_policy
+from roost.runtime.terminal import note, progress
 
 
 def command(
@@ -33,11 +34,14 @@ def command(
 
     With --policy, the measured usage that the policy needs is saved too.
     """
+
+    def queries_of(own: KubeDescheduler | None) -> UsageQueries:
+        return load_policy(policy, None, cluster, own).usage_queries()
+
     with _output(file) as output, progress("Reading the cluster") as update:
         writer = SnapshotWriter(output)
         tally = Tally(writer.add, update)
-        policy_of = partial(load_policy, policy, None, cluster)
-        reading = asyncio.run(read_live(Source(kubeconfig, context), policy_of, tally))
+        reading = asyncio.run(read_live(kubeconfig, context, queries_of, tally))
         taken_at = datetime.fromtimestamp(reading.now, UTC)
         writer.finish(Snapshot(reading.version, taken_at, sorted(reading.listed)))
     if file != "-":

@@ -4,8 +4,8 @@ import asyncio
 from pathlib import Path
 
 from roost.cli.options import Context, Kubeconfig
-from roost.cli.terminal import fail, say
 from roost.domain.errors import RoostError, UnavailableError
+from roost.runtime.terminal import fail, say
 
 
 def command(kubeconfig: Kubeconfig = None, context: Context = None) -> None:

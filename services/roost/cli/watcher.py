@@ -1,7 +1,5 @@
 """`roost watcher`."""
 
-from functools import partial
-
 from roost.bus.topics import check_cluster_name
 from roost.cli.kafka import KafkaOptions, open_edge
 from roost.cli.options import ClusterName, Context, Kubeconfig, PolicyPath, with_groups
@@ -25,7 +23,7 @@ def command(
     """
     check_cluster_name(cluster)
     kafka.config()
-    policy_of = partial(PolicySource(policy).for_cluster, cluster)
+    policies = PolicySource(policy)
 
     async def watch(readiness: Readiness) -> None:
         from roost.kube.client import connect
@@ -35,6 +33,11 @@ def command(
             open_edge(kafka, cluster, readiness) as bus,
             connect(kubeconfig, context, readiness) as client,
         ):
-            await run_watcher(client, bus, readiness, policy_of)
+            await run_watcher(
+                client,
+                bus,
+                readiness,
+                lambda own: policies.for_cluster(cluster, own).usage_queries(),
+            )
 
     service.run("watcher", watch)

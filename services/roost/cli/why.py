@@ -9,7 +9,7 @@ from roost.cli.db import DatabaseOptions
 from roost.cli.history import print_moves
 from roost.cli.options import Format, Output, with_groups
 from roost.cli.recorded import OnlyCluster, plain_name
-from roost.cli.terminal import print_json, print_table, say
+from roost.runtime.terminal import print_json, print_table, say
 
 if TYPE_CHECKING:
     from roost.audit.story import Reasoning, Story

@@ -102,7 +102,7 @@ class Decider:
         if book.open or paced or not self._decided:
             self._busy_at = now
         unsampled = any(
-            is_needed(resource, book.configuration.policy)
+            is_needed(resource, book.configuration.policy.usage_queries())
             and resource.kind not in self._state.cluster.listed
             for resource in SAMPLED
         )

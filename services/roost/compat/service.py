@@ -88,7 +88,13 @@ class Service:
         )
         await run_together(
             decider.run_to_rest(self.max_run_s) if self.max_run_s else decider.run(),
-            run_watcher(reading, edge, readiness, lambda _: configure().policy, watched=watched),
+            run_watcher(
+                reading,
+                edge,
+                readiness,
+                lambda _: configure().policy.usage_queries(),
+                watched=watched,
+            ),
             run_evictions(writing, edge, access, rules),
         )
 

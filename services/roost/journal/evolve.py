@@ -18,6 +18,7 @@ from roost.domain.events import (
 from roost.domain.facts import Fact, Node, PodDisruptionBudget
 from roost.domain.pods import Pod
 from roost.domain.reasons import Reason
+from roost.domain.versions import parse_version
 from roost.journal import bookkeeping
 from roost.journal.entries import (
     Configured,
@@ -74,10 +75,7 @@ def _follow_watcher(
 
 
 def follow_version(cluster: Cluster, server_version: str) -> None:
-    major, _, rest = server_version.removeprefix("v").partition(".")
-    minor = rest.partition(".")[0].rstrip("+")
-    if major.isdecimal() and minor.isdecimal():
-        cluster.version = int(major), int(minor)
+    cluster.version = parse_version(server_version) or cluster.version
 
 
 def _switch_mode(

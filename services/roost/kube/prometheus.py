@@ -11,9 +11,9 @@ import aiohttp
 import msgspec
 
 from roost.domain.errors import UnavailableError
+from roost.domain.usage import PrometheusSource
 from roost.kube import credentials
 from roost.kube.client import KubeClient
-from roost.policy.model import PrometheusSource
 
 TOKEN_KEY = "prometheusAuthToken"
 _TIMEOUT_S = 15

@@ -4,12 +4,12 @@ import asyncio
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from roost.domain.usage import UsageQueries
 from roost.kube.client import KubeClient
 from roost.kube.decode import RESOURCES, WATCHED
 from roost.kube.pause import PAUSE_SWITCH
 from roost.kube.usage import is_needed
 from roost.kube.webhooks import WEBHOOK
-from roost.policy.model import Policy
 
 _WEBHOOKS = "mutatingwebhookconfigurations.admissionregistration.k8s.io"
 _LEASES = "leases.coordination.k8s.io"
@@ -37,14 +37,14 @@ EXPLAINING = _rights("list watch", RESOURCES["NodePool"].qualified_name)
 """No decision rests on these."""
 
 
-def watcher_rights(policy: Policy, *, from_cluster: bool, steer: bool) -> set[Right]:
+def watcher_rights(queries: UsageQueries, *, from_cluster: bool, steer: bool) -> set[Right]:
     watched = (each for each in WATCHED if from_cluster or each.kind != "KubeDescheduler")
     rights = _IDENTIFY | _rights("list watch", " ".join(each.qualified_name for each in watched))
     for usage in (RESOURCES["NodeUsage"], RESOURCES["PodUsage"]):
-        if is_needed(usage, policy):
+        if is_needed(usage, queries):
             rights |= _rights("list", usage.qualified_name)
-    secret = policy.prometheus and policy.prometheus.token_secret
-    if secret and is_needed(RESOURCES["QueryResult"], policy):
+    secret = queries.prometheus and queries.prometheus.token_secret
+    if secret and is_needed(RESOURCES["QueryResult"], queries):
         rights |= _rights("get", "secrets", secret[1], secret[0])
     if steer:
         rights |= _rights("patch", "pods")

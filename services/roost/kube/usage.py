@@ -1,32 +1,32 @@
-"""One reading of the measured usage that a policy needs."""
+"""One reading of measured usage."""
 
 import msgspec
 
 from roost.domain.errors import UnavailableError
+from roost.domain.usage import UsageQueries
 from roost.kube.client import KubeClient
 from roost.kube.decode import RESOURCES, Resource
 from roost.kube.decode.reading import decode_object, scrubbed
 from roost.kube.errors import ApiError
 from roost.kube.listing import Receiver, list_all
 from roost.kube.prometheus import query_percent
-from roost.policy.model import LowNodeUtilization, Policy
 
 SAMPLED = tuple(resource for resource in RESOURCES.values() if resource.sampled_as)
 _QUERY_RESULT = RESOURCES["QueryResult"]
 
 
-def is_needed(resource: Resource, policy: Policy) -> bool:
+def is_needed(resource: Resource, queries: UsageQueries) -> bool:
     if resource is _QUERY_RESULT:
-        return policy.prometheus is not None and bool(_queries(policy))
-    return any(rule.metrics for rule in _rules(policy))
+        return queries.prometheus is not None and bool(queries.promql)
+    return queries.metrics_api
 
 
 async def read_samples(
-    client: KubeClient, policy: Policy, resource: Resource, receive: Receiver
+    client: KubeClient, queries: UsageQueries, resource: Resource, receive: Receiver
 ) -> None:
-    if resource is _QUERY_RESULT and policy.prometheus:
-        for query in _queries(policy):
-            percent = await query_percent(client, policy.prometheus, query)
+    if resource is _QUERY_RESULT and queries.prometheus:
+        for query in queries.promql:
+            percent = await query_percent(client, queries.prometheus, query)
             record = {"metadata": {"name": query}, "percent": percent}
             receive(resource, [decode_object(resource, scrubbed(msgspec.json.encode(record)))])
         return
@@ -41,18 +41,11 @@ async def read_samples(
         ) from None
 
 
-async def read_needed_samples(client: KubeClient, policy: Policy, receive: Receiver) -> set[str]:
+async def read_needed_samples(
+    client: KubeClient, queries: UsageQueries, receive: Receiver
+) -> set[str]:
     """Gives the kinds that were read."""
-    needed = [resource for resource in SAMPLED if is_needed(resource, policy)]
+    needed = [resource for resource in SAMPLED if is_needed(resource, queries)]
     for resource in needed:
-        await read_samples(client, policy, resource, receive)
+        await read_samples(client, queries, resource, receive)
     return {resource.kind for resource in needed}
-
-
-def _rules(policy: Policy) -> list[LowNodeUtilization]:
-    rules = (rule for profile in policy.profiles for rule in profile.rules)
-    return [rule for rule in rules if isinstance(rule, LowNodeUtilization)]
-
-
-def _queries(policy: Policy) -> list[str]:
-    return sorted({rule.query for rule in _rules(policy) if rule.query})

@@ -6,9 +6,10 @@ from typing import Any
 import msgspec
 
 from roost.domain.errors import InputError
+from roost.domain.usage import PrometheusSource
 from roost.policy.evictor_args import DefaultEvictorArgs
 from roost.policy.label_selectors import parse_selector
-from roost.policy.model import Evictor, LowNodeUtilization, Policy, Profile, PrometheusSource, Rule
+from roost.policy.model import Evictor, LowNodeUtilization, Policy, Profile, Rule
 from roost.policy.plugin_args import BALANCE, DESCHEDULE, PLUGINS, MetricsSource
 from roost.policy.schema import (
     Count,

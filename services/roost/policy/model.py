@@ -2,6 +2,7 @@
 
 from roost.domain.events import Tagged
 from roost.domain.selectors import Selector
+from roost.domain.usage import PrometheusSource, UsageQueries
 from roost.domain.value import Value
 
 SYSTEM_CRITICAL_PRIORITY = 2_000_000_000
@@ -158,12 +159,6 @@ class Profile(Value, frozen=True):
     evictor: Evictor = Evictor()
 
 
-class PrometheusSource(Value, frozen=True):
-    url: str
-    token_secret: tuple[str, str] | None = None
-    """Namespace and name. Without it the service account's token is used."""
-
-
 class Policy(Value, frozen=True):
     profiles: tuple[Profile, ...] = ()
     node_selector: Selector = ()
@@ -178,6 +173,12 @@ class Policy(Value, frozen=True):
     dry_run: bool = False
     """`mode: Predictive`."""
     prometheus: PrometheusSource | None = None
+
+    def usage_queries(self) -> UsageQueries:
+        rules = (rule for profile in self.profiles for rule in profile.rules)
+        measuring = [rule for rule in rules if isinstance(rule, LowNodeUtilization)]
+        promql = sorted({rule.query for rule in measuring if rule.query})
+        return UsageQueries(any(rule.metrics for rule in measuring), self.prometheus, tuple(promql))
 
 
 DEFAULT_POLICY = Policy(

@@ -4,9 +4,11 @@ from typing import Any, Literal
 
 from roost.domain.durations import parse_duration
 from roost.domain.errors import InputError
+from roost.domain.openshift import RESOURCE_NAME
+from roost.domain.usage import PrometheusSource
 from roost.policy import model
 from roost.policy.evictor_args import check_priority
-from roost.policy.model import Evictor, Policy, Profile, PrometheusSource, Rule, Scope
+from roost.policy.model import Evictor, Policy, Profile, Rule, Scope
 from roost.policy.schema import (
     Count,
     FieldError,
@@ -23,7 +25,6 @@ from roost.policy.schema import (
 )
 
 API_VERSION = "operator.openshift.io/v1"
-RESOURCE_NAME = "cluster"
 _PROTECTED = Scope(
     exclude=("kube-system", "hypershift", "openshift"), exclude_prefixes=("openshift-",)
 )

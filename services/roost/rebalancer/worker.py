@@ -17,8 +17,8 @@ from roost.bus.ports import Batch, HubBus, Position, Undecodable
 from roost.domain.commands import Resync
 from roost.domain.errors import UnavailableError
 from roost.domain.facts import KubeDescheduler
+from roost.domain.openshift import own_descheduler
 from roost.journal.entries import Entry, Paused, Resumed, Round
-from roost.policy.openshift import RESOURCE_NAME
 from roost.rebalancer import metrics
 from roost.rebalancer.core import Core
 from roost.rebalancer.options import RebalancerOptions
@@ -160,8 +160,7 @@ class Worker:
         return await self._compute(receive) if messages else receive()
 
     def _resource(self) -> KubeDescheduler | None:
-        resources = sorted(self._core.state.cluster.of(KubeDescheduler).items())
-        return next((found for _, found in resources if found.name == RESOURCE_NAME), None)
+        return own_descheduler(self._core.state.cluster.of(KubeDescheduler).values())
 
     async def _take_requests(self, now: float) -> list[Entry]:
         """Requests wait until the cluster has said what time it is."""

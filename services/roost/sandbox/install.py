@@ -8,6 +8,7 @@ import shutil
 import sys
 from collections.abc import Callable, Coroutine, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +22,14 @@ _FINISHED = ".finished"
 def cache_dir() -> Path:
     chosen = os.environ.get("ROOST_CACHE_DIR") or platformdirs.user_cache_dir("roost")
     return Path(chosen).expanduser().resolve()
+
+
+def require_installer() -> None:
+    if find_spec("rattler") is None:
+        raise RoostError(
+            "the demo needs py-rattler to install its servers, and the container image leaves that "
+            "out; run the demo after `pip install .` on your own machine"
+        )
 
 
 def install(name: str, specs: Sequence[str]) -> Path:

@@ -9,10 +9,10 @@ import structlog
 from roost.domain.errors import RoostError
 from roost.domain.events import Deleted, Event, ListEnded, ListStarted, Upserted
 from roost.domain.facts import Fact
+from roost.domain.usage import UsageQueries
 from roost.kube.client import KubeClient
 from roost.kube.decode import Resource
 from roost.kube.usage import is_needed, read_samples
-from roost.policy.model import Policy
 from roost.watcher.follower import Send
 from roost.watcher.metrics import FAILURES, HEALTHY, OBJECTS
 from roost.watcher.pace import Pace
@@ -30,11 +30,11 @@ class Sampler:
         self,
         client: KubeClient,
         resource: Resource,
-        policy: Callable[[], Policy],
+        queries: Callable[[], UsageQueries],
         send: Send,
         pace: Pace,
     ) -> None:
-        self._client, self._resource, self._policy, self._send = client, resource, policy, send
+        self._client, self._resource, self._queries, self._send = client, resource, queries, send
         self._every_s = pace.node_sample_s if resource.kind == "NodeUsage" else pace.sample_s
         self._look_s = pace.heartbeat_s
         self._steadier = Steadier()
@@ -47,10 +47,10 @@ class Sampler:
 
     async def run(self) -> None:
         while True:
-            policy, before = self._policy(), self._steadier.facts
-            needed = is_needed(self._resource, policy)
+            queries, before = self._queries(), self._steadier.facts
+            needed = is_needed(self._resource, queries)
             if needed:
-                await self._sample(policy)
+                await self._sample(queries)
             else:
                 self._failures = 0
                 self._steadier.take([])
@@ -61,12 +61,12 @@ class Sampler:
                 async with asyncio.timeout(self._every_s if needed else self._look_s):
                     await self._list_wanted.wait()
 
-    async def _sample(self, policy: Policy) -> None:
+    async def _sample(self, queries: UsageQueries) -> None:
         samples: list[Fact] = []
         try:
             await read_samples(
                 self._client,
-                policy,
+                queries,
                 self._resource,
                 lambda _, objects: samples.extend(fact for _, fact in objects),
             )

@@ -2,7 +2,7 @@
 
 import asyncio
 import contextlib
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import structlog
 
@@ -12,12 +12,12 @@ from roost.domain.commands import Resync
 from roost.domain.errors import UnavailableError
 from roost.domain.events import Deleted, Event, Upserted, WatcherStatus
 from roost.domain.facts import KubeDescheduler
+from roost.domain.openshift import own_descheduler
 from roost.domain.pods import Pod
+from roost.domain.usage import QueriesOf, UsageQueries
 from roost.kube.client import KubeClient
 from roost.kube.decode import WATCHED, Resource
 from roost.kube.usage import SAMPLED
-from roost.policy.model import Policy
-from roost.policy.openshift import RESOURCE_NAME
 from roost.runtime.health import Readiness
 from roost.runtime.retry import Outage, retry
 from roost.runtime.supervise import run_together
@@ -27,8 +27,6 @@ from roost.watcher.metrics import HEALTHY
 from roost.watcher.outlet import Outlet
 from roost.watcher.pace import Pace
 from roost.watcher.sampler import Sampler
-
-PolicyOf = Callable[[KubeDescheduler | None], Policy]
 
 _DEFAULT_PACE = Pace()
 _ONLY_EXPLAINS = "NodePool"
@@ -43,11 +41,11 @@ async def run_watcher(
     client: KubeClient,
     bus: EdgeBus,
     readiness: Readiness,
-    policy_of: PolicyOf,
+    queries_of: QueriesOf,
     pace: Pace = _DEFAULT_PACE,
     watched: Sequence[Resource] = WATCHED,
 ) -> None:
-    """Run until cancelled. `policy_of` is asked often, and says which usage to sample."""
+    """Run until cancelled. `queries_of` is asked often, and says which usage to sample."""
 
     async def identify() -> tuple[str, str]:
         return await client.server_version(), await client.cluster_uid()
@@ -56,7 +54,7 @@ async def run_watcher(
         readiness.waiting("watcher", "starting")
         version, uid = await retry("cluster", identify, readiness)
         log.info("watching", server=client.server, version=version)
-        await _Watcher(client, bus, readiness, policy_of, pace, watched, version, uid).run()
+        await _Watcher(client, bus, readiness, queries_of, pace, watched, version, uid).run()
         log.warning("another cluster now answers at this address; starting again")
 
 
@@ -66,7 +64,7 @@ class _Watcher:
         client: KubeClient,
         bus: EdgeBus,
         readiness: Readiness,
-        policy_of: PolicyOf,
+        queries_of: QueriesOf,
         pace: Pace,
         watched: Sequence[Resource],
         version: str,
@@ -79,14 +77,17 @@ class _Watcher:
         self._health_changed = asyncio.Event()
         self._resync_wanted = asyncio.Event()
         self._unreachable: str | None = None
-        self._descheduler: KubeDescheduler | None = None
+        self._deschedulers: dict[str, KubeDescheduler] = {}
         self._followers = [
             Follower(client, resource, self._send, self._health_changed.set, pace)
             for resource in watched
         ]
+
+        def queries() -> UsageQueries:
+            return queries_of(own_descheduler(self._deschedulers.values()))
+
         self._samplers = [
-            Sampler(client, resource, lambda: policy_of(self._descheduler), self._send, pace)
-            for resource in SAMPLED
+            Sampler(client, resource, queries, self._send, pace) for resource in SAMPLED
         ]
 
     async def run(self) -> None:
@@ -110,10 +111,10 @@ class _Watcher:
                     self._gates.see(pod)
                 case Deleted("Pod", uid):
                     self._gates.forget(uid)
-                case Upserted(KubeDescheduler() as resource) if resource.name == RESOURCE_NAME:
-                    self._descheduler = resource
-                case Deleted("KubeDescheduler", key) if key.endswith(f"/{RESOURCE_NAME}"):
-                    self._descheduler = None
+                case Upserted(KubeDescheduler() as resource):
+                    self._deschedulers[resource.key] = resource
+                case Deleted("KubeDescheduler", key):
+                    self._deschedulers.pop(key, None)
         await self._outlet.send(events)
 
     async def _beat(self) -> None:

@@ -11,9 +11,10 @@ from cryptography import x509
 
 from roost.bus.kafka.checks import check_topics
 from roost.bus.kafka.config import KafkaConfig
-from roost.cli.terminal import counted
 from roost.domain.errors import RoostError
 from roost.domain.facts import Fact, KubeDescheduler
+from roost.domain.openshift import own_descheduler
+from roost.domain.versions import parse_version
 from roost.executor.certificate import RENEW_BEFORE
 from roost.kube.client import KubeClient
 from roost.kube.decode import RESOURCES
@@ -24,7 +25,7 @@ from roost.kube.pause import PAUSE_SWITCH, read_pause
 from roost.kube.rights import EXPLAINING, Right, missing_rights
 from roost.kube.stored import Json, Stored
 from roost.kube.webhooks import WEBHOOK, probe
-from roost.policy.openshift import RESOURCE_NAME
+from roost.runtime.terminal import counted
 from roost.scheduling.predictability import OLDEST_VERSION
 from roost.store.address import Address
 from roost.store.schema import latest_revision, open_database
@@ -60,7 +61,7 @@ async def judged(name: str, check: Awaitable[str]) -> Check:
 
 
 def version(found: str) -> Check:
-    if tuple(map(int, found.split("."))) >= OLDEST_VERSION:
+    if (parse_version(found) or (0, 0)) >= OLDEST_VERSION:
         return Check("version", Status.OK, f"Kubernetes {found}")
     oldest = ".".join(map(str, OLDEST_VERSION))
     detail = f"on Kubernetes {found} no landing can be predicted; upgrade to {oldest} or later"
@@ -133,12 +134,11 @@ async def _webhooks(client: KubeClient) -> list[Json]:
     )
 
 
-async def own_descheduler(client: KubeClient) -> KubeDescheduler | None:
+async def read_descheduler(client: KubeClient) -> KubeDescheduler | None:
     facts: list[Fact] = []
     resource = RESOURCES["KubeDescheduler"]
     await list_all(client, resource, lambda _, page: facts.extend(fact for _, fact in page))
-    own = (each for each in facts if isinstance(each, KubeDescheduler))
-    return next((each for each in own if each.name == RESOURCE_NAME), None)
+    return own_descheduler(facts)
 
 
 async def database(address: Address) -> tuple[Check, list[str]]:
