@@ -8,8 +8,8 @@ from base64 import b64encode
 import pytest
 from typer.testing import CliRunner
 
-from roost.cli import checks
 from roost.cli.main import build_app
+from roost.doctor import checks
 from roost.domain.markers import STEERING_GATE
 from roost.executor.certificate import Identity, renewed
 from roost.kube.webhooks import webhook_entry
