@@ -98,7 +98,7 @@ class ControlPlane(Service):
         )
 
     def referee(self) -> Referee:
-        return Referee(self.client)
+        return Referee(self.client, self.etcd)
 
     def kubeconfig_for(self, service_account: str, namespace: str = "default") -> Path:
         """A kubeconfig with only the rights bound to this ServiceAccount, made if it is missing."""
@@ -134,6 +134,8 @@ class ControlPlane(Service):
         return self._start_program(
             "kube-apiserver",
             f"--etcd-servers={self.etcd.url}",
+            # The referee reads old revisions.
+            "--etcd-compaction-interval=0",
             f"--bind-address={LOOPBACK}",
             f"--advertise-address={LOOPBACK}",
             f"--secure-port={port}",

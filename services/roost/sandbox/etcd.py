@@ -51,6 +51,28 @@ class Etcd:
         found = self._call("range", _under(prefix)).get("kvs", ())
         return {b64decode(each["key"]).decode(): b64decode(each["value"]) for each in found}
 
+    def revisions(self, prefix: str, after: int) -> list[int]:
+        """The later revisions that changed a key under the prefix, and then the present one."""
+        present = int(self._call("range", {"key": b"/"})["header"]["revision"])
+        found = {present}
+        if after < present:
+            # Only a watch of every key is sure to reach the present revision.
+            everything = {"key": b"\0", "range_end": b"\0", "start_revision": after + 1}
+            with self._open("watch", {"create_request": everything}) as stream:
+                for line in stream:
+                    answer = msgspec.json.decode(line)["result"]
+                    if answer.get("canceled"):
+                        raise SandboxError(f"etcd has compacted the changes after {after} away.")
+                    changed = [event["kv"] for event in answer.get("events", ())]
+                    found |= {
+                        int(each["mod_revision"])
+                        for each in changed
+                        if b64decode(each["key"]).startswith(prefix.encode())
+                    }
+                    if changed and int(changed[-1]["mod_revision"]) >= present:
+                        break
+        return sorted(found)
+
     def write(self, entries: Iterable[tuple[str, bytes]]) -> None:
         puts = ({"request_put": {"key": key.encode(), "value": data}} for key, data in entries)
         while batch := list(islice(puts, _BATCH)):
@@ -62,13 +84,15 @@ class Etcd:
             self._call("deleterange", {"key": key.encode()})
 
     def _call(self, method: str, body: Json) -> Json:
+        return msgspec.json.decode(self._open(f"kv/{method}", body).data, type=Json)
+
+    def _open(self, method: str, body: Json) -> urllib3.BaseHTTPResponse:
         # msgspec writes bytes as base64, which is what etcd's JSON gateway reads.
-        response = urllib3.request(
-            "POST", f"{self.url}/v3/kv/{method}", body=msgspec.json.encode(body), timeout=120
-        )
+        url, encoded = f"{self.url}/v3/{method}", msgspec.json.encode(body)
+        response = urllib3.request("POST", url, body=encoded, timeout=120, preload_content=False)
         if response.status != 200:
             raise SandboxError(f"etcd refused a {method}: {response.data.decode()}")
-        return msgspec.json.decode(response.data, type=Json)
+        return response
 
 
 def _under(prefix: str) -> Json:

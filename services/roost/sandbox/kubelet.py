@@ -10,7 +10,7 @@ import urllib3
 
 from roost.sandbox.client import ApiError, Client
 from roost.sandbox.manifests import Json, condition
-from roost.sandbox.watch import Watch, is_ready
+from roost.sandbox.watch import Change, Watch, is_ready
 
 NEVER_READY = "sandbox.roost/never-ready"
 DEFAULT_DELAY_SECONDS = 0.1
@@ -58,14 +58,16 @@ class Kubelet:
         self._worker.join()
         self._watches.close()
 
-    def _on_node(self, uid: str, node: Json | None) -> None:
+    def _on_node(self, change: Change) -> None:
+        _, uid, node = change
         with self._changed:
             if node is None:
                 self._ready_nodes.pop(uid, None)
             else:
                 self._ready_nodes[uid] = (node["metadata"]["name"], is_ready(node))
 
-    def _on_pod(self, uid: str, pod: Json | None) -> None:
+    def _on_pod(self, change: Change) -> None:
+        _, uid, pod = change
         with self._changed:
             since, before = self._waiting.pop(uid, (0, None))
             if pod is None or not _needs_kubelet(pod):

@@ -7,7 +7,7 @@ import msgspec
 
 from roost.sandbox.client import Client
 from roost.sandbox.etcd import Etcd
-from roost.sandbox.manifests import Json, workload
+from roost.sandbox.manifests import Json, resource, workload
 from roost.sandbox.processes import wait_until
 
 # From the top owner down. Their controllers adopt the orphans that match their selector.
@@ -40,14 +40,24 @@ class Stage:
 
     def add(self, manifests: Sequence[Json], controllers: bool) -> None:
         manifests = deepcopy(manifests)
-        if controllers:
-            manifests = self._ready_for_adoption(manifests)
-        for manifest in manifests:
-            self._create(manifest, controllers)
-        if controllers:
+        if not controllers:
             for manifest in manifests:
-                if manifest["kind"] in _OWNERS:
-                    self._await_controller(manifest)
+                self._create(manifest, controllers)
+            return
+        # A controller hears of each kind apart. One that hears of an owner before it has heard of
+        # what that owner is to adopt makes its own. So go from the pods up, a kind at a time.
+        orphans = self._orphan(manifests)
+        for manifest in manifests:
+            if manifest["kind"] not in _OWNERS:
+                self._create(manifest, controllers)
+        if "Pod" in orphans:
+            self._catch_up_on_pods()
+        for kind in reversed(_OWNERS):
+            owners = [each for each in manifests if each["kind"] == kind]
+            for owner in owners:
+                self._create(owner, controllers)
+            for owner in owners:
+                self._await_controller(owner)
 
     def load(self, manifests: Iterable[Json]) -> None:
         self._etcd.write((self._key(each), msgspec.json.encode(each)) for each in manifests)
@@ -62,23 +72,24 @@ class Stage:
         self._real_uids.clear()
         self._client.forget_kinds()
 
-    def _ready_for_adoption(self, manifests: Sequence[Json]) -> list[Json]:
-        """Pods go in before their owners, or a controller would make pods of its own."""
+    def _orphan(self, manifests: Sequence[Json]) -> set[str]:
+        """Cut the links that controllers will make again. Gives the kinds that had any."""
         owners = {
             each["metadata"].get("uid"): each for each in manifests if each["kind"] in _OWNERS
         }
         revisions: dict[str, str] = {}
+        kinds = set()
         for manifest in manifests:
             metadata = manifest["metadata"]
             uid = metadata.get("ownerReferences", [{"uid": ""}])[0]["uid"]
             if uid not in owners:
                 continue
             del metadata["ownerReferences"]
+            kinds.add(manifest["kind"])
             if owners[uid]["kind"] == "StatefulSet":
                 revisions[uid] = revisions.get(uid) or self._revision_of(owners[uid])
                 metadata["labels"]["controller-revision-hash"] = revisions[uid]
-        rank = {kind: place for place, kind in enumerate(reversed(_OWNERS), 1)}
-        return sorted(manifests, key=lambda each: rank.get(each["kind"], 0))
+        return kinds
 
     def _revision_of(self, stateful_set: Json) -> str:
         """Ask the controller how it hashes this template; it would replace pods with another."""
@@ -130,6 +141,18 @@ class Stage:
             del probe["spec"]["replicas"], probe["status"]
         self._await_controller(self._client.create(probe))
         self._etcd.delete([self._key(probe)])
+
+    def _catch_up_on_pods(self) -> None:
+        """The controllers share one stream of pods. An empty ReplicaSet deletes any it hears of."""
+        owner = workload("ReplicaSet", _PROBE, 0, namespace="kube-system", schedulerName="none")
+        template = owner["spec"]["template"]
+        pod = resource("v1", "Pod", _PROBE, "kube-system", **template["metadata"])
+        self._client.create(owner)
+        self._client.create(pod | {"spec": template["spec"]})
+        wait_until(
+            lambda: not self._etcd.keys(self._key(pod)), "the controllers to hear of the pods"
+        )
+        self._etcd.delete([self._key(owner)])
 
     def _sweep(self) -> bool:
         added = self._etcd.keys("/registry/") - self._original_keys
