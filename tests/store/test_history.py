@@ -3,6 +3,7 @@
 import pytest
 from sqlalchemy import delete, func, update
 
+from roost.audit.walk import Walk
 from roost.domain.errors import InputError
 from roost.journal.evolve import evolve
 from roost.journal.snapshot import dump_state
@@ -61,12 +62,41 @@ async def test_an_edited_missing_or_cut_off_entry_is_found(database, owner):
     for damage, found in [
         (delete(journal).where(journal.c.seq == last), f"entry {last} is missing"),
         (delete(journal).where(journal.c.seq == CUT + 3), f"entry {CUT + 3} is missing"),
-        (edit.where(journal.c.seq == CUT + 1), f"entry {CUT + 1} is missing or was changed"),
+        (edit.where(journal.c.seq == CUT + 1), f"entry {CUT + 1} was changed"),
         (update(tables.snapshots).values(state=b"\x1f\x8b rot"), "snapshot at .* is unreadable"),
     ]:
         await execute(database, damage)
         with pytest.raises(DamagedJournalError, match=found):
             await load_state(database, "prod")
+
+
+async def walk_to_the_end(database, cluster):
+    async with database.read() as connection:
+        walk = await Walk.start(connection, cluster, None)
+        async for page in walk.pages(connection):
+            list(walk.through(page))
+
+
+LATE = journal.c.seq == CUT + 1
+DAMAGE = {
+    "is missing": delete(journal).where(LATE),
+    "was changed": update(journal).where(LATE).values(entry=journal.c.entry + " "),
+    "the time or type": update(journal).where(LATE).values(type="Paused"),
+    "time or type of": update(journal).where(LATE).values(at=1),
+    "not the recorded head": update(tables.clusters).values(head_hash="x"),
+    f"snapshot at {CUT + 1} is missing": update(tables.clusters).values(base_seq=CUT + 1),
+}
+
+
+@pytest.mark.parametrize("found", DAMAGE)
+async def test_every_reader_gives_the_same_verdict(database, owner, found):
+    await execute(database, DAMAGE[found])
+    verdicts = set()
+    for read in load_state, rebuild, walk_to_the_end:
+        with pytest.raises(DamagedJournalError, match=found) as raised:
+            await read(database, "prod")
+        verdicts.add(str(raised.value))
+    assert len(verdicts) == 1
 
 
 async def test_the_tables_can_be_rebuilt_from_the_journal(database, owner):

@@ -53,17 +53,18 @@ async def load_state(
         last = extent.head.seq if seq is None else min(seq, extent.head.seq)
         state, start = await read_snapshot(connection, cluster, last, at)
         if start.seq < extent.base_seq:
+            if at is None and last >= extent.base_seq:
+                raise _no_base(cluster, extent.base_seq)
             raise InputError(
                 f"the journal of {cluster!r} no longer reaches back that far; ask for a later time"
             )
         head = start
         async for page in read_links(connection, cluster, start.seq, last):
             wanted = [link for link in page if at is None or link.at <= at]
-            head = await asyncio.to_thread(_fold, cluster, state, head, wanted)
+            head = await asyncio.to_thread(fold, cluster, state, head, wanted)
             if len(wanted) < len(page):
                 return Loaded(state, head, start)
-    if head.seq != last:
-        raise DamagedJournalError(cluster, f"entry {head.seq + 1} is missing")
+    check_end(cluster, head, extent.head, last)
     return Loaded(state, head, start)
 
 
@@ -94,6 +95,14 @@ async def read_snapshot(
     except (gzip.BadGzipFile, EOFError, zlib.error, msgspec.DecodeError):
         raise DamagedJournalError(cluster, f"the snapshot at {row.seq} is unreadable") from None
     return state, Head(row.seq, row.hash, row.at)
+
+
+async def read_base(connection: AsyncConnection, cluster: str, base_seq: int) -> tuple[State, Head]:
+    """The state that the first entry which is kept follows."""
+    state, head = await read_snapshot(connection, cluster, base_seq)
+    if head.seq != base_seq:
+        raise _no_base(cluster, base_seq)
+    return state, head
 
 
 async def read_links(
@@ -130,27 +139,53 @@ def unpack_state(packed: bytes) -> State:
 def checked_entries(
     cluster: str, head: Head, links: Iterable[Link]
 ) -> Iterator[tuple[Link, Entry]]:
-    """Decode the rows that follow `head`, as long as the chain holds."""
+    """Decode the rows that follow `head`, as long as the chain holds. `check_end` comes last."""
     seq, digest, _ = head
     for link in links:
         seq += 1
-        digest = chain_hash(digest, seq, link.entry)
-        if (link.seq, link.hash) != (seq, digest):
-            raise DamagedJournalError(cluster, f"entry {seq} is missing or was changed")
+        if link.seq != seq:
+            raise DamagedJournalError(cluster, f"entry {seq} is missing")
+        if link.hash != (digest := chain_hash(digest, seq, link.entry)):
+            raise DamagedJournalError(cluster, f"entry {seq} was changed")
         try:
-            yield link, decode_entry(link.entry)
+            entry = decode_entry(link.entry)
         except msgspec.DecodeError as error:
             raise RoostError(
                 f"entry {seq} of {cluster!r} is from a later release ({error}); upgrade roost"
             ) from None
+        # Searches go by these two columns, which the hash does not cover.
+        if link.at != entry.at or link.type != type(entry.change).__name__:
+            raise DamagedJournalError(cluster, f"the time or type of entry {seq} was changed")
+        yield link, entry
+
+
+def check_end(cluster: str, reached: Head, recorded: Head, wanted: int | None = None) -> None:
+    """A reading must have reached entry `wanted`, by default the journal's `recorded` head."""
+    wanted = recorded.seq if wanted is None else wanted
+    if reached.seq < wanted:
+        raise DamagedJournalError(cluster, f"entry {reached.seq + 1} is missing")
+    if wanted == recorded.seq and reached != recorded:
+        raise DamagedJournalError(cluster, f"entry {recorded.seq} is not the recorded head")
+
+
+def fold_in(cluster: str, state: State, link: Link, entry: Entry) -> None:
+    try:
+        evolve(state, entry)
+    except KeyError as error:
+        what = f"entry {link.seq} refers to {error}, which is unknown"
+        raise DamagedJournalError(cluster, what) from None
+
+
+def fold(cluster: str, state: State, head: Head, links: Sequence[Link]) -> Head:
+    for link, entry in checked_entries(cluster, head, links):
+        fold_in(cluster, state, link, entry)
+    return links[-1].head if links else head
+
+
+def _no_base(cluster: str, base_seq: int) -> DamagedJournalError:
+    return DamagedJournalError(cluster, f"the snapshot at {base_seq} is missing")
 
 
 def _packed(dumped: bytes) -> bytes:
     """For gzip's checksum only: a dump is compressed already."""
     return gzip.compress(dumped, compresslevel=0, mtime=0)
-
-
-def _fold(cluster: str, state: State, head: Head, links: Sequence[Link]) -> Head:
-    for _, entry in checked_entries(cluster, head, links):
-        evolve(state, entry)
-    return links[-1].head if links else head

@@ -7,11 +7,11 @@ from roost.journal.state import State
 from roost.store.chain import Head
 from roost.store.database import Database
 from roost.store.history import (
-    DamagedJournalError,
+    check_end,
     checked_entries,
+    read_base,
     read_extent,
     read_links,
-    read_snapshot,
 )
 from roost.store.projections import OPEN_STATES, Projection
 from roost.store.tables import (
@@ -89,7 +89,7 @@ async def rebuild(database: Database, cluster: str) -> int:
 
 async def rebuild_in(connection: AsyncConnection, cluster: str) -> int:
     base_seq, last = await read_extent(connection, cluster)
-    state, head = await read_snapshot(connection, cluster, base_seq)
+    state, head = await read_base(connection, cluster, base_seq)
     for table in (nodes, placements, holds):
         await connection.execute(delete(table).where(table.c.cluster == cluster))
     await connection.execute(
@@ -102,8 +102,7 @@ async def rebuild_in(connection: AsyncConnection, cluster: str) -> int:
             projection.add(link.seq, entry)
             head = link.head
         await projection.write(connection)
-    if head.seq != last.seq:
-        raise DamagedJournalError(cluster, f"entry {head.seq + 1} is missing")
+    check_end(cluster, head, last)
     return last.seq - base_seq
 
 
