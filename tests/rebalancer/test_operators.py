@@ -5,6 +5,8 @@ import time
 import httpx
 import pytest
 from msgspec.structs import replace
+from sqlalchemy import insert
+from structlog.testing import capture_logs
 
 from roost.api.server import serve_api
 from roost.api.tokens import Tokens
@@ -12,7 +14,7 @@ from roost.audit.replay import replay
 from roost.cli.notify import NotifyOptions
 from roost.cli.options import Limits, Planning
 from roost.cli.rebalancer import HubOptions, rebalancer_options
-from roost.journal.entries import Configured, Paused, Resumed
+from roost.journal.entries import Configured, Declined, Paused, Resumed
 from roost.runtime.health import Readiness
 from roost.store import tables, upkeep
 from roost.store.address import locate
@@ -21,7 +23,7 @@ from roost.store.history import load_state
 from roost.store.requests import Action, submit
 from roost.store.schema import open_database
 from tests.rebalancer.fleet import Fleet
-from tests.store.journals import rows
+from tests.store.journals import execute, rows
 from tests.support.hub import configured
 from tests.support.waiting import eventually
 
@@ -93,3 +95,37 @@ async def test_retiring_ends_the_open_moves_and_releases_the_held_pods(fleet):
     await upkeep.rebuild(database, "old")
     assert (await rows(database, tables.moves), await rows(database, tables.holds)) == ([move], [])
     assert (await replay(database, "old", verify=True)).problem is None
+
+
+async def ask_as_a_later_release(fleet, action, cluster):
+    row = {"cluster": cluster, "action": action, "author": "bo", "reason": "", "created_wall": 0}
+    await execute(fleet.database, insert(tables.requests).values(row))
+
+
+async def test_an_unknown_action_is_refused_and_neither_resumes_nor_blocks(fleet):
+    await submit(fleet.database, Action.PAUSE, None, "ana", "", time.time())
+    await ask_as_a_later_release(fleet, "approve", None)
+    edge = await fleet.join("late", "api", "web")
+    with capture_logs() as log:
+        async with fleet.rebalancer(lambda *_: configured(max_in_flight=1)):
+            await fleet.until_status("late", lambda view: view.held == {"paused": 2})
+            await ask_as_a_later_release(fleet, "veto", "late")
+            await journalled(fleet, Declined, 2)
+            assert (await load_state(fleet.database, "late")).state.book.paused == Paused("ana")
+            assert edge.evictions == []
+
+            await submit(fleet.database, Action.RESUME, "late", "ana", "", time.time())
+            first = await edge.command()
+            await ask_as_a_later_release(fleet, "drain", "late")
+            await edge.carry_out(first)
+            await edge.command(2)
+    assert await journalled(fleet, Paused | Resumed | Declined, 5) == [
+        Paused("ana"),
+        Declined("approve", "bo"),
+        Declined("veto", "bo"),
+        Resumed("ana"),
+        Declined("drain", "bo"),
+    ]
+    refused = [line["action"] for line in log if "unknown action" in line["event"]]
+    assert refused == ["approve", "veto", "drain"]
+    assert (await replay(fleet.database, "late", verify=True)).problem is None

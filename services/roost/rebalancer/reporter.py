@@ -7,7 +7,7 @@ import structlog
 from msgspec.structs import replace
 
 from roost.domain.moves import MoveState
-from roost.journal.entries import Desynced, Entry, ExecutorLost, Paused, Resumed
+from roost.journal.entries import Declined, Desynced, Entry, ExecutorLost, Paused, Resumed
 from roost.rebalancer import metrics
 from roost.rebalancer.core import Core
 from roost.rebalancer.freshness import NEVER
@@ -62,6 +62,8 @@ class Reporter:
                     log.warning("no heartbeat from the executor")
                 case Paused(by, why) | Resumed(by, why):
                     log.info(type(entry.change).__name__.lower(), by=by, why=why)
+                case Declined(action, by):
+                    log.warning("refused an unknown action; upgrade roost", action=action, by=by)
         if messages := commit.undecodable:
             metrics.UNDECODABLE.labels(self._cluster).inc(len(messages))
             log.warning("messages set aside", count=len(messages), error=messages[0].error)

@@ -18,7 +18,7 @@ from roost.domain.commands import Resync
 from roost.domain.errors import UnavailableError
 from roost.domain.facts import KubeDescheduler
 from roost.domain.openshift import own_descheduler
-from roost.journal.entries import Entry, Paused, Resumed, Round
+from roost.journal.entries import Declined, Entry, Paused, Resumed, Round
 from roost.rebalancer import metrics
 from roost.rebalancer.core import Core
 from roost.rebalancer.options import RebalancerOptions
@@ -265,10 +265,16 @@ class Worker:
 
 
 def _obey(core: Core, request: Request, now: float) -> list[Entry]:
-    if request.action is Action.RETIRE:
-        return core.retire(f"retired by {request.author}: {request.reason}".rstrip(": "), now)
-    action = Paused if request.action is Action.PAUSE else Resumed
-    return core.operate(action(request.author, request.reason), now)
+    _, action, author, reason = request
+    match action:
+        case Action.RETIRE:
+            return core.retire(f"retired by {author}: {reason}".rstrip(": "), now)
+        case Action.PAUSE:
+            return core.operate(Paused(author, reason), now)
+        case Action.RESUME:
+            return core.operate(Resumed(author, reason), now)
+        case _:
+            return core.operate(Declined(action, author), now)
 
 
 def _timed(work: Callable[[], T]) -> tuple[T, float]:

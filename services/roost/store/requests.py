@@ -24,9 +24,13 @@ class Action(StrEnum):
 
 class Request(NamedTuple):
     id: int
-    action: Action
+    action: Action | str
+    """Plain text if it is from a later release, and unknown to this one."""
     author: str
     reason: str
+
+
+_KNOWN = {action.value: action for action in Action}
 
 
 async def submit(
@@ -73,12 +77,13 @@ async def pending(connection: AsyncConnection, cluster: str, after: int) -> list
     rows = await connection.execute(
         select(requests).where(binding, requests.c.id > after).order_by(requests.c.id)
     )
-    return [Request(row.id, Action(row.action), row.author, row.reason) for row in rows]
+    return [Request(r.id, _KNOWN.get(r.action, r.action), r.author, r.reason) for r in rows]
 
 
 async def before_joining(connection: AsyncConnection) -> int:
     """The last request that does not concern a new cluster: only a standing fleet pause does."""
-    latest = select(requests).where(requests.c.cluster.is_(None)).order_by(requests.c.id.desc())
+    for_all = requests.c.cluster.is_(None) & requests.c.action.in_(_KNOWN)
+    latest = select(requests).where(for_all).order_by(requests.c.id.desc())
     row = (await connection.execute(latest.limit(1))).first()
     if row is None:
         return 0
