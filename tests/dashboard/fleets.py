@@ -8,7 +8,8 @@ from msgspec.structs import replace
 from roost.domain.events import Upserted
 from roost.journal.entries import Paused, Resumed
 from roost.rebalancer.reporting import status_of
-from roost.store.ownership import Append, Commit, Ownership, Report
+from roost.store.ownership import Append, Commit, Ownership
+from roost.store.port import Report
 from roost.store.requests import Action
 from roost.store.status import Mode, Status
 from tests.support.manifests import HOSTNAME, node, pdb, pod, prefers, running

@@ -18,7 +18,8 @@ from roost.kube.client import connect
 from roost.kube.pause import read_pause
 from roost.store import tables
 from roost.store.address import locate
-from roost.store.ownership import Ownership, Report
+from roost.store.ownership import Ownership
+from roost.store.port import Report
 from roost.store.schema import open_database
 from roost.store.status import Mode, Status
 from tests.rebalancer.fleet import Edge, Fleet, running

@@ -22,8 +22,8 @@ from roost.rebalancer.notify.receivers import Slack, Webhook
 from roost.sandbox.processes import free_port
 from roost.store import outbox
 from roost.store.address import locate
-from roost.store.outbox import MoveStep, Notice
 from roost.store.ownership import Append, Commit, Ownership
+from roost.store.reports import MoveStep, Notice
 from roost.store.schema import open_database
 from tests.support.waiting import eventually
 

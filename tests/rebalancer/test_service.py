@@ -13,7 +13,8 @@ from roost.bus.memory import MemoryBus
 from roost.domain.errors import UnavailableError
 from roost.domain.events import Upserted
 from roost.domain.facts import Node
-from roost.rebalancer import core, service, worker
+from roost.rebalancer import core, service
+from roost.rebalancer.host import Host
 from roost.rebalancer.turns import REST_PER_ROUND
 from roost.store import tables
 from roost.store.address import locate
@@ -244,11 +245,11 @@ async def test_a_command_waits_in_the_outbox_while_the_bus_is_down(fleet, monkey
 async def test_rounds_take_a_bounded_share_of_the_time_under_churn(fleet, monkeypatch):
     starts = []
 
-    def costly(work):
+    def costly(_, work):
         starts.append(time.monotonic())
         return work(), 0.05
 
-    monkeypatch.setattr(worker, "_timed", costly)
+    monkeypatch.setattr(Host, "timed", costly)
     edge = await fleet.join("prod")
     async with fleet.rebalancer():
         while len(starts) < 4:

@@ -13,16 +13,8 @@ from roost.journal.entries import Entry
 from roost.store import outbox, tables
 from roost.store.history import load_state
 from roost.store.outbox import Notice
-from roost.store.ownership import (
-    SET_ASIDE_KEPT,
-    SILENT_CLUSTER_S,
-    Bookmark,
-    FencedError,
-    Ownership,
-    Report,
-    RoundRefusedError,
-    SetAside,
-)
+from roost.store.ownership import SET_ASIDE_KEPT, SILENT_CLUSTER_S, Ownership
+from roost.store.port import Bookmark, FencedError, Report, RoundRefusedError, SetAside
 from roost.store.requests import Action, submit
 from roost.store.status import Mode, Status, list_clusters
 from tests.store.journals import WALL, execute, opening, rows, store, story

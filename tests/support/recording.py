@@ -22,7 +22,8 @@ from roost.policy.model import DEFAULT_POLICY
 from roost.rebalancer.core import Core
 from roost.scheduling.config import SchedulerConfig
 from roost.store.history import pack_state
-from roost.store.ownership import Append, Commit, Ownership, Report
+from roost.store.ownership import Append, Commit, Ownership
+from roost.store.port import Report
 from roost.store.status import Status
 from tests.support.manifests import HOSTNAME, node, pdb, pod, prefers, running
 from tests.support.planning import facts_of

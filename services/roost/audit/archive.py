@@ -22,8 +22,9 @@ from roost.journal.snapshot import dump_state, load_state
 from roost.journal.state import State
 from roost.store.chain import Head, Link
 from roost.store.database import Database
-from roost.store.history import DamagedJournalError, pack_state
+from roost.store.history import DamagedJournalError
 from roost.store.imports import store_journal
+from roost.store.packing import pack_state
 
 FORMAT = "roost-journal/1"
 MAX_LINE_BYTES = 128 << 20

@@ -28,8 +28,9 @@ from roost.kube.webhooks import WEBHOOK, probe
 from roost.runtime.terminal import counted
 from roost.scheduling.predictability import OLDEST_VERSION
 from roost.store.address import Address
+from roost.store.reports import Mode
 from roost.store.schema import latest_revision, open_database
-from roost.store.status import Mode, list_clusters
+from roost.store.status import list_clusters
 
 _DAY_S = 86_400
 _RIGHTS_SHOWN = 12

@@ -4,7 +4,7 @@ from prometheus_client import Counter, Gauge, Histogram
 
 from roost.domain.moves import MoveState
 from roost.domain.reasons import Reason
-from roost.store.status import Mode, Status
+from roost.store.reports import Mode, Status
 
 _CLUSTER = ["cluster"]
 _SECONDS = (0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30)

@@ -20,3 +20,5 @@ class RebalancerOptions:
     snapshot_entries: int = 50_000
     """The fewest entries between two snapshots that are taken for size."""
     snapshot_s: float = 6 * 3600
+    awaits_executor: bool = False
+    """Decide nothing while no executor is heard, where otherwise the cluster is a dry run."""

@@ -1,59 +1,41 @@
 """Tells the outside about one cluster: status rows, notices, metrics, log lines and spans."""
 
-import time
 from collections.abc import Iterable, Sequence
+from typing import Any
 
 import structlog
 from msgspec.structs import replace
 
+from roost.domain.commands import CommandMessage, Resync
 from roost.domain.moves import MoveState
-from roost.journal.entries import Declined, Desynced, Entry, ExecutorLost, Paused, Resumed
+from roost.journal.entries import Declined, Desynced, Entry, ExecutorLost, Paused, Resumed, Round
 from roost.rebalancer import metrics
 from roost.rebalancer.core import Core
 from roost.rebalancer.freshness import NEVER
-from roost.rebalancer.reporting import breaker_notice, held_by_reason, status_of
+from roost.rebalancer.observer import Observer
+from roost.rebalancer.reporting import breaker_notice, held_by_reason, move_notices, status_of
 from roost.runtime.tracing import move_span
 from roost.store.chain import Head
-from roost.store.outbox import Notice
-from roost.store.ownership import Commit, Report
+from roost.store.port import Commit, Report
 from roost.store.projections import OPEN_STATES
-from roost.store.status import REPORT_EVERY_S, Status
+from roost.store.reports import REPORT_EVERY_S, Notice, Status
 
 log = structlog.get_logger()
 
 
-class Reporter:
+class Reporter(Observer):
     def __init__(self, cluster: str, core: Core, receivers: Sequence[str]) -> None:
         self._cluster, self._core, self._receivers = cluster, core, receivers
-        self._held = held_by_reason(core.state.book)
+        self._held: dict[str, int] | None = None
         self._status: Status | None = None
         self._reported = NEVER
 
-    def addressed(self, notices: Iterable[Notice]) -> list[tuple[str, Notice]]:
-        return [(receiver, notice) for notice in notices for receiver in self._receivers]
+    def enclose(self, commit: Commit[Any], lag: int, now: float, wall: float) -> None:
+        commit.notices = self._breaker(commit.append.head)
+        commit.report = self._report(lag, now, wall)
 
-    def breaker(self, head: Head) -> list[tuple[str, Notice]]:
-        """The mark that it was announced is stored in the same commit as the notice."""
-        book, progress = self._core.state.book, self._core.progress
-        if book.breaker.open == progress.breaker_announced:
-            return []
-        progress.breaker_announced = book.breaker.open
-        notice = breaker_notice(self._cluster, book, head.at, head.seq)
-        log.warning(notice.type, detail=notice.detail)
-        return self.addressed([notice])
-
-    def report(self, lag: int, now: float) -> Report | None:
-        """The status, if it has changed or is due."""
-        before, status = self._status, status_of(self._core, self._held, lag, now)
-        if status == before and now - self._reported < REPORT_EVERY_S:
-            return None
-        self._status, self._reported = status, now
-        metrics.show(self._cluster, status, before)
-        _log_changes(before or replace(status, waiting="", refused_uid=None), status)
-        heard = self._core.heard
-        return Report(status, None if heard == NEVER else time.time() - (now - heard))
-
-    def stored(self, entries: Iterable[Entry], commit: Commit) -> None:
+    def stored(self, entries: Sequence[Entry], commit: Commit[Any]) -> None:
+        metrics.ENTRIES.labels(self._cluster).inc(len(entries))
         for entry in entries:
             match entry.change:
                 case Desynced(why):
@@ -68,9 +50,16 @@ class Reporter:
             metrics.UNDECODABLE.labels(self._cluster).inc(len(messages))
             log.warning("messages set aside", count=len(messages), error=messages[0].error)
 
-    def round_stored(self, notices: Iterable[Notice]) -> None:
-        self._held = held_by_reason(self._core.state.book)
-        for notice in notices:
+    def planned(self, cost_s: float) -> None:
+        metrics.ROUND.observe(cost_s)
+
+    def notices(self, at: float, round_: Round) -> list[tuple[str, Notice]]:
+        return self._addressed(move_notices(self._cluster, self._core.state.book, at, round_))
+
+    def round_stored(self, at: float, round_: Round) -> None:
+        metrics.ENTRIES.labels(self._cluster).inc()
+        self._held = None
+        for notice in move_notices(self._cluster, self._core.state.book, at, round_):
             if (step := notice.move) is None:
                 continue
             facts = {
@@ -84,6 +73,39 @@ class Reporter:
                 log.info(f"move {step.state}", move=step.id, **facts)
             if step.state not in OPEN_STATES:
                 metrics.MOVES.labels(self._cluster, step.state).inc()
+
+    def sent(self, messages: Sequence[CommandMessage]) -> None:
+        resyncs = sum(isinstance(message.command, Resync) for message in messages)
+        metrics.RESYNCS.labels(self._cluster).inc(resyncs)
+
+    def reacted(self, seconds: float) -> None:
+        metrics.REACTION.observe(seconds)
+
+    def _addressed(self, notices: Iterable[Notice]) -> list[tuple[str, Notice]]:
+        return [(receiver, notice) for notice in notices for receiver in self._receivers]
+
+    def _breaker(self, head: Head) -> list[tuple[str, Notice]]:
+        """The mark that it was announced is stored in the same commit as the notice."""
+        book, progress = self._core.state.book, self._core.progress
+        if book.breaker.open == progress.breaker_announced:
+            return []
+        progress.breaker_announced = book.breaker.open
+        notice = breaker_notice(self._cluster, book, head.at, head.seq)
+        log.warning(notice.type, detail=notice.detail)
+        return self._addressed([notice])
+
+    def _report(self, lag: int, now: float, wall: float) -> Report | None:
+        """The status, if it has changed or is due."""
+        if self._held is None:
+            self._held = held_by_reason(self._core.state.book)
+        before, status = self._status, status_of(self._core, self._held, lag, now)
+        if status == before and now - self._reported < REPORT_EVERY_S:
+            return None
+        self._status, self._reported = status, now
+        metrics.show(self._cluster, status, before)
+        _log_changes(before or replace(status, waiting="", refused_uid=None), status)
+        heard = self._core.heard
+        return Report(status, None if heard == NEVER else wall - (now - heard))
 
 
 def _log_changes(before: Status, status: Status) -> None:

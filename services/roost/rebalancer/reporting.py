@@ -8,8 +8,7 @@ from roost.domain.reasons import Reason
 from roost.journal.entries import Round
 from roost.journal.state import Book
 from roost.rebalancer.core import Core
-from roost.store.outbox import BREAKER_CLOSED, BREAKER_OPENED, MoveStep, Notice
-from roost.store.status import Mode, Status
+from roost.store.reports import BREAKER_CLOSED, BREAKER_OPENED, Mode, MoveStep, Notice, Status
 
 _REASONS = frozenset(Reason)
 

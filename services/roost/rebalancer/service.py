@@ -4,24 +4,31 @@ import asyncio
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import aclosing
+from typing import Any
 
+import msgspec
 import structlog
 
 from roost.bus.ports import HubBus
 from roost.domain.errors import RoostError, UnavailableError
 from roost.rebalancer import metrics
+from roost.rebalancer.core import Core
+from roost.rebalancer.host import Host
 from roost.rebalancer.notify.sender import run_notifier
 from roost.rebalancer.options import RebalancerOptions
+from roost.rebalancer.progress import Progress
+from roost.rebalancer.reporter import Reporter
 from roost.rebalancer.worker import Shared, Worker
 from roost.runtime.health import Readiness
 from roost.runtime.retry import Outage, retry
 from roost.runtime.supervise import run_together
 from roost.store import outbox, requests, upkeep
 from roost.store.database import Database
-from roost.store.history import load_state
-from roost.store.ownership import FencedError, Ownership
+from roost.store.history import Loaded, load_state
+from roost.store.ownership import Ownership
+from roost.store.port import FencedError, Tenure
+from roost.store.reports import REPORT_EVERY_S
 from roost.store.schema import check_schema
-from roost.store.status import REPORT_EVERY_S
 
 POLL_S = 1.0
 PRUNE_EVERY_S = 600
@@ -37,6 +44,14 @@ async def run_rebalancer(
 ) -> None:
     """Run until cancelled, waiting out outages. `database` is from `serve_database`."""
     await _Rebalancer(Shared(bus, options), database, readiness).run()
+
+
+def take_over(shared: Shared, tenure: Tenure[Any], loaded: Loaded, host: Host) -> Worker:
+    """A worker that goes on from what is stored."""
+    progress = msgspec.json.decode(tenure.bookmark.progress or "{}", type=Progress)
+    core = Core(loaded.state, loaded.head.at, progress, last_seq=loaded.head.seq)
+    reporter = Reporter(tenure.cluster, core, [each.name for each in shared.options.receivers])
+    return Worker(shared, tenure, core, reporter, host, loaded.snapshot)
 
 
 class _Rebalancer:
@@ -119,7 +134,7 @@ class _Rebalancer:
         async with self._shared.turns.bulk:
             loaded = await load_state(self._database, cluster, seq=ownership.head.seq)
         log.info("took the cluster", epoch=ownership.epoch, entries=ownership.head.seq)
-        worker = Worker(self._shared, ownership, loaded, thread)
+        worker = take_over(self._shared, ownership, loaded, Host(thread))
         try:
             while True:
                 await worker.step()

@@ -1,45 +1,35 @@
 """One tenure over one cluster: read, store, decide, store, send. Any failure ends it."""
 
 import asyncio
+import math
 import re
-import time
-from collections.abc import Callable, Sequence
-from concurrent.futures import Executor
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from hashlib import sha256
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import msgspec
-import structlog
 
 from roost.bus.ports import Batch, HubBus, Position, Undecodable
-from roost.domain.commands import Resync
 from roost.domain.errors import UnavailableError
 from roost.domain.facts import KubeDescheduler
 from roost.domain.openshift import own_descheduler
 from roost.journal.entries import Declined, Entry, Paused, Resumed, Round
-from roost.rebalancer import metrics
 from roost.rebalancer.core import Core
+from roost.rebalancer.host import Host
+from roost.rebalancer.observer import Observer
 from roost.rebalancer.options import RebalancerOptions
-from roost.rebalancer.progress import Progress
-from roost.rebalancer.reporter import Reporter
-from roost.rebalancer.reporting import move_notices
 from roost.rebalancer.turns import Turns
 from roost.runtime.retry import Outage
-from roost.store import outbox
-from roost.store.history import Loaded, pack_state
-from roost.store.ownership import Append, Commit, Ownership, RoundRefusedError, SetAside
-from roost.store.requests import Action, Request
+from roost.store.chain import Head
+from roost.store.packing import pack_state
+from roost.store.port import Action, Commit, Request, RoundRefusedError, SetAside, Tenure
 
 TICK_S = 1.0
 _SEND_WITHIN_S = 2
 _QUOTED = re.compile(r"""['"].*?(?= - at `|$)""", re.DOTALL)
 """A decoder's error may quote the message, which could hold anything."""
-
-log = structlog.get_logger()
-
-T = TypeVar("T")
 
 
 @dataclass
@@ -60,31 +50,37 @@ class Received(NamedTuple):
 
 
 class Worker:
+    """The only loop around `Core`: the service, `descheduler` and the simulation all run it."""
+
     def __init__(
-        self, shared: Shared, ownership: Ownership, loaded: Loaded, thread: Executor
+        self,
+        shared: Shared,
+        tenure: Tenure[Any],
+        core: Core,
+        observer: Observer,
+        host: Host,
+        snapshot: Head,
     ) -> None:
+        """`core` is as of the tenure's head, and `snapshot` is where the last was taken."""
+        self.core = core
+        self.rest_until = 0.0
+        """No round starts before this."""
         self._shared, self._options = shared, shared.options
-        self._ownership, self._cluster = ownership, ownership.cluster
-        self._thread = thread
-        self._bookmark = ownership.bookmark
-        progress = msgspec.json.decode(self._bookmark.progress or "{}", type=Progress)
-        self._core = Core(loaded.state, loaded.head.at, progress, last_seq=loaded.head.seq)
-        receivers = [receiver.name for receiver in self._options.receivers]
-        self._reporter = Reporter(self._cluster, self._core, receivers)
-        self._snapshot = loaded.snapshot
-        self._bus_outage = Outage(f"bus for {self._cluster}")
+        self._tenure, self._cluster = tenure, tenure.cluster
+        self._observer, self._host = observer, host
+        self._bookmark, self._snapshot = tenure.bookmark, snapshot
+        self._bus_outage = Outage(f"bus for {self._cluster}", wait=host.back_off)
         self._requests_seen: int | None = None
         self._lag = 0
         self._unsent = True
         self._starved = False
-        self._rest_until = 0.0
         self._changed: float | None = None
 
     async def step(self) -> None:
         received = await self._next_batch()
         async with self._shared.turns.to_ingest(len(received.entries)):
-            until = time.monotonic() + TICK_S
-            while received.batch and received.batch.lag and time.monotonic() < until:
+            until = self._host.now() + TICK_S
+            while received.batch and received.batch.lag and self._host.now() < until:
                 received = await self._store_and_read_on(received)
             await self._store(*await self._gather(received))
         await self._decide()
@@ -103,16 +99,16 @@ class Worker:
             await asyncio.gather(reading, return_exceptions=True)
 
     async def _next_batch(self) -> Received:
-        asked = time.monotonic()
+        asked = self._host.now()
         batch = await self._read(asked)
-        return Received(batch, await self._receive(batch, time.monotonic(), asked) if batch else [])
+        return Received(batch, await self._receive(batch, self._host.now(), asked) if batch else [])
 
     async def _read(self, now: float) -> Batch | None:
         """None while the bus is down. The state stays good, and the status is still reported."""
         epoch, offset = self._bookmark.bus_epoch, self._bookmark.bus_offset
         position = None if epoch is None or offset is None else Position(epoch, offset)
-        wait_s = min(TICK_S, max(self._core.round_due_in(now), self._rest_until - now))
-        if self._core.catching_up(now):
+        wait_s = min(TICK_S, max(self._round_due_in(now), self.rest_until - now))
+        if self.core.catching_up(now):
             wait_s = 0
         try:
             batch = await self._shared.bus.read(self._cluster, position, wait_s)
@@ -122,9 +118,9 @@ class Worker:
         self._bus_outage.over()
         return batch
 
-    async def _gather(self, received: Received) -> tuple[list[Entry], Commit]:
+    async def _gather(self, received: Received) -> tuple[list[Entry], Commit[Any]]:
         """The batch's commit, with all else that is due."""
-        core, now = self._core, time.monotonic()
+        core, now = self.core, self._host.now()
         batch, entries = received
         entries += await self._take_requests(now)
         entries += core.configure(self._options.configure(self._cluster, self._resource()), now)
@@ -133,8 +129,7 @@ class Worker:
         commit = await self._prepare(entries)
         commit.commands = core.commands(now)
         commit.undecodable = _set_aside(batch)
-        commit.notices = self._reporter.breaker(commit.append.head)
-        commit.report = self._reporter.report(self._lag, now)
+        self._observer.enclose(commit, self._lag, now, self._host.wall())
         commit.bookmark = self._bookmark = self._bookmark._replace(
             progress=msgspec.json.encode(core.progress).decode(),
             uid=core.progress.uid,
@@ -142,11 +137,11 @@ class Worker:
         )
         return entries, commit
 
-    async def _store(self, entries: Sequence[Entry], commit: Commit) -> None:
-        moved = commit.bookmark != self._ownership.bookmark
+    async def _store(self, entries: Sequence[Entry], commit: Commit[Any]) -> None:
+        moved = commit.bookmark != self._tenure.bookmark
         if moved or entries or commit.commands or commit.report:
             await self._commit(commit)
-            self._reporter.stored(entries, commit)
+            self._observer.stored(entries, commit)
 
     async def _receive(self, batch: Batch, now: float, asked: float) -> list[Entry]:
         self._lag = batch.lag
@@ -155,56 +150,61 @@ class Worker:
         )
         messages = [record.message for record in batch.records]
         receive = partial(
-            self._core.receive, messages, now, lag=batch.lag, lost=batch.lost, asked=asked
+            self.core.receive, messages, now, lag=batch.lag, lost=batch.lost, asked=asked
         )
-        return await self._compute(receive) if messages else receive()
+        return await self._host.compute(receive) if messages else receive()
 
     def _resource(self) -> KubeDescheduler | None:
-        return own_descheduler(self._core.state.cluster.of(KubeDescheduler).values())
+        return own_descheduler(self.core.state.cluster.of(KubeDescheduler).values())
 
     async def _take_requests(self, now: float) -> list[Entry]:
         """Requests wait until the cluster has said what time it is."""
-        if self._requests_seen == self._shared.latest_request or not self._core.time(now):
+        if self._requests_seen == self._shared.latest_request or not self.core.time(now):
             return []
         self._requests_seen = self._shared.latest_request
         entries = []
-        for request in await self._ownership.requests():
-            entries += await self._compute(partial(_obey, self._core, request, now))
+        for request in await self._tenure.requests():
+            entries += await self._host.compute(partial(_obey, self.core, request, now))
             self._bookmark = self._bookmark._replace(last_request=request.id)
         return entries
 
     async def _decide(self) -> None:
-        core, now = self._core, time.monotonic()
-        if now < self._rest_until or (core.round_due_in(now) and not self._starved):
+        core, now = self.core, self._host.now()
+        if now < self.rest_until or (self._round_due_in(now) and not self._starved):
             return
         slots = await self._fleet_slots()
         if self._starved and slots:
             core.review()
-        if core.round_due_in(now):
+        if self._round_due_in(now):
             return
-        entry, cost_s = await self._compute(partial(_timed, partial(core.plan, now, slots)))
-        metrics.ROUND.observe(cost_s)
-        self._rest_until = self._shared.turns.rest_until(cost_s, time.monotonic())
+        plan = partial(core.plan, now, slots)
+        entry, cost_s = await self._host.compute(partial(self._host.timed, plan))
+        self._observer.planned(cost_s)
+        self.rest_until = self._shared.turns.rest_until(cost_s, self._host.now())
         changed, self._changed = self._changed, None
         opened = 0
         if entry and isinstance(entry.change, Round):
             opened = len(entry.change.opened)
             if await self._store_round(entry, entry.change) and opened:
                 await self._send()
-                metrics.REACTION.observe(time.monotonic() - (changed or now))
+                self._observer.reacted(self._host.now() - (changed or now))
         # Another cluster's move can end without any event here, so free slots are polled for.
         self._starved = slots is not None and opened >= slots and bool(core.state.book.held)
 
+    def _round_due_in(self, now: float) -> float:
+        if self._options.awaits_executor and self.core.state.book.executor is None:
+            return math.inf
+        return self.core.round_due_in(now)
+
     async def _fleet_slots(self) -> int | None:
         cap = self._options.fleet_max_in_flight
-        return None if cap is None else await self._ownership.fleet_slots(cap, time.time())
+        return None if cap is None else await self._tenure.fleet_slots(cap, self._host.wall())
 
     async def _store_round(self, entry: Entry, round_: Round) -> bool:
-        core = self._core
-        notices = move_notices(self._cluster, core.state.book, entry.at, round_)
+        core = self.core
         commit = await self._prepare([entry])
         commit.commands = list(map(core.addressed, round_.commands))
-        commit.notices = self._reporter.addressed(notices)
+        commit.notices = self._observer.notices(entry.at, round_)
         commit.fleet_cap = self._options.fleet_max_in_flight
         try:
             await self._commit(commit)
@@ -212,56 +212,50 @@ class Worker:
             self._requests_seen = None
             core.review()
             return False
-        await self._compute(partial(core.accept, entry, time.monotonic()))
-        self._reporter.round_stored(notices)
+        self._observer.round_stored(entry.at, round_)
+        await self._host.compute(partial(core.accept, entry, self._host.now()))
         return True
 
     async def _send(self) -> None:
         if not self._unsent:
             return
-        fenced = time.monotonic()
-        waiting = await self._ownership.unsent()
-        now = time.monotonic()
+        fenced = self._host.now()
+        waiting = await self._tenure.unsent()
+        now = self._host.now()
         if now - fenced > _SEND_WITHIN_S:
             return  # This process stalled, so the proof that it is the owner is too old.
-        if messages := self._core.sendable(waiting.values(), now):
+        if messages := self.core.sendable(waiting.values(), now):
             try:
                 await self._shared.bus.send(self._cluster, messages)
             except UnavailableError as error:
                 await self._bus_outage.failed(error)
                 return
-            resyncs = sum(isinstance(message.command, Resync) for message in messages)
-            metrics.RESYNCS.labels(self._cluster).inc(resyncs)
+            self._observer.sent(messages)
         if waiting:
-            await outbox.done(self._ownership.database, list(waiting))
+            await self._tenure.sent(list(waiting))
         self._unsent = False
 
     async def _keep_snapshot(self) -> None:
         """A large cluster's snapshot costs more, so it waits for more entries."""
-        head, state, options = self._ownership.head, self._core.state, self._options
+        head, state, options = self._tenure.head, self.core.state, self._options
         entries = head.seq - self._snapshot.seq
         many = entries >= max(options.snapshot_entries, len(state.cluster.pods))
         old = entries and head.at - self._snapshot.at >= min(
             options.snapshot_s, options.retention_s
         )
-        settled = state.complete or self._core.progress.retired
+        settled = state.complete or self.core.progress.retired
         if (many or old) and (settled or entries > 10 * options.snapshot_entries):
-            packed = await self._compute(partial(pack_state, state))
-            await self._ownership.save_snapshot(head, packed)
+            packed = await self._host.compute(partial(pack_state, state))
+            await self._tenure.save_snapshot(head, packed)
             self._snapshot = head
 
-    async def _prepare(self, entries: Sequence[Entry]) -> Commit:
-        append = partial(Append, self._cluster, self._ownership.head, entries)
-        return Commit(await self._compute(append) if entries else append(), self._bookmark)
+    async def _prepare(self, entries: Sequence[Entry]) -> Commit[Any]:
+        append = partial(self._tenure.prepare, entries)
+        return Commit(await self._host.compute(append) if entries else append(), self._bookmark)
 
-    async def _commit(self, commit: Commit) -> None:
-        await self._ownership.commit(commit, time.time())
-        metrics.ENTRIES.labels(self._cluster).inc(len(commit.append.rows))
+    async def _commit(self, commit: Commit[Any]) -> None:
+        await self._tenure.commit(commit, self._host.wall())
         self._unsent |= bool(commit.commands)
-
-    async def _compute(self, work: Callable[[], T]) -> T:
-        """Off the event loop, which must keep the bus's heartbeats going."""
-        return await asyncio.get_running_loop().run_in_executor(self._thread, work)
 
 
 def _obey(core: Core, request: Request, now: float) -> list[Entry]:
@@ -275,11 +269,6 @@ def _obey(core: Core, request: Request, now: float) -> list[Entry]:
             return core.operate(Resumed(author, reason), now)
         case _:
             return core.operate(Declined(action, author), now)
-
-
-def _timed(work: Callable[[], T]) -> tuple[T, float]:
-    started = time.thread_time()
-    return work(), time.thread_time() - started
 
 
 def _set_aside(batch: Batch | None) -> list[SetAside]:

@@ -18,11 +18,21 @@ log = structlog.get_logger()
 _T = TypeVar("_T")
 
 
+async def back_off(delay_s: float) -> None:
+    """Jitter keeps a fleet from coming back in step."""
+    await asyncio.sleep(delay_s * random.uniform(0.5, 1))
+
+
 class Outage:
     """For a loop that runs for ever: `await failed(error)` in its handler, `over()` on success."""
 
-    def __init__(self, part: str, readiness: Readiness | None = None) -> None:
-        self._part = part
+    def __init__(
+        self,
+        part: str,
+        readiness: Readiness | None = None,
+        wait: Callable[[float], Awaitable[None]] = back_off,
+    ) -> None:
+        self._part, self._wait = part, wait
         self._readiness = readiness or Readiness()
         self._cause: str | None = None
         self._delay_s = FIRST_DELAY_S
@@ -33,8 +43,7 @@ class Outage:
             log.warning(cause, waiting_for=self._part)
         self._cause = cause
         self._readiness.waiting(self._part, cause)
-        # Jitter keeps a fleet from coming back in step.
-        await asyncio.sleep(self._delay_s * random.uniform(0.5, 1))
+        await self._wait(self._delay_s)
         self._delay_s = min(self._delay_s * 2, LONGEST_DELAY_S)
 
     def over(self) -> None:

@@ -11,12 +11,12 @@ from sqlalchemy import select
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from roost.domain.errors import InputError, RoostError
-from roost.journal import snapshot
 from roost.journal.entries import Entry
 from roost.journal.evolve import evolve
 from roost.journal.state import State
 from roost.store.chain import Head, Link, chain_hash, decode_entry
 from roost.store.database import Database
+from roost.store.packing import pack_state, unpack_state
 from roost.store.tables import clusters, journal, snapshots
 
 _PAGE = 5000
@@ -120,20 +120,12 @@ async def snapshot_equals(
     connection: AsyncConnection, cluster: str, seq: int, state: State
 ) -> bool:
     """Equal bytes spare loading it. Another release or zlib may write other bytes."""
-    dumped = snapshot.dump_state(state)
+    packed = pack_state(state)
     this_one = (snapshots.c.cluster == cluster) & (snapshots.c.seq == seq)
-    if await connection.scalar(select(snapshots.c.state).where(this_one)) == _packed(dumped):
+    if await connection.scalar(select(snapshots.c.state).where(this_one)) == packed:
         return True
     stored, _ = await read_snapshot(connection, cluster, seq)
-    return snapshot.dump_state(stored) == dumped
-
-
-def pack_state(state: State) -> bytes:
-    return _packed(snapshot.dump_state(state))
-
-
-def unpack_state(packed: bytes) -> State:
-    return snapshot.load_state(gzip.decompress(packed))
+    return pack_state(stored) == packed
 
 
 def checked_entries(
@@ -184,8 +176,3 @@ def fold(cluster: str, state: State, head: Head, links: Sequence[Link]) -> Head:
 
 def _no_base(cluster: str, base_seq: int) -> DamagedJournalError:
     return DamagedJournalError(cluster, f"the snapshot at {base_seq} is missing")
-
-
-def _packed(dumped: bytes) -> bytes:
-    """For gzip's checksum only: a dump is compressed already."""
-    return gzip.compress(dumped, compresslevel=0, mtime=0)

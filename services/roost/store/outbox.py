@@ -6,36 +6,11 @@ from typing import NamedTuple
 import msgspec
 from sqlalchemy import delete, select, update
 
-from roost.domain.value import Value
 from roost.store.database import Database
+from roost.store.reports import Notice
 from roost.store.tables import outbox
 
-BREAKER_OPENED = "breaker.opened"
-BREAKER_CLOSED = "breaker.closed"
 GIVE_UP_AFTER_S = 24 * 3600
-
-
-class MoveStep(Value, frozen=True):
-    id: str
-    namespace: str
-    pod: str
-    workload: str
-    strategy: str
-    state: str
-    from_node: str | None
-    to_node: str | None
-    landed_node: str | None
-
-
-class Notice(Value, frozen=True):
-    id: str
-    """The same in every attempt to send it."""
-    type: str
-    """`move.<state>`, `breaker.opened` or `breaker.closed`."""
-    cluster: str
-    at: float
-    detail: str
-    move: MoveStep | None = None
 
 
 class Claimed(NamedTuple):

@@ -1,8 +1,8 @@
 """The writes of the rebalancer that owns a cluster. Each fails once another has taken over."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple, Self
+from typing import Self
 
 import msgspec
 from sqlalchemy import ColumnElement, delete, func, insert, select, update
@@ -13,45 +13,16 @@ from roost.journal.entries import Entry, Round
 from roost.store import requests
 from roost.store.chain import GENESIS, Head, extend
 from roost.store.database import Database, Lock, lock
-from roost.store.outbox import Notice
+from roost.store.outbox import done
+from roost.store.port import Bookmark, Commit, FencedError, Request, RoundRefusedError, SetAside
 from roost.store.projections import OPEN_STATES, Projection
-from roost.store.requests import Request
+from roost.store.reports import Status
 from roost.store.rows import Row, append, text, upsert
-from roost.store.status import Status
 from roost.store.tables import clusters, journal, moves, outbox, samples, set_aside, snapshots
 
 SET_ASIDE_KEPT = 100
 SILENT_CLUSTER_S = 900
 """After this long, the open moves of a silent cluster stop counting against the fleet's cap."""
-
-
-class FencedError(Exception):
-    """Another rebalancer took the cluster, or the database went back to a backup."""
-
-
-class RoundRefusedError(Exception):
-    """A request or another cluster's moves came first. Nothing was stored; decide again."""
-
-
-class Bookmark(NamedTuple):
-    """How far a cluster's input has been read. It is stored with the entries that it led to."""
-
-    bus_epoch: str | None = None
-    bus_offset: int | None = None
-    progress: str | None = None
-    last_request: int = 0
-    uid: str | None = None
-    retired: bool = False
-
-
-class Report(NamedTuple):
-    status: Status
-    heard_wall: float | None
-
-
-class SetAside(NamedTuple):
-    digest: str
-    error: str
 
 
 class Append:
@@ -73,19 +44,9 @@ class Append:
 
 
 @dataclass
-class Commit:
-    append: Append
-    bookmark: Bookmark
-    commands: Sequence[CommandMessage] = ()
-    notices: Sequence[tuple[str, Notice]] = ()
-    """Each with its receiver's name."""
-    undecodable: Sequence[SetAside] = ()
-    report: Report | None = None
-    fleet_cap: int | None = None
-
-
-@dataclass
 class Ownership:
+    """A `Tenure` in the database."""
+
     database: Database
     cluster: str
     epoch: int
@@ -114,8 +75,10 @@ class Ownership:
         bookmark = Bookmark(*(getattr(row, name) for name in Bookmark._fields))
         return cls(database, cluster, row.owner_epoch, head, bookmark)
 
-    async def commit(self, commit: Commit, wall: float) -> None:
-        """Store all of it or nothing. After any error but a refused round, claim again."""
+    def prepare(self, entries: Sequence[Entry]) -> Append:
+        return Append(self.cluster, self.head, entries)
+
+    async def commit(self, commit: Commit[Append], wall: float) -> None:
         head = commit.append.head
         values = commit.bookmark._asdict()
         values.update(head_seq=head.seq, head_hash=head.hash, head_at=head.at)
@@ -137,7 +100,6 @@ class Ownership:
         self.head, self.bookmark = head, commit.bookmark
 
     async def unsent(self) -> dict[int, CommandMessage]:
-        """Commands by outbox id. They wait while an operator's request does."""
         waiting = select(outbox.c.id, outbox.c.body).where(
             outbox.c.receiver.is_(None), outbox.c.cluster == self.cluster
         )
@@ -148,6 +110,9 @@ class Ownership:
             rows = await connection.execute(waiting.order_by(outbox.c.id))
         return {row.id: msgspec.json.decode(row.body, type=CommandMessage) for row in rows}
 
+    async def sent(self, ids: Collection[int]) -> None:
+        await done(self.database, ids)
+
     async def requests(self) -> list[Request]:
         async with self.database.read() as connection:
             return await requests.pending(connection, self.cluster, self.bookmark.last_request)
@@ -157,7 +122,6 @@ class Ownership:
             return max(0, cap - await _open_in_fleet(connection, wall))
 
     async def save_snapshot(self, head: Head, packed: bytes) -> None:
-        """`head` must be committed already."""
         row = {"cluster": self.cluster, **head._asdict(), "state": packed}
         this_entry = select(journal.c.hash).where(
             journal.c.cluster == self.cluster, journal.c.seq == head.seq
@@ -188,7 +152,9 @@ class Ownership:
         if await connection.scalar(select(clusters.c.name).where(self._mine())) is None:
             raise FencedError
 
-    async def _admit(self, connection: AsyncConnection, commit: Commit, wall: float) -> None:
+    async def _admit(
+        self, connection: AsyncConnection, commit: Commit[Append], wall: float
+    ) -> None:
         await lock(connection, Lock.FLEET)
         if await requests.pending(connection, self.cluster, commit.bookmark.last_request):
             raise RoundRefusedError
@@ -196,7 +162,9 @@ class Ownership:
         if cap is not None and await _open_in_fleet(connection, wall) + commit.append.opened > cap:
             raise RoundRefusedError
 
-    async def _queue(self, connection: AsyncConnection, commit: Commit, wall: float) -> None:
+    async def _queue(
+        self, connection: AsyncConnection, commit: Commit[Append], wall: float
+    ) -> None:
         stamp: Row = {"cluster": self.cluster, "created_wall": wall, "due_wall": wall}
         items = [*((None, command) for command in commit.commands), *commit.notices]
         if rows := [{**stamp, "receiver": to, "body": _json(body)} for to, body in items]:

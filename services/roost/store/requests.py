@@ -1,33 +1,18 @@
 """What operators ask for. The rebalancer that owns a cluster puts each request in its journal."""
 
-from enum import StrEnum
-from typing import NamedTuple
-
 from sqlalchemy import func, insert, select, update
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from roost.domain.errors import InputError
 from roost.store.database import Database, Lock, lock
 from roost.store.history import read_extent
+from roost.store.port import Action as Action
+from roost.store.port import Request
 from roost.store.rows import text
 from roost.store.tables import clusters, requests
 
 MAX_AUTHOR = 200
 MAX_REASON = 1000
-
-
-class Action(StrEnum):
-    PAUSE = "pause"
-    RESUME = "resume"
-    RETIRE = "retire"
-
-
-class Request(NamedTuple):
-    id: int
-    action: Action | str
-    """Plain text if it is from a later release, and unknown to this one."""
-    author: str
-    reason: str
 
 
 _KNOWN = {action.value: action for action in Action}

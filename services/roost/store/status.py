@@ -1,45 +1,14 @@
 """A cluster's live status, which its rebalancer writes and `roost clusters` and the API show."""
 
-from enum import StrEnum
-
 import msgspec
 from sqlalchemy import select
 
-from roost.domain.value import Value
 from roost.store.database import Database
+from roost.store.reports import Mode, Status
 from roost.store.tables import clusters
 
-REPORT_EVERY_S = 5
 FRESH_S = 30
 """A heartbeat, or a rebalancer's report, older than this counts for nothing."""
-
-
-class Mode(StrEnum):
-    APPLY = "apply"
-    DRY_RUN = "dry-run"
-    PAUSED = "paused"
-    RETIRED = "retired"
-
-
-class Status(Value, frozen=True):
-    mode: Mode = Mode.DRY_RUN
-    waiting: str | None = None
-    """Why no decisions are being made."""
-    lag: int = 0
-    """Messages on the bus that are still to be read."""
-    nodes: int = 0
-    pods: int = 0
-    misplaced: int = 0
-    """Held pods and open moves."""
-    moving: int = 0
-    held: dict[str, int] = {}
-    """Held pods by reason."""
-    breaker_open: bool = False
-    paused: str | None = None
-    """Who paused it, at the hub or in the cluster, and why."""
-    refused_uid: str | None = None
-    """Another cluster that is sending under this name."""
-    server_version: str = ""
 
 
 class ClusterView(msgspec.Struct, frozen=True):

@@ -37,7 +37,7 @@ clusters = Table(
     Column("head_at", Double, nullable=False, default=0),
     # Entries up to here were pruned. Unless it is 0, a snapshot with this seq stands for them.
     Column("base_seq", BigInteger, nullable=False, default=0),
-    # JSON of `roost.store.status.Status`, as its owner saw it at `status_wall`.
+    # JSON of `roost.store.reports.Status`, as its owner saw it at `status_wall`.
     Column("status", Text),
     Column("status_wall", Double),
     Column("heard_wall", Double),

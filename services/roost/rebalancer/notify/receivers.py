@@ -11,7 +11,7 @@ import msgspec
 
 from roost.domain.errors import InputError
 from roost.domain.moves import MoveState
-from roost.store.outbox import BREAKER_CLOSED, BREAKER_OPENED, Notice
+from roost.store.reports import BREAKER_CLOSED, BREAKER_OPENED, Notice
 
 _KEY_PREFIX = "whsec_"
 _SHORTEST_KEY_BYTES = 24

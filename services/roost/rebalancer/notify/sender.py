@@ -14,6 +14,7 @@ from roost.runtime.retry import Outage
 from roost.runtime.supervise import run_together
 from roost.store import outbox
 from roost.store.database import Database
+from roost.store.reports import Notice
 
 POLL_S = 1.0
 TIMEOUT_S = 10.0
@@ -80,7 +81,7 @@ async def _send_all(
     return answered
 
 
-async def _send(session: aiohttp.ClientSession, receiver: Receiver, notice: outbox.Notice) -> bool:
+async def _send(session: aiohttp.ClientSession, receiver: Receiver, notice: Notice) -> bool:
     post = receiver.post(notice, time.time())
     if post is None:
         return False

@@ -1,0 +1,60 @@
+"""What a rebalancer stores for people to read: a cluster's status, and notices."""
+
+from enum import StrEnum
+
+from roost.domain.value import Value
+
+REPORT_EVERY_S = 5
+BREAKER_OPENED = "breaker.opened"
+BREAKER_CLOSED = "breaker.closed"
+
+
+class Mode(StrEnum):
+    APPLY = "apply"
+    DRY_RUN = "dry-run"
+    PAUSED = "paused"
+    RETIRED = "retired"
+
+
+class Status(Value, frozen=True):
+    mode: Mode = Mode.DRY_RUN
+    waiting: str | None = None
+    """Why no decisions are being made."""
+    lag: int = 0
+    """Messages on the bus that are still to be read."""
+    nodes: int = 0
+    pods: int = 0
+    misplaced: int = 0
+    """Held pods and open moves."""
+    moving: int = 0
+    held: dict[str, int] = {}
+    """Held pods by reason."""
+    breaker_open: bool = False
+    paused: str | None = None
+    """Who paused it, at the hub or in the cluster, and why."""
+    refused_uid: str | None = None
+    """Another cluster that is sending under this name."""
+    server_version: str = ""
+
+
+class MoveStep(Value, frozen=True):
+    id: str
+    namespace: str
+    pod: str
+    workload: str
+    strategy: str
+    state: str
+    from_node: str | None
+    to_node: str | None
+    landed_node: str | None
+
+
+class Notice(Value, frozen=True):
+    id: str
+    """The same in every attempt to send it."""
+    type: str
+    """`move.<state>`, `breaker.opened` or `breaker.closed`."""
+    cluster: str
+    at: float
+    detail: str
+    move: MoveStep | None = None
