@@ -4,8 +4,10 @@ COPY pyproject.toml constraints.txt README.md ./
 # services/roost/migrations is a link to migrations/, so both must come along.
 COPY migrations migrations
 COPY services services
+# py-rattler only installs the servers of the demo.
 RUN python -m venv /opt/roost \
-    && /opt/roost/bin/pip install --no-cache-dir --constraint constraints.txt .
+    && /opt/roost/bin/pip install --no-cache-dir --constraint constraints.txt . \
+    && /opt/roost/bin/pip uninstall --yes py-rattler
 
 FROM python:3.11-slim
 COPY --from=build /opt/roost /opt/roost

@@ -1,5 +1,6 @@
 """A service refuses a bad option before it starts, and waits for whatever is only down."""
 
+import re
 import socket
 import subprocess
 import sys
@@ -39,7 +40,10 @@ def test_a_missing_broker_is_all_that_is_said(arguments, tmp_path):
         ("executor", ["kubeconfig", "kafka"], "credentials"),
     ],
 )
-def test_it_is_alive_and_says_what_it_waits_for(service, given, awaited, nobody, tmp_path):
+def test_it_is_alive_without_the_sandbox_and_says_what_it_waits_for(
+    service, given, awaited, nobody, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("PYTHONPROFILEIMPORTTIME", "1")
     failing = {"exec": {"apiVersion": "v1", "command": "false", "args": []}}
     values = {
         "database": f"postgresql://roost:hunter2@{nobody}/roost",
@@ -55,3 +59,6 @@ def test_it_is_alive_and_says_what_it_waits_for(service, given, awaited, nobody,
         assert (alive.status_code, ready.status_code) == (200, 503)
         assert f"{awaited}: " in ready.text
         assert "hunter2" not in ready.text + process.log.read_text()
+        imported = re.findall(r"^import time:.*\| +(\S+)$", process.log.read_text(), re.MULTILINE)
+    assert "roost.runtime.health" in imported
+    assert [name for name in imported if name.startswith(("rattler", "roost.sandbox"))] == []
