@@ -7,7 +7,7 @@ PIP_INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 # The tests start roost hundreds of times, and each start would compile it again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: bench demo test lint format soak schemas
+.PHONY: bench demo test quick lint format reference soak schemas
 
 demo: $(RUNNABLE)
 	$(BIN)/roost demo
@@ -16,6 +16,9 @@ demo: $(RUNNABLE)
 test: lint
 	$(BIN)/pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder -m 'not alone'
 	$(BIN)/pytest -m alone tests/e2e
+
+quick: lint
+	$(BIN)/pytest --numprocesses auto --dist loadfile -m 'not server'
 
 # make bench DESCHEDULER=path/to/descheduler ONLY="plan zone"
 bench: $(INSTALLED)
@@ -38,6 +41,9 @@ soak: $(INSTALLED)
 
 schemas: $(INSTALLED)
 	$(BIN)/python -m roost.bus.schemas schemas
+
+reference: $(INSTALLED)
+	$(BIN)/python -m tests.cli.reference
 
 $(RUNNABLE): pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv

@@ -18,6 +18,8 @@ from roost.sandbox.control_plane import ControlPlane
 from roost.sandbox.kafka import Kafka
 from roost.sandbox.postgres import Postgres
 
+pytest_plugins = ["tests.support.servers"]
+
 settings.register_profile(
     "repeatable",
     derandomize=True,

@@ -17,6 +17,7 @@ from roost.runtime.policy_files import load_policy
 from tests.support.planning import plan_of, state_of
 
 
+@pytest.mark.server
 def test_a_cold_plan_is_measured_and_drawn_and_a_wrong_one_is_refused():
     with closing(Lab(50)) as lab:
         figures = plan.run(lab)

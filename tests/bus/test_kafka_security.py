@@ -25,6 +25,8 @@ DOCS = (Path(__file__).parents[2] / "docs/messages.md").read_text(encoding="utf-
 ACLS = re.findall(r"^\| (edge|hub) \| (\w+) \| `(\S+)` \| (\w+) \| (.+) \|$", DOCS, re.MULTILINE)
 CODES = {"topic": 2, "group": 3, "literal": 3, "prefixed": 4, "Read": 3, "Write": 4, "Create": 5}
 ALLOW = 3
+pytestmark = pytest.mark.server
+
 USERS = ["admin", "hub", "east", "west", "plain"]
 
 

@@ -11,6 +11,7 @@ import yaml
 
 from roost.sandbox.install import install
 from roost.sandbox.manifests import resource
+from tests.support.servers import tools
 
 ROOT = Path(__file__).parents[2]
 CHART = ROOT / "deploy/helm/roost"
@@ -24,7 +25,8 @@ class HelmError(Exception):
 
 
 def helm(*arguments, values=None, kubeconfig=os.devnull, namespace=NAMESPACE):
-    program = install("helm", ["kubernetes-helm=3"]) / "bin/helm"
+    with tools():
+        program = install("helm", ["kubernetes-helm=3"]) / "bin/helm"
     with tempfile.TemporaryDirectory() as home:
         done = subprocess.run(
             [program, *arguments, "-n", namespace, *([] if values is None else ["--values=-"])],

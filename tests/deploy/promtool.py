@@ -6,13 +6,15 @@ import tempfile
 from pathlib import Path
 
 from roost.sandbox.install import cached
+from tests.support.servers import tools
 
 
 def promtool():
     if own := shutil.which("promtool"):
         return own
     assert shutil.which("apt-get"), "put promtool on the PATH; it comes with Prometheus"
-    return cached("promtool", ["promtool"], _unpack) / "usr/bin/promtool"
+    with tools():
+        return cached("promtool", ["promtool"], _unpack) / "usr/bin/promtool"
 
 
 def _unpack(folder):

@@ -14,6 +14,7 @@ from roost.sandbox.processes import Supervisor
 from tests.deploy.chart import ROOT
 from tests.deploy.containers import Container
 from tests.support import manifests as m
+from tests.support.servers import tools
 from tests.support.waiting import wait_until
 
 SERVING = ("watcher", "executor", "rebalancer", "api")
@@ -21,7 +22,8 @@ DOCKERFILE = (ROOT / "Dockerfile").read_text()
 
 
 def compose_services(home, **environment):
-    program = install("compose", ["docker-compose=2"]) / "bin/docker-compose"
+    with tools():
+        program = install("compose", ["docker-compose=2"]) / "bin/docker-compose"
     command = [program, "-f", ROOT / "docker-compose.yml", "--env-file=/dev/null", "config"]
     text = subprocess.check_output(command, env={"HOME": str(home), **environment}, text=True)
     # Its output is a Compose file again, in which a dollar is doubled.

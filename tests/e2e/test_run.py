@@ -89,6 +89,7 @@ def test_it_resumes_after_sigkill_at_any_moment(cluster, roost):
     roost.command("replay", "--verify", roost.storage)
 
 
+@pytest.mark.server
 @pytest.mark.parametrize("form", [[], ["--kafka-postgres"]], ids=["embedded", "split"])
 def test_the_demo_brings_three_replicas_home(form):
     demo = [sys.executable, "-m", "roost", "demo", *form]

@@ -60,6 +60,7 @@ def test_postgres_listens_on_loopback_only(postgres):
     assert hosts == [LOOPBACK_IN_HEX]
 
 
+@pytest.mark.server
 def test_nothing_outlives_an_owner_that_is_killed():
     command = [sys.executable, "-c", OWNER]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as owner:

@@ -20,6 +20,8 @@ from tests.scheduling.differential.random_profiles import PROFILES, random_confi
 from tests.scheduling.differential.real_scheduler import RealScheduler, modelled_scores
 from tests.support.manifests import node, pod
 
+pytestmark = pytest.mark.server
+
 PLACEMENTS = int(os.environ.get("DIFFERENTIAL_PLACEMENTS", "500"))
 SEED = os.environ.get("DIFFERENTIAL_SEED", "1")
 KUBERNETES = os.environ.get("DIFFERENTIAL_KUBERNETES", DEFAULT_VERSION)
