@@ -7,7 +7,7 @@ PIP_INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 # The tests start roost hundreds of times, and each start would compile it again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: bench demo test quick lint format reference soak schemas
+.PHONY: bench demo test quick lint format reference mixed soak schemas
 
 demo: $(RUNNABLE)
 	$(BIN)/roost demo
@@ -34,7 +34,11 @@ format: $(INSTALLED)
 	$(BIN)/ruff check --fix .
 	$(BIN)/ruff format .
 
-soak: $(INSTALLED)
+# Needs the repository's history, which a clone may lack.
+mixed: $(INSTALLED)
+	$(BIN)/pytest tests/mixed
+
+soak: mixed
 	DIFFERENTIAL_PLACEMENTS=5000 DIFFERENTIAL_SEED=2 $(BIN)/pytest -s tests/scheduling/differential
 	$(BIN)/python -m tests.simulation
 	FAULT_RUN=full $(BIN)/pytest -s tests/fleet

@@ -37,6 +37,7 @@ def remove(cluster, pod):
 
 @pytest.mark.parametrize("kind", ["Deployment", "ReplicaSet", "Job"])
 def test_controllers_that_lag_make_no_pods_beside_those_described(cluster, kind):
+    cluster.add(m.deployment("proof-that-controllers-run", 0))
     ever = set()
     with Watch(cluster.client, "Pod", lambda new: ever.add(new.uid), labelSelector="app=web"):
         os.kill(cluster.controller_manager.pid, signal.SIGSTOP)

@@ -18,9 +18,9 @@ class Deployed:
         self.storage = storage or f"--data-dir={supervisor.folder / 'data'}"
         self.urls = {}
 
-    def start(self, name, *arguments):
+    def start(self, name, *arguments, roost=None):
         process, self.urls[process] = start_service(
-            self.supervisor, name, *arguments, roost=self.roost
+            self.supervisor, name, *arguments, roost=roost or self.roost
         )
         return process
 
@@ -39,8 +39,10 @@ class Deployed:
                 print(process.log.name, *troubles[:20], "...", *lines[-10:], sep="\n")
             raise
 
-    def wait_ready(self):
-        self.wait(lambda: all(map(is_ready, self.urls.values())), "the services to be ready")
+    def wait_ready(self, *processes):
+        """For these services, or else for all."""
+        urls = [self.urls[process] for process in processes or self.urls]
+        self.wait(lambda: all(map(is_ready, urls)), "the services to be ready")
 
     def command(self, *arguments, **options):
         return self.supervisor.run([*self.roost, *arguments], **options)
