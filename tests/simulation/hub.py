@@ -1,121 +1,208 @@
-"""The real `Core`, driven in the worker's order, over a store that alone survives a crash."""
+"""The real `Worker`, on a machine, a bus and a store that can fail or kill it at every await."""
 
-import msgspec
+import asyncio
+from contextlib import contextmanager, suppress
 
+import structlog
+
+from roost.bus.ports import Batch, Position, Record, why_lost
+from roost.domain.errors import UnavailableError
 from roost.domain.moves import MoveState
-from roost.journal.evolve import evolve
-from roost.journal.snapshot import dump_state, load_state
-from roost.journal.state import State
-from roost.rebalancer.core import RESEND_S, Core
-from roost.rebalancer.progress import Progress
+from roost.rebalancer.core import RESEND_S
+from roost.rebalancer.options import RebalancerOptions
+from roost.rebalancer.service import POLL_S, take_over
+from roost.rebalancer.worker import TICK_S, Shared
+from tests.simulation.loop import Loop
+from tests.simulation.store import Store
 from tests.simulation.world import DAY_S, START, Fault
 
+_EPOCH = "simulated"
 _HORIZON_S = 2 * DAY_S
 """Beyond the longest back-off. Only a pod's lifetime ends later, and that is meant to recur."""
+_TIMER_LATE_S = 0.002
+"""The core rounds its time to the millisecond, so a punctual timer would come too soon."""
 
 
-class _CrashError(Exception):
-    pass
+class Machine:
+    """The worker's `Host`, for one life of its process."""
+
+    def __init__(self, world, may_crash):
+        self._world, self._may_crash = world, may_crash
+        self._origin = world.between(0, 1e6)
+        self._speed = 1 + world.between(-2e-4, 2e-4) * world.strikes(Fault.CLOCK_SKEW)
+        self._round_s = world.dice.choice((0.001, 0.1, 0.5))
+
+    def now(self):
+        return self._origin + (self._world.now - START) * self._speed
+
+    def wall(self):
+        return self._world.now
+
+    def true_seconds(self, seconds):
+        return seconds / self._speed + _TIMER_LATE_S
+
+    async def back_off(self, delay_s):
+        await asyncio.sleep(delay_s * self._world.between(0.5, 1))
+
+    async def compute(self, work):
+        result = work()
+        await self._may_crash()
+        return result
+
+    def timed(self, work):
+        return work(), self._round_s
+
+
+class Bus:
+    """The hub's end of the two topics."""
+
+    def __init__(self, world, loop, events, commands, travel):
+        self._world, self._events, self._commands, self._travel = world, events, commands, travel
+        self._read, self._waiter = 0, None
+        events.readers.append(lambda: loop.enter(self.wake))
+
+    def wake(self):
+        if self._waiter and not self._waiter.done():
+            self._waiter.set_result(None)
+
+    async def wait(self, seconds):
+        """For an unread record, or a call of `wake`. None is for ever."""
+        if self._read < len(self._events.log) or seconds == 0:
+            return
+        loop = asyncio.get_running_loop()
+        self._waiter = loop.create_future()
+        timer = seconds and loop.call_later(seconds, self.wake)
+        try:
+            await self._waiter
+        finally:
+            if timer:
+                timer.cancel()
+
+    async def read(self, _cluster, position, wait_s):
+        log = self._events.log
+        self._read = start = position.offset if position else 0
+        await self.wait(wait_s)
+        await self._reach(self._events)
+        self._read = end = min(len(log), start + self._world.dice.choice((25, 2000, 2000)))
+        records = [Record(offset, log[offset]) for offset in range(start, end)]
+        lost = why_lost(position, _EPOCH, 0, len(log))
+        if end < len(log):
+            self._world.count("batch with a backlog")
+        return Batch(records, Position(_EPOCH, end), len(log) - end, lost)
+
+    async def send(self, _cluster, messages):
+        await self._reach(self._commands)
+        for message in messages:
+            self._commands.send([message])
+        await self._reach(self._commands)
+
+    async def _reach(self, topic):
+        await self._travel()
+        if self._world.now < topic.down_until:
+            self._world.count("hub found the bus down")
+            raise UnavailableError("the bus is down")
 
 
 class Hub:
     def __init__(self, world, referee, configured, events, commands):
-        self._world, self._referee, self._configured = world, referee, configured
-        self._events, self._commands = events, commands
-        self.journal, self._outbox, self._requests = [], [], []
-        self._position, self._progress, self._snapshot = 0, b"{}", None
-        self._rest_s = world.dice.choice((0.05, 1, 2, 3))
-        self.core = self._timer = None
-        events.readers.append(self._wake)
+        self._world, self._referee, self._loop = world, referee, Loop(world)
+        self._bus = Bus(world, self._loop, events, commands, self._travel)
+        self.store = Store("simulated", self._reach_store, self._journalled)
+        self._options = RebalancerOptions(
+            lambda *_: configured, snapshot_entries=world.dice.choice((60, 200, 50_000))
+        )
+        self._pause_s = world.dice.choice((0, 1, 2, 3))
+        self._shared = self._task = self.core = None
+        self.journal = []
 
     def start(self):
-        world, (state, folded) = self._world, (State(), 0)
-        if self._snapshot:
-            state, folded = load_state(self._snapshot[0]), self._snapshot[1]
-        if self.journal:
-            world.count("restored from " + ("a snapshot" if folded else "the journal"))
-        for entry in self.journal[folded:]:
-            evolve(state, entry)
-        progress = msgspec.json.decode(self._progress, type=Progress)
-        self.core = Core(state, self.journal[-1].at if self.journal else 0, progress)
-        self._origin = world.between(0, 1e6)
-        self._speed = 1 + world.between(-2e-4, 2e-4) * world.strikes(Fault.CLOCK_SKEW)
-        self._wake()
+        self._loop.enter(self._spawn)
+
+    @contextmanager
+    def contained(self):
+        """Its log goes to the trace, and its task does not outlive the seed."""
+        before = structlog.get_config()
+        log = Log(self._world)
+        structlog.configure(wrapper_class=lambda *_, **__: log)
+        try:
+            yield
+        finally:
+            structlog.configure(**before)
+            if self._task:
+                self._loop.enter(self._task.cancel)
 
     def request(self, action):
-        self._requests.append(action)
-        self._wake()
+        self.store.submit(action, "an operator")
+        self._world.after(self._world.between(0, POLL_S), self._loop.enter, self._poll)
 
-    def _now(self):
-        return self._origin + (self._world.now - START) * self._speed
+    def _poll(self):
+        self._shared.latest_request = len(self.store.requests)
+        self._bus.wake()
 
-    def _wake(self, delay_s=0):
-        world, delay_s = self._world, max(delay_s, self._rest_s)
-        if self.core is None or (self._timer and self._timer[0] <= world.now + delay_s):
-            return
-        if self._timer:
-            world.cancel(self._timer)
-        self._timer = world.after(delay_s, self._step)
+    def _journalled(self, entry):
+        self.journal.append(entry)
+        self._referee.journalled(entry)
 
-    def _step(self):
-        self._timer = None
-        try:
-            self._ingest()
-            self._decide()
-            self._send()
-        except _CrashError:
-            self.core = None
-            self._world.after(self._world.dice.choice((1, 5, 30, 120)), self.start)
-            return
-        core, now = self.core, self._now()
-        due_s = core.round_due_in(now) / self._speed + 0.002
+    def _spawn(self):
+        self._shared = Shared(self._bus, self._options, len(self.store.requests))
+        self._task = asyncio.create_task(self._serve(Machine(self._world, self._may_crash)))
+        self._task.add_done_callback(lambda task: task.cancelled() or task.result())
+
+    async def _serve(self, machine):
+        while True:
+            with suppress(UnavailableError):
+                await self._hold(machine)
+            await machine.back_off(5)
+
+    async def _hold(self, machine):
+        tenure, loaded = await self.store.claim(), await self.store.load()
+        if loaded.head.seq:
+            source = "a snapshot" if loaded.snapshot.seq else "the journal"
+            self._world.count(f"restored from {source}")
+        worker = take_over(self._shared, tenure, loaded, machine)
+        self.core = worker.core
+        while True:
+            await worker.step()
+            await self._skip_idle_steps(worker, machine)
+            if self._pause_s:
+                await asyncio.sleep(self._pause_s)
+
+    async def _skip_idle_steps(self, worker, machine):
+        """The worker steps every second. Time can jump only if it sits out those with no work."""
+        core, now = worker.core, machine.now()
+        due_s = max(core.round_due_in(now), worker.rest_until - now)
         unanswered = any(move.state is MoveState.PLANNED for move in core.state.book.open.values())
-        if unanswered or self._requests or core.waiting(now):
+        if unanswered or core.waiting(now):
             due_s = min(due_s, RESEND_S)
-        if self._position < len(self._events.log) and self._world.now >= self._events.down_until:
-            due_s = 0
-        if due_s < _HORIZON_S:
-            self._wake(due_s)
+        if self.store.row.bookmark.last_request < len(self.store.requests):
+            due_s = min(due_s, TICK_S)
+        await self._bus.wait(machine.true_seconds(due_s) if due_s < _HORIZON_S else None)
 
-    def _may_crash(self, chance):
-        if self._world.strikes(Fault.HUB_CRASH, chance):
-            raise _CrashError
+    async def _may_crash(self):
+        world = self._world
+        if world.strikes(Fault.HUB_CRASH, 0.005):
+            world.after(world.dice.choice((1, 5, 30, 120)), self.start)
+            self._task.cancel()
+            await self._loop.create_future()
 
-    def _ingest(self):
-        core, now, log = self.core, self._now(), self._events.log
-        entries, position = [], self._position
-        if self._world.now >= self._events.down_until:
-            position = min(len(log), position + self._world.dice.choice((25, 2000, 2000)))
-            entries += core.receive(log[self._position : position], now, lag=len(log) - position)
-        requests = list(self._requests) if core.time(now) else []
-        for action in requests:
-            entries += core.operate(action, now)
-        entries += core.configure(self._configured, now)
-        commands = core.commands(now)
-        self._may_crash(0.015)
-        self._position, self._progress = position, msgspec.json.encode(core.progress)
-        del self._requests[: len(requests)]
-        self._store(entries, commands)
+    async def _travel(self):
+        """One leg of a request. A write whose second leg fails has still happened."""
+        world = self._world
+        stalls = world.strikes(Fault.HUB_STALL, 0.005)
+        await asyncio.sleep(world.between(1, 40) if stalls else world.between(0.001, 0.02))
+        await self._may_crash()
 
-    def _decide(self):
-        core, now = self.core, self._now()
-        if entry := core.plan(now):
-            self._may_crash(0.03)
-            self._store([entry], [core.addressed(move.command) for move in entry.change.opened])
-            self._may_crash(0.05)
-            core.accept(entry, now)
-            if Fault.HUB_CRASH in self._world.faults and self._world.dice.random() < 0.15:
-                self._snapshot = dump_state(core.state), len(self.journal)
+    async def _reach_store(self):
+        await self._travel()
+        if self._world.strikes(Fault.DATABASE_ERROR, 0.005):
+            raise UnavailableError("the database did not answer")
 
-    def _store(self, entries, commands):
-        self.journal += entries
-        self._outbox += commands
-        for entry in entries:
-            self._referee.journalled(entry)
 
-    def _send(self):
-        if self._outbox:
-            for message in self.core.sendable(self._outbox, self._now()):
-                self._commands.send([message])
-            self._may_crash(0.05)
-            self._outbox.clear()
+class Log:
+    def __init__(self, world):
+        self._world = world
+
+    def info(self, event, **fields):
+        self._world.note("hub:", event, fields)
+
+    warning = error = info

@@ -6,12 +6,13 @@ import msgspec
 from msgspec.structs import replace
 
 from roost.domain.facts import REQUIRED_KINDS, Namespace
-from roost.journal.entries import Entry, Round
+from roost.journal.entries import Declined, Entry, Paused, Resumed, Round
 from roost.journal.evolve import evolve
 from roost.journal.snapshot import dump_state
 from roost.journal.state import Book, State
 from roost.planning.decide import decide
 from roost.planning.plan import plan
+from roost.store.port import Action
 from tests.simulation.api_server import ApiServer
 from tests.simulation.bus import LATENCY_S, Topic
 from tests.simulation.controllers import Controllers
@@ -26,6 +27,7 @@ from tests.simulation.world import DAY_S, START, Fault, World
 
 HEARTBEAT_S = 5
 MOST_STEPS = 20_000
+_ANSWERS = {Action.PAUSE: Paused, Action.RESUME: Resumed}
 _JOURNAL = msgspec.json.Decoder(list[Entry])
 
 
@@ -64,6 +66,10 @@ class Simulation:
         self._beaten_at = START
 
     def run(self):
+        with self.hub.contained():
+            return self._run()
+
+    def _run(self):
         world, trouble = self.world, Trouble(self)
         world.note(self.scenario.configured.policy, self.scenario.configured.settings)
         world.note(self.scenario.rules, *world.faults)
@@ -76,6 +82,7 @@ class Simulation:
         world.after(stormy_s, self._calm_down)
         self._run_to_rest()
         self._check_rest()
+        self._check_requests()
         self._check_replay()
         world.tally.update(seeds=1, **{"seeds with every plugin": int(self.scenario.all_plugins)})
         return world.tally
@@ -133,6 +140,13 @@ class Simulation:
         require(seen == real, "true picture", "the hub's facts differ from the cluster's")
         left = plan(truth, self.world.now + DAY_S).moves
         require(not left, "nothing left", f"roost rests, but `plan` has {left}")
+
+    def _check_requests(self):
+        due = [_ANSWERS.get(request.action, Declined) for request in self.hub.store.requests]
+        kinds = (type(entry.change) for entry in self.hub.journal)
+        given = [kind for kind in kinds if kind in (Paused, Resumed, Declined)]
+        require(given == due, "requests", f"operators asked for {due}, and got {given}")
+        self.world.tally["requests declined"] += due.count(Declined)
 
     def _check_replay(self):
         state = State()

@@ -9,9 +9,12 @@ import pytest
 
 from roost.domain.events import Result
 from roost.domain.moves import MoveState
+from roost.journal.entries import Resumed
 from roost.policy.model import DEFAULT_POLICY
+from roost.rebalancer import worker
 from tests.simulation.scenario import EVERY_OTHER_RULE
 from tests.simulation.simulation import simulate_all
+from tests.simulation.test_planted_bugs import broken_rule
 from tests.simulation.world import Fault
 
 SEEDS = range(300)
@@ -34,6 +37,34 @@ def test_every_seed_keeps_every_rule_and_comes_to_rest(tally):
 def test_every_fault_occurs(tally):
     restores = ["restored from a snapshot", "restored from the journal"]
     assert missing(tally, [*Fault, *restores, "ledger conflict"]) == []
+
+
+def test_the_worker_reads_ahead_outlasts_the_bus_and_declines(tally):
+    assert (
+        missing(tally, ["batch with a backlog", "hub found the bus down", "requests declined"])
+        == []
+    )
+
+
+def resumes_on_anything(patch):
+    patch.setattr(worker, "Declined", lambda _, by: Resumed(by))
+
+
+def drops_what_it_read_ahead(patch):
+    read_on = worker.Worker._store_and_read_on
+
+    async def without_its_entries(*arguments):
+        return (await read_on(*arguments))._replace(entries=[])
+
+    patch.setattr(worker.Worker, "_store_and_read_on", without_its_entries)
+
+
+@pytest.mark.parametrize(
+    ("plant", "rule"), [(resumes_on_anything, "requests"), (drops_what_it_read_ahead, "replay")]
+)
+def test_a_bug_in_the_worker_is_caught(plant, rule, monkeypatch):
+    plant(monkeypatch)
+    assert any(broken_rule(seed, [Fault.HUB_PAUSE]) == rule for seed in SEEDS)
 
 
 def test_every_end_of_a_move_occurs(tally):

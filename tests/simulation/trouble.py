@@ -1,7 +1,7 @@
 """What befalls the cluster and the services from outside."""
 
 from roost.domain.selectors import NO_SCHEDULE, Taint
-from roost.journal.entries import Paused, Resumed
+from roost.store.port import Action
 from tests.simulation.world import Fault
 
 _DEDICATED = Taint("dedicated", NO_SCHEDULE)
@@ -74,8 +74,9 @@ class Trouble:
             topic.down_until = max(topic.down_until, until)
 
     def _pause_hub(self, *_):
-        self._sim.hub.request(Paused("an operator"))
-        self._world.after(self._a_while(), self._sim.hub.request, Resumed("an operator"))
+        self._sim.hub.request(Action.PAUSE)
+        self._world.after(self._a_while(), self._sim.hub.request, "from a later release")
+        self._world.after(self._a_while(), self._sim.hub.request, Action.RESUME)
 
     def _pause_edge(self, *_):
         self._switch("an operator")

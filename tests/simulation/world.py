@@ -22,6 +22,8 @@ class Fault(StrEnum):
     WATCH_BREAKS = "watch breaks"
     WATCHER_CRASH = "watcher crash"
     HUB_CRASH = "hub crash"
+    HUB_STALL = "hub stall"
+    DATABASE_ERROR = "database error"
     EXECUTOR_CRASH = "executor crash"
     EXECUTOR_STALL = "executor stall"
     TWO_EXECUTORS = "two executors"

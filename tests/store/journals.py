@@ -3,7 +3,9 @@
 from sqlalchemy import select
 
 from roost.journal.entries import Round
-from roost.store.ownership import Append, Commit
+from roost.journal.evolve import evolve
+from roost.journal.state import State
+from roost.store.port import Commit
 from tests.rebalancer.rig import Rig
 from tests.support.hub import away_from_home, configured, evicted, replaced
 
@@ -34,8 +36,15 @@ def opening(entries):
     return entries[:first], entries[first]
 
 
+def folded(entries):
+    state = State()
+    for entry in entries:
+        evolve(state, entry)
+    return state
+
+
 async def store(owner, entries=(), wall=WALL, **more):
-    append = Append(owner.cluster, owner.head, entries)
+    append = owner.prepare(entries)
     await owner.commit(Commit(append, more.pop("bookmark", owner.bookmark), **more), wall)
 
 

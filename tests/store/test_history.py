@@ -5,28 +5,21 @@ from sqlalchemy import delete, func, update
 
 from roost.audit.walk import Walk
 from roost.domain.errors import InputError
-from roost.journal.evolve import evolve
 from roost.journal.snapshot import dump_state
-from roost.journal.state import State
 from roost.store import tables
 from roost.store.chain import Head
-from roost.store.history import DamagedJournalError, load_state, pack_state
-from roost.store.ownership import FencedError, Ownership
+from roost.store.history import DamagedJournalError, load_state
+from roost.store.ownership import Ownership
+from roost.store.packing import pack_state
+from roost.store.port import FencedError
 from roost.store.tables import journal
 from roost.store.upkeep import prune, rebuild
-from tests.store.journals import execute, opening, rows, store, story
+from tests.store.journals import execute, folded, opening, rows, store, story
 
 STORY = story()
 CUT = len(opening(STORY)[0]) + 1
 """The first move has just opened."""
 PROJECTIONS = (tables.nodes, tables.placements, tables.moves, tables.holds)
-
-
-def folded(entries):
-    state = State()
-    for entry in entries:
-        evolve(state, entry)
-    return state
 
 
 @pytest.fixture
