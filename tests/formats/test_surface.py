@@ -75,6 +75,8 @@ def test_the_sandbox_has_what_its_manual_has_promised(cluster, postgres, broker)
     assert all(map(callable, attrgetter(*methods)(cluster)))
     assert {"ready_seconds", "delete_seconds", "never_ready"} <= set(dir(cluster.kubelet))
     assert cluster.kubeconfig.is_file()
+    cluster.add(manifests.node("a"), manifests.deployment("web", 1))
+    cluster.wait_ready("web", 1)
     with cluster.referee() as referee:
         assert referee.most_down("web") == 0
     for process in (cluster.api_server, postgres.process, broker.process):
