@@ -59,9 +59,9 @@ class Decider:
 
     async def run_to_rest(self, max_run_s: float) -> None:
         busy_at = time.monotonic()
-        self._tenure.deadline = deadline = busy_at + max_run_s
+        self._tenure.deadline = busy_at + max_run_s
         rested = False
-        while not rested and time.monotonic() < deadline:
+        while not rested and time.monotonic() < self._tenure.deadline:
             was_busy = self._is_busy()
             await self._worker.step()
             if was_busy or self._is_busy():
