@@ -21,6 +21,7 @@ from benchmarks import (
     reaction,
     replay,
     restart,
+    rounds,
     scaling,
     scenes,
     zone,
@@ -44,6 +45,7 @@ GROUPS: list[dict[str, Callable[[Lab], Figures]]] = [
     },
     {"medium": plan.run_medium},
     {"ingest": ingest.run, "replay": replay.run},
+    {"rounds": rounds.run, "strategies": rounds.run_strategies},
     {"scenes": scenes.run},
     {"memory": memory.run},
 ]

@@ -14,6 +14,7 @@ from roost.sandbox.processes import LOOPBACK, Command, free_port, wait_until
 
 POLICIES = Path(__file__).with_name("policies")
 POLICY = POLICIES / "preferred-affinity.yaml"
+CHART_POLICY = POLICIES / "chart.yaml"
 PATIENCE_S = 900
 
 T = TypeVar("T")
@@ -22,9 +23,9 @@ T = TypeVar("T")
 class LoadedPlane(ControlPlane):
     """etcd and the API server alone, holding a synthetic cluster."""
 
-    def __init__(self, nodes: int) -> None:
+    def __init__(self, cluster: Synthetic) -> None:
         super().__init__(controllers=False, kubelet=False, scheduler=False)
-        self.cluster = Synthetic(nodes)
+        self.cluster = cluster
 
     def become(self, variant: Variant) -> None:
         before, self.cluster = self.cluster, Synthetic(self.cluster.nodes, variant)
@@ -81,14 +82,16 @@ class Lab:
         plane.become(variant)
         return plane
 
-    def descheduler_command(self, plane: ControlPlane, *options: str) -> Command:
+    def descheduler_command(
+        self, plane: ControlPlane, *options: str, policy: Path = POLICY
+    ) -> Command:
         assert self.descheduler
         return [
             self.descheduler,
             f"--client-connection-kubeconfig={plane.kubeconfig}",
             "--client-connection-qps=2000",
             "--client-connection-burst=4000",
-            f"--policy-config-file={POLICY}",
+            f"--policy-config-file={policy}",
             f"--bind-address={LOOPBACK}",
             f"--secure-port={free_port()}",
             "--permit-address-sharing",
@@ -102,4 +105,4 @@ class Lab:
 
 
 def _full_size_plane(lab: Lab) -> LoadedPlane:
-    return LoadedPlane(lab.nodes)
+    return LoadedPlane(Synthetic(lab.nodes))

@@ -31,11 +31,11 @@ def named(prefix: str, figures: Figures) -> Figures:
     return {f"{prefix}_{name}": figure for name, figure in figures.items()}
 
 
-def run_measured(supervisor: Supervisor, command: Command) -> Run:
+def run_measured(supervisor: Supervisor, command: Command, **popen: object) -> Run:
     """From the start of the process to its end."""
     launcher = Path(__file__).with_name("launcher.py")
     *cost, output, log = json.loads(
-        supervisor.run([sys.executable, "-I", "-S", launcher, *command])
+        supervisor.run([sys.executable, "-I", "-S", launcher, *command], **popen)
     )
     return Run(output, log, dict(zip(("wall_s", "cpu_s", "peak_mib"), cost, strict=True)))
 
@@ -48,3 +48,8 @@ def cpu_seconds(pid: int) -> float:
 def resident_mib(pid: int) -> float:
     pages = int(Path(f"/proc/{pid}/statm").read_text().split()[1])
     return pages * os.sysconf("SC_PAGE_SIZE") / 2**20
+
+
+def peak_mib(pid: int) -> float:
+    """The most that a running process has had resident."""
+    return int(Path(f"/proc/{pid}/status").read_text().partition("VmHWM:")[2].split()[0]) / 1024

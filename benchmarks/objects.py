@@ -26,7 +26,7 @@ _SPEC = {
     ],
 }
 _STAGES = ("Initialized", "Ready", "ContainersReady", "PodScheduled")
-_RUNNING = {
+RUNNING = {
     "phase": "Running",
     "qosClass": "Burstable",
     "hostIP": "10.0.0.1",
@@ -57,7 +57,7 @@ def replica_set(name: str, namespace: str, replicas: int, rules: Json) -> Json:
     return manifests.workload("ReplicaSet", name, replicas, namespace=namespace, **_SPEC, **rules)
 
 
-def pod(owner: Json, name: str, node_name: str | None) -> Json:
+def pod(owner: Json, name: str, node_name: str | None, status: Json | None = None) -> Json:
     """Running on the node, or Pending without one. It shares its parts with its siblings."""
     above, template = owner["metadata"], owner["spec"]["template"]
     built = resource(
@@ -66,9 +66,12 @@ def pod(owner: Json, name: str, node_name: str | None) -> Json:
         name,
         above["namespace"],
         labels=template["metadata"]["labels"],
+        annotations=template["metadata"].get("annotations"),
         spec=template["spec"] | manifests.present(nodeName=node_name),
-        status=_RUNNING if node_name else {"phase": "Pending", "qosClass": "Burstable"},
+        status=RUNNING if node_name else {"phase": "Pending", "qosClass": "Burstable"},
     )
+    if status:
+        built["status"] = built["status"] | status
     reference = {"apiVersion": "apps/v1", "kind": "ReplicaSet", "controller": True}
     built["metadata"]["ownerReferences"] = [reference | {k: above[k] for k in ("name", "uid")}]
     return built

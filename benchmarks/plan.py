@@ -8,6 +8,7 @@ import msgspec
 
 from benchmarks.lab import POLICY, Lab, LoadedPlane
 from benchmarks.measure import Figures, expect, named, run_measured
+from benchmarks.synthetic import Synthetic
 from roost.sandbox.manifests import Json
 from roost.sandbox.services import ROOST
 
@@ -20,7 +21,7 @@ def run(lab: Lab) -> Figures:
 
 
 def run_medium(lab: Lab) -> Figures:
-    with LoadedPlane(round(lab.nodes * MEDIUM)) as plane:
+    with LoadedPlane(Synthetic(round(lab.nodes * MEDIUM))) as plane:
         return _side_by_side(lab, plane)
 
 

@@ -3,7 +3,7 @@
 from benchmarks.lab import POLICIES, Lab, LoadedPlane
 from benchmarks.measure import Figures, expect, named
 from benchmarks.plan import roost_plan, settled_plan
-from benchmarks.synthetic import REPLICAS, Variant
+from benchmarks.synthetic import REPLICAS, Synthetic, Variant
 
 _EVERY_STRATEGY = (
     f"--policy={POLICIES / 'every-strategy.yaml'}",
@@ -12,7 +12,7 @@ _EVERY_STRATEGY = (
 
 
 def run(lab: Lab) -> Figures:
-    with LoadedPlane(lab.nodes // 10) as small:
+    with LoadedPlane(Synthetic(lab.nodes // 10)) as small:
         figures = named("small", settled_plan(small))
         small.become(Variant.CONSTRAINED)
         figures |= named("small_constrained", _constrained_plan(small))

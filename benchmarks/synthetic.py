@@ -42,6 +42,10 @@ class Workload:
     placement: tuple[str, ...]
     pool: str | None = None
     constrained: bool = False
+    rules: Json | None = None
+    """Further options of its ReplicaSet."""
+    status: Json | None = None
+    """Where its pods differ from healthy ones."""
 
     def replica_set(self) -> Json:
         return objects.replica_set(self.name, self.namespace, len(self.placement), self._rules())
@@ -49,12 +53,12 @@ class Workload:
     def manifests(self) -> Iterator[Json]:
         yield (owner := self.replica_set())
         for replica, node in enumerate(self.placement):
-            yield objects.pod(owner, self.pod_name(replica), node)
+            yield objects.pod(owner, self.pod_name(replica), node, self.status)
 
     def facts(self) -> Iterator[Fact]:
         """Decodes one replica and copies it."""
         yield fact_of(owner := self.replica_set())
-        first = fact_of(objects.pod(owner, self.pod_name(0), self.placement[0]))
+        first = fact_of(objects.pod(owner, self.pod_name(0), self.placement[0], self.status))
         assert isinstance(first, Pod)
         for replica, node in enumerate(self.placement):
             name = self.pod_name(replica)
@@ -67,7 +71,7 @@ class Workload:
         if self.pool:
             return {"affinity": prefers(POOL, self.pool)}
         if not self.constrained:
-            return {}
+            return self.rules or {}
         own = {"labelSelector": {"matchLabels": {"app": self.name}}}
         apart = {"weight": 100, "podAffinityTerm": own | {"topologyKey": HOSTNAME}}
         even = own | {"topologyKey": ZONE, "maxSkew": 1, "whenUnsatisfiable": "DoNotSchedule"}
@@ -123,20 +127,24 @@ class Synthetic:
     def _zones(self) -> list[list[str]]:
         return [sorted(n for pool in self.pools[z::ZONES] for n in pool) for z in range(ZONES)]
 
-    def _workload(self, number: int) -> Workload:
+    def _plain_workload(self, number: int) -> Workload:
         name, namespace = f"service-{number:05}", f"team-{number // _WORKLOADS_A_NAMESPACE:03}"
+        return Workload(name, namespace, tuple(self._spread(number, self._zones)))
+
+    def _workload(self, number: int) -> Workload:
+        plain = self._plain_workload(number)
         if number % 30 in _PREFERRING:
             turn, pool = divmod(number // 30 * 3 + _PREFERRING.index(number % 30), POOLS)
             home = self.pools[pool]
             placement = [home[(turn * REPLICAS + n) % len(home)] for n in range(REPLICAS)]
             if self.variant is Variant.ZONE_RETURNED and pool % ZONES == 0:
                 placement = self._spread(number, self._zones[1:])
-            return Workload(name, "pooled", tuple(placement), f"pool-{pool}")
-        placement = self._spread(number, self._zones)
+            return Workload(plain.name, "pooled", tuple(placement), f"pool-{pool}")
+        placement = list(plain.placement)
         constrained = self.variant is Variant.CONSTRAINED and number % 3 == 1
         if constrained and number % 300 == 1:
             placement[ZONES] = placement[0]
-        return Workload(name, namespace, tuple(placement), constrained=constrained)
+        return Workload(plain.name, plain.namespace, tuple(placement), constrained=constrained)
 
     def _spread(self, number: int, zones: list[list[str]]) -> list[str]:
         each = -(-REPLICAS // len(zones))

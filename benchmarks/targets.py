@@ -36,6 +36,14 @@ def _growth(work: str, large: str, small: str) -> list[Target]:
     ]
 
 
+def _rounds(work: str, figures: str) -> list[Target]:
+    return [
+        Target(f"{work} at {size} size, {unit}", f"{figures.format(size)}_{name}", None, most=most)
+        for size, cpu_s, mib in (("small", 1, 250), ("full", 3, 500))
+        for name, unit, most in (("cpu_s", "CPU seconds", cpu_s), ("peak_mib", "MiB", mib))
+    ]
+
+
 TARGETS = [
     _gain("Cold plan: descheduler's time over roost's", "plan", "wall_s", 10),
     _gain("Cold plan: its CPU over roost's", "plan", "cpu_s", 20),
@@ -52,6 +60,15 @@ TARGETS = [
     Target("Restart over a bare cold list", "restart.wall_s", "plan.bare_wall_s", most=1),
     Target("Replay over ingest", "replay.rate", "ingest.rate", least=5),
     Target("Idle, in cores", "idle.cores", None, most=0.02),
+    *_rounds("A zone returns: a round", "rounds.{}"),
+    *_rounds("The worst strategy's round", "strategies.{}_worst"),
+    Target(
+        "Cold start to an eviction: roost's time over descheduler's",
+        "rounds.roost_first_eviction_s",
+        "rounds.descheduler_first_eviction_s",
+        most=3,
+    ),
+    _gain("Cold start to an eviction: its memory over roost's", "rounds", "peak_mib", 2),
     Target("Churn: late memory over early", "memory.sixth_6_mib", "memory.sixth_1_mib", most=1.05),
 ]
 
