@@ -1,4 +1,4 @@
-from roost.domain.events import Outcome, Result
+from roost.domain.events import Deleted, Outcome, Result
 from roost.journal.entries import Paused, Resumed
 from roost.store.upkeep import prune
 from tests.support.manifests import node, pdb, pod, running
@@ -91,3 +91,36 @@ def test_after_pruning_it_admits_what_is_gone(site):
     assert story["trigger"]["cause"] == "unknown"
     assert story["policy"]["since"] is None and story["policy"]["strategies"]
     assert site.roost("why", "default/web-1").status == 0
+
+
+def test_the_trigger_is_recorded_and_tells_what_no_reading_of_the_journal_could(empty):
+    """The pod that frees the room was last written long before, in the first list."""
+
+    async def record(database):
+        scene = node("a"), home(pods=1), running("web", ["a"], affinity=HOME), pod("old", "home")
+        recorder = await Recorder.start(database, scene)
+        [old] = recorder.state.cluster.pods_on("home")
+        await recorder.put([pod(f"noise-{number}", "gone") for number in range(2100)])
+        await recorder.send(Deleted("Pod", old.uid))
+
+    empty.run(record)
+    story = empty.json("why", "default/web-0")["story"]
+    assert story["trigger"]["recorded"]
+    assert story["trigger"]["summary"] == "pod default/old on home is gone"
+    assert story["operation"]["id"] == story["move"]["operation"]
+
+
+def test_why_and_plan_show_the_same_blocker(empty):
+    scene = node("a"), home(), running("web", ["a"], affinity=HOME), pdb("web", allowed=0)
+    empty.run(lambda database: Recorder.start(database, scene))
+    blocker = empty.json("why", "default/web-0")["held"]["blocker"]
+    assert blocker == {
+        "reason": "pdb",
+        "cause": "pdb-spent",
+        "kind": "PodDisruptionBudget",
+        "name": "web",
+        "clears_by_itself": True,
+        "cleared_by": "pdb",
+    }
+    assert empty.json("plan", "--at", "0s")["held"][0]["blocker"] == blocker
+    assert empty.json("explain", "default/web", "--at", "0s")["blocker"] == blocker

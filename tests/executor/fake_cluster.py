@@ -16,6 +16,7 @@ from roost.executor.ledger import Ledger
 from roost.executor.port import Family, Scene
 
 MONDAY_NOON = 1_767_614_400.0
+ROOMY = {"pods": 10, "cpu": 1000}
 UNREADY = PodHealth(ready=False)
 
 
@@ -27,7 +28,7 @@ class FakeCluster:
     def __init__(self):
         self.time = MONDAY_NOON
         self.pods, self.owners = {}, {}
-        self.nodes = {"home": Node("home")}
+        self.nodes = {"home": Node("home", allocatable=ROOMY)}
         self.namespace = Namespace("default")
         self.budgets = ()
         self.paused = None
@@ -92,7 +93,9 @@ class FakeCluster:
         pod = self.pods.get(command.pod)
         family, node = self._family(pod and pod.shape.controller), self.nodes.get(command.to_node)
         covered = tuple(self.pods.values())
-        return Scene(pod, family, self.namespace, node, self.budgets, self.paused, covered)
+        residents = tuple(each for each in covered if each.node == command.to_node)
+        around = covered, tuple(self.nodes.values()), tuple(self.owners.values()), residents
+        return Scene(pod, family, self.namespace, node, self.budgets, self.paused, *around)
 
     async def read_pod(self, namespace, name):
         await self._step("read_pod")

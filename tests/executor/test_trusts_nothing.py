@@ -1,5 +1,7 @@
 """Each thing that the executor checks again stops an eviction by itself."""
 
+from functools import partial
+
 import pytest
 from msgspec.structs import replace
 
@@ -7,11 +9,11 @@ from roost.domain import markers
 from roost.domain.commands import Waivers
 from roost.domain.events import Result
 from roost.domain.facts import Namespace, Node, PodDisruptionBudget
-from roost.domain.pods import PodHealth
+from roost.domain.pods import OwnerRef, PodCondition, PodHealth
 from roost.domain.selectors import Taint, Toleration, equality_selector
 from roost.executor.core import execute
 from roost.executor.rules import Rules
-from tests.executor.fake_cluster import UNREADY
+from tests.executor.fake_cluster import MONDAY_NOON, ROOMY, UNREADY
 
 APPLY = Rules(apply=True)
 NIGHT = "22:00-06:00"
@@ -26,11 +28,28 @@ def sets(**fields):
 
 
 def home(**fields):
-    return sets(nodes={"home": Node("home", **fields)})
+    return sets(nodes={"home": Node("home", allocatable=ROOMY, **fields)})
 
 
 def owner(**fields):
     return lambda fake: fake.owners.update(web=replace(fake.owners["web"], **fields))
+
+
+def just_started(fake):
+    owner(min_ready_s=30)(fake)
+    health = PodHealth(conditions=(PodCondition("Ready", "True", after_s=0),))
+    fake.change("web-1", health=health, created=int(MONDAY_NOON) - 29)
+
+
+def crowd(fake, **requests):
+    fake.add("web", requests=requests)
+    fake.add("crowd", replicas=1, node="home", requests=requests)
+
+
+def argo_rollout(fake):
+    fake.add("next")
+    for name, each in fake.owners.items():
+        fake.owners[name] = replace(each, controller=OwnerRef("Rollout", "web", "r", "argoproj.io"))
 
 
 async def test_a_sound_command_evicts_with_one_swap_before_the_call(fake):
@@ -44,7 +63,7 @@ async def test_a_sound_command_evicts_with_one_swap_before_the_call(fake):
     [
         ("paused", sets(paused="an incident")),
         ("no-controller", lambda fake: fake.add("web", controller=None)),
-        ("no-controller", sets(owners={})),
+        ("unknown-controller", sets(owners={})),
         ("mirror-pod", lambda fake: fake.add("web", mirror=True)),
         ("system-critical", lambda fake: fake.add("web", priority=2_000_000_000)),
         ("opted-out", lambda fake: fake.add("web", annotations={markers.EVICT: "false"})),
@@ -53,6 +72,11 @@ async def test_a_sound_command_evicts_with_one_swap_before_the_call(fake):
         ("window", owner(annotations={markers.WINDOW: NIGHT})),
         ("window", owner(annotations={markers.WINDOW: "whenever"})),
         ("unready", lambda fake: fake.change("web-1", health=UNREADY)),
+        ("unready", lambda fake: fake.nodes.update(away=Node("away", ready=False))),
+        ("unready", just_started),
+        ("resized", lambda fake: fake.add("web", resized=True)),
+        ("no-room", lambda fake: fake.add("crowd", replicas=10, node="home")),
+        ("no-room", partial(crowd, cpu=501)),
         ("node-unfit", sets(nodes={})),
         ("node-unfit", home(ready=False)),
         ("node-unfit", home(cordoned=True)),
@@ -80,6 +104,7 @@ async def test_a_fresh_fact_refuses_the_command_and_spends_nothing(fake, reason,
         lambda fake: fake.change("web-0", node="elsewhere"),
         owner(rolling_out=True),
         owner(desired=3),
+        argo_rollout,
     ],
 )
 async def test_a_command_that_events_overtook_is_superseded(fake, change):
@@ -161,3 +186,13 @@ async def test_a_budget_whose_status_still_counts_a_lost_pod_is_counted_again(fa
     fake.add("db", replicas=others)
     fake.budgets = (replace(budget(allowed=1), healthy=3, desired_healthy=2),)
     assert (await execute(fake.command("web-0"), fake, APPLY)).result == result
+
+
+@pytest.mark.parametrize(
+    ("requests", "unchecked"),
+    [({"cpu": 500}, ()), ({"cpu": 501}, ("NodeResourcesFit",)), ({"example.com/seat": 1}, ())],
+)
+async def test_room_is_counted_as_the_pods_scheduler_counts_it(fake, requests, unchecked):
+    crowd(fake, **requests)
+    command = fake.command("web-0", unchecked=unchecked)
+    assert (await execute(command, fake, APPLY)).result == Result.EVICTED

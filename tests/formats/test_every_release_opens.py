@@ -13,6 +13,7 @@ from roost import __version__
 from roost.audit.archive import check_archive, import_journal
 from roost.audit.replay import replay
 from roost.bus.codec import decode_command, decode_event
+from roost.journal.entries import PLANNER_VERSION
 from roost.store import tables, upkeep
 from roost.store.address import SqliteAddress
 from roost.store.chain import decode_entry
@@ -24,6 +25,8 @@ from tests.rebalancer.fleet import Edge, Fleet, running
 from tests.store.journals import rows
 
 RELEASES = sorted(Path(__file__).parent.glob("[0-9]*"))
+MIGRATED = {"OpenMove.outcome", "OpenMove.replacement"}
+"""Read from old snapshots into other fields, which `test_journals_replay` holds to."""
 
 
 @pytest.fixture(params=RELEASES, ids=lambda folder: folder.name)
@@ -43,7 +46,9 @@ async def migrated(release, tmp_path):
 async def verified(database):
     report = await replay(database, CLUSTER, verify=True)
     assert report.problem is None
-    assert report.rounds_recomputed + sum(report.rounds_of_other_planners.values()) >= 3
+    planners = report.rounds_of_other_planners
+    assert report.rounds_recomputed == report.rounds - sum(planners.values())
+    assert report.rounds >= 3 and PLANNER_VERSION not in planners
     return report
 
 
@@ -67,7 +72,8 @@ def test_every_type_is_decoded_and_no_field_is_dropped(release, name, decode):
 def test_a_field_that_was_left_out_still_means_the_same(release):
     then, now = json.loads((release / "defaults.json").read_bytes()), defaults(*STORED_TYPES)
     assert then["Evict.steer"] is False
-    assert {field: now.get(field, "gone") for field in then} == then
+    kept = {field: then[field] for field in then.keys() - MIGRATED}
+    assert {field: now.get(field, "gone") for field in kept} == kept
 
 
 async def test_its_database_verifies_and_its_tables_follow_from_its_journal(migrated):

@@ -4,8 +4,10 @@ import pytest
 
 from roost.compat.evicting import inferred_family
 from roost.domain.reasons import Reason
+from roost.executor.port import Scene
 from roost.kube.decode import fact_from_manifest
-from roost.safety.protections import Workload, unsettled
+from roost.safety.availability import unsettled
+from roost.safety.clock import Clock
 from tests.support.manifests import deployment, pod, replica_set, stateful_set
 
 OLD, NEW = (replica_set(f"web-{tag}", owner=deployment("web")) for tag in ("old", "new"))
@@ -29,5 +31,5 @@ DB = stateful_set("db")
 def test_a_neighbour_holds_the_pod(owner, neighbour, reason):
     victim = fact_from_manifest(pod("victim", "a", owner))
     family = inferred_family(victim.shape.controller, [victim, fact_from_manifest(neighbour)])
-    objection = unsettled(Workload(victim, family.owners, family.replicas, None))
-    assert (objection and objection.reason) == reason
+    blocker = unsettled(Scene(victim, family).as_cluster(), victim, Clock(0))
+    assert (blocker and blocker.reason) == reason

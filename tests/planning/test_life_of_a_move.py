@@ -6,7 +6,7 @@ import pytest
 from msgspec.structs import replace
 
 from roost.domain.durations import Rate
-from roost.domain.events import Deleted, ExecutorStatus, Outcome, Result, Upserted
+from roost.domain.events import Deleted, ExecutorStatus, Outcome, Result, Upserted, WatcherStatus
 from roost.journal.entries import Entry, ExecutorLost, Paused, Resumed
 from roost.journal.evolve import evolve
 from roost.journal.snapshot import dump_state, load_state
@@ -30,9 +30,11 @@ class Hub:
     def __init__(self, *objects, **options):
         self.state = state_of(*objects, **({"apply": True} | options))
         self.now, self.ends, self.serial, self.review_at = NOW, [], count(), None
+        self.told = []
         self.tell(ExecutorStatus(apply=True))
 
     def tell(self, *changes):
+        self.told += changes
         for change in changes:
             evolve(self.state, Entry(self.now, change))
 
@@ -283,3 +285,12 @@ def test_the_next_pod_waits_for_the_replacements_min_ready_seconds(kind):
     assert (hub.think(), hub.ends, hub.held) == ([], ["landed"], ["unready"])
     assert hub.review_at == NOW + 30
     assert len(hub.think(after=30)) == 1
+
+
+@pytest.mark.parametrize(("steering", "reasons"), [(True, []), (False, ["needs-steering"])])
+def test_a_plan_and_a_round_agree_on_whether_roost_steers(steering, reasons):
+    nodes = [node(f"n{number}") for number in range(300)]
+    hub = Hub(NODES, nodes, web(placement="a"), steer=not steering)
+    hub.tell(WatcherStatus("1.34.3"), ExecutorStatus(apply=True, steering=steering))
+    assert [held.reason for held in plan(hub.state, NOW).held] == reasons
+    assert (len(hub.think()), hub.held) == (steering, reasons)

@@ -94,6 +94,8 @@ class Port:
             tuple(budget for budget in budgets if budget.namespace == command.namespace),
             api.paused,
             tuple(other for other in api.pods.values() if other.namespace == command.namespace),
+            nodes=tuple(api.nodes.values()),
+            residents=tuple(other for other in api.pods.values() if other.node == command.to_node),
         )
 
     def _family(self, controller):

@@ -10,7 +10,7 @@ from roost.journal.entries import Declined, Entry, Paused, Resumed, Round
 from roost.journal.evolve import evolve
 from roost.journal.snapshot import dump_state
 from roost.journal.state import Book, State
-from roost.planning.decide import decide
+from roost.planning.decide import recompute
 from roost.planning.plan import plan
 from roost.store.port import Action
 from tests.simulation.api_server import ApiServer
@@ -152,7 +152,7 @@ class Simulation:
         state = State()
         for entry in _JOURNAL.decode(msgspec.json.encode(self.hub.journal)):
             if isinstance(entry.change, Round):
-                again = decide(state, entry.at, entry.change.fleet_slots).round
+                again = recompute(state, entry.at, entry.change)
                 require(again == entry.change, "replay", f"{entry.change} became {again}")
                 self.world.tally["rounds replayed"] += 1
             evolve(state, entry)

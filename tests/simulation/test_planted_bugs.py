@@ -1,15 +1,14 @@
 """The simulation can fail: each bug that is put into the real code breaks the rule it should."""
 
 import pytest
-from msgspec.structs import replace
 
 from roost.executor import checks, limits
 from roost.executor.ledger import Ledger
-from roost.journal.state import State
-from roost.planning import lifecycle, search
+from roost.planning import decide
 from roost.planning.limits import CycleLimits
 from roost.planning.penalties import Penalties
-from roost.safety import protections
+from roost.planning.steps import evict, move_ends
+from roost.safety import availability
 from tests.simulation.simulation import Simulation, simulate
 from tests.simulation.world import Fault, Violation
 
@@ -20,7 +19,7 @@ def nothing(*_, **__):
 
 def trusts_a_lagging_budget(patch):
     """The unready siblings that the budget's status has yet to count are not looked for."""
-    patch.setattr(protections, "unsettled", nothing)
+    patch.setattr(availability, "unsettled", nothing)
     patch.setattr(checks, "unproven_budget", nothing)
 
 
@@ -29,7 +28,7 @@ def ignores_the_rate(patch):
 
 
 def ignores_the_cycle(patch):
-    patch.setattr(CycleLimits, "objection", nothing)
+    patch.setattr(CycleLimits, "blocker", nothing)
 
 
 def ignores_evictions_in_flight(patch):
@@ -44,23 +43,18 @@ def obeys_a_command_again(patch):
 
 
 def overlooks_open_moves(patch):
-    begin = search.Search.__init__
-
-    def begin_with_none_open(self, state, *arguments):
-        begin(self, State(state.cluster, replace(state.book, open={})), *arguments)
-
-    patch.setattr(search.Search, "__init__", begin_with_none_open)
+    patch.setattr(evict.Evicting, "resume", nothing)
 
 
 def ends_only_good_moves(patch):
     """A move that misses, sticks or is overtaken stays open."""
-    step = lifecycle._evicted
+    step = move_ends._evicted
 
     def only_landings(*arguments):
         transition = step(*arguments)
         return transition if transition and transition.state == "landed" else None
 
-    patch.setattr(lifecycle, "_evicted", only_landings)
+    patch.setattr(move_ends, "_evicted", only_landings)
 
 
 def takes_no_worse_for_better(patch):
@@ -120,6 +114,6 @@ def test_a_planted_bug_is_caught(plant, rule, faults):
 
 
 def test_a_failure_says_how_to_see_it_again(monkeypatch):
-    monkeypatch.setattr(search.Search, "choices", lambda _: 1 / 0)
+    monkeypatch.setattr(decide, "start_operations", lambda *_: 1 / 0)
     with pytest.raises(ZeroDivisionError, match=r"python -m tests\.simulation --trace 7"):
         simulate(7)

@@ -183,7 +183,7 @@ def test_costs_are_the_exact_marginal_of_the_penalty(name, clusters):
     changes = 0
     for seed, facts in enumerate(clusters):
         state = state_of(facts, policy=Policy((Profile("test", (rule,)),)))
-        [(strategy, _)] = Penalties(state, Clock(NOW)).rules
+        [strategy] = Penalties(state, Clock(NOW)).strategies
         nodes, rows = state.cluster.of(Node), state.cluster.nodes.rows
         pods = [fact for fact in facts if isinstance(fact, Pod) and fact.active]
         before = penalty(nodes, pods)

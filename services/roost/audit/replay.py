@@ -11,7 +11,7 @@ from roost.audit.times import format_time
 from roost.audit.walk import Walk
 from roost.domain.errors import RoostError
 from roost.journal.entries import PLANNER_VERSION, Round
-from roost.planning.decide import decide
+from roost.planning.decide import recompute
 from roost.store.chain import Head, Link
 from roost.store.database import Database
 from roost.store.history import snapshot_equals
@@ -98,7 +98,7 @@ class _Replay:
         if recorded.planner != PLANNER_VERSION:
             self._planners[recorded.planner] += 1
         elif self._verify:
-            recomputed = decide(walk.state, link.at, recorded.fleet_slots).round
+            recomputed = recompute(walk.state, link.at, recorded)
             if recomputed != recorded:
                 raise RoostError(
                     f"the round in entry {link.seq} of {walk.cluster!r}, at "

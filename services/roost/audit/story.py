@@ -5,10 +5,12 @@ from typing import Any
 
 import msgspec
 
-from roost.audit.trigger import Evidence, Trigger, infer_trigger
+from roost.audit.trigger import Evidence, Trigger, trigger_of
 from roost.domain.errors import InputError
 from roost.domain.events import Outcome, Result
 from roost.domain.moves import Candidate, Hold
+from roost.domain.operations import Mention, Operation
+from roost.journal import first_release
 from roost.journal.entries import Configured, Entry, Round
 from roost.store import queries
 from roost.store.chain import Link, decode_entry
@@ -74,6 +76,14 @@ class Arrival(msgspec.Struct, frozen=True):
     as_predicted: bool
 
 
+class OperationView(msgspec.Struct, frozen=True):
+    """`steps` names the type of each, and is empty once the entry that started it is pruned."""
+
+    id: str
+    goal: str
+    steps: list[str]
+
+
 class Story(msgspec.Struct, frozen=True):
     move: MoveView
     trigger: Trigger
@@ -82,6 +92,7 @@ class Story(msgspec.Struct, frozen=True):
     command: SentCommand
     outcome: Answer | None
     landing: Arrival | None
+    operation: OperationView
 
 
 class Why(msgspec.Struct, frozen=True):
@@ -137,9 +148,16 @@ async def _tell(connection: Connection, recorded: RecordedMove) -> Story:
     if view.landed_on is not None:
         predicted = view.landed_on in (view.to, *move.landings)
         landing = Arrival(view.landed_on, view.replacement, predicted)
+    operation = await _operation(connection, recorded)
+    # Only its first move was set off by the operation's trigger.
+    trigger = operation.origin.trigger if operation and operation.id == move.id else None
+    steps = [type(step).__name__ for step in operation.steps] if operation else []
     return Story(
         move=view,
-        trigger=infer_trigger(move, await _evidence(connection, recorded)),
+        operation=OperationView(
+            view.operation, operation.goal if operation else command.why, steps
+        ),
+        trigger=trigger_of(move, await _evidence(connection, recorded, trigger)),
         policy=await _policy(connection, view.cluster, recorded.round_seq),
         decision=Reasoning(
             round=recorded.round_seq,
@@ -159,7 +177,22 @@ async def _tell(connection: Connection, recorded: RecordedMove) -> Story:
     )
 
 
-async def _evidence(connection: Connection, recorded: RecordedMove) -> Evidence:
+async def _operation(connection: Connection, recorded: RecordedMove) -> Operation | None:
+    move, seq = recorded.move, recorded.round_seq
+    if not move.operation:
+        return first_release.as_operation(move).operation
+    far, mark = range(seq - _SEARCH_BACK, seq + 1), f'{{"id":"{move.operation}","goal"'
+    links = await latest_links(
+        connection, recorded.view.cluster, far, types=["Round"], containing=mark
+    )
+    change = decode_entry(links[0].entry).change if links else None
+    started = change.started if isinstance(change, Round) else ()
+    return next((each for each in started if each.id == move.operation), None)
+
+
+async def _evidence(
+    connection: Connection, recorded: RecordedMove, trigger: tuple[Mention, ...] | None
+) -> Evidence:
     cluster, command, seq = recorded.view.cluster, recorded.move.command, recorded.round_seq
     far = range(seq - _SEARCH_BACK, seq)
     links = await latest_links(connection, cluster, far, limit=_READ_BACK)
@@ -174,6 +207,7 @@ async def _evidence(connection: Connection, recorded: RecordedMove) -> Evidence:
         entries=[(link.seq, decode_entry(link.entry)) for link in sorted(set(links))],
         hold=_hold_in(rounds[0], command.pod_uid) if rounds else None,
         previous=await queries.previous_move(connection, recorded),
+        recorded=trigger,
     )
 
 

@@ -1,8 +1,4 @@
-"""What set off a move.
-
-A round records its decisions and not their cause, so the cause is inferred from the entries that
-came before it, and the answer says how far that goes.
-"""
+"""What set off a move: as its operation recorded it, or else inferred from the entries before."""
 
 from collections.abc import Sequence
 from datetime import datetime
@@ -11,55 +7,29 @@ from typing import NamedTuple
 
 import msgspec
 
+from roost.domain import blockers
 from roost.domain.durations import format_duration
-from roost.domain.events import Deleted, ExecutorStatus, ListEnded, Upserted
-from roost.domain.facts import REQUIRED_KINDS, Fact, Node, PodDisruptionBudget, kind_of
 from roost.domain.moves import Hold, Move
-from roost.domain.owners import Owner
-from roost.domain.pods import Pod
+from roost.domain.operations import Mention, Subject
 from roost.domain.reasons import Reason
-from roost.domain.selectors import selects
-from roost.journal.entries import Change, Configured, Entry, Resumed
+from roost.journal.entries import Entry
+from roost.journal.mentions import decisive_last, mentions, move_ended
 from roost.store.queries import MoveView, moment
 
 RECENT_S = 5
 """The rebalancer decides at once, so an entry older than this did not set off the round."""
 _SHOWN = 8
-_ENDED_BY_TIME = frozenset(
-    {Reason.SETTLING, Reason.BACK_OFF, Reason.RATE, Reason.WINDOW, Reason.BREAKER}
-)
+_REMEDIES: dict[str, blockers.Remedy] = {
+    Reason.RATE: blockers.Remedy.TIME,
+    **{cause.reason: cause.remedy for cause in reversed(blockers.Cause)},
+}
+"""A guess, for a hold that recorded no blocker."""
 
 
 class Cause(StrEnum):
     EVENT = "event"
     TIME = "time"
     UNKNOWN = "unknown"
-
-
-class Subject(StrEnum):
-    DESTINATION = "destination"
-    SOURCE = "source"
-    POD = "pod"
-    WORKLOAD = "workload"
-    BUDGET = "pdb"
-    POLICY = "policy"
-    MODE = "mode"
-    CLUSTER = "cluster"
-
-
-# In a busy cluster several entries are recent, and the hold tells which of them mattered.
-_LIFTED_BY: dict[str, tuple[Subject, ...]] = {
-    Reason.BUDGET: (Subject.BUDGET,),
-    Reason.OVERLAPPING_BUDGETS: (Subject.BUDGET,),
-    Reason.WAITING: (Subject.WORKLOAD,),
-    Reason.ROLLOUT: (Subject.WORKLOAD,),
-    Reason.SCALING: (Subject.WORKLOAD,),
-    Reason.UNREADY: (Subject.WORKLOAD, Subject.POD),
-    Reason.NO_ROOM: (Subject.DESTINATION,),
-    Reason.PAUSED: (Subject.MODE,),
-    Reason.DRY_RUN: (Subject.MODE, Subject.POLICY),
-    Reason.POLICY: (Subject.POLICY,),
-}
 
 
 class Happening(msgspec.Struct, frozen=True):
@@ -79,12 +49,14 @@ class EarlierHold(msgspec.Struct, frozen=True):
 
 
 class Trigger(msgspec.Struct, frozen=True):
-    """Inferred from the entries before the round. `events` has the latest, oldest first."""
+    """`events` has the latest entries that concern the move, oldest first."""
 
     cause: Cause
     summary: str
     held_before: EarlierHold | None
     events: list[Happening]
+    recorded: bool
+    """False where `cause` and `summary` are inferred."""
 
 
 class Evidence(NamedTuple):
@@ -94,42 +66,46 @@ class Evidence(NamedTuple):
     """The hold that the round lifted."""
     previous: tuple[int, MoveView] | None
     """The workload's move before this one."""
+    recorded: tuple[Mention, ...] | None
 
 
-def infer_trigger(move: Move, evidence: Evidence) -> Trigger:
-    reader = _Reader(move, [entry.change for _, entry in evidence.entries])
-    events = [
-        Happening(seq, moment(entry.at), *said)
-        for seq, entry in evidence.entries
-        if (said := reader.describe(entry.change))
-    ]
+def trigger_of(move: Move, evidence: Evidence) -> Trigger:
+    found, recorded, held = mentions(move, evidence.entries), evidence.recorded, None
     if evidence.previous and (ended_at := evidence.previous[1].ended_at):
         seq, previous = evidence.previous
-        what = f"the workload's previous move, {previous.id}, ended {previous.state}"
-        events.append(Happening(seq, ended_at, Subject.WORKLOAD, what))
-    events.sort(key=lambda event: event.seq)
-    held = None
+        found.append(move_ended(seq, ended_at.timestamp(), previous.id, previous.state))
     if evidence.hold:
         seq, at, hold = evidence.hold
         held = EarlierHold(seq, moment(at), hold.reason, hold.detail)
-    return Trigger(*_conclude(move, evidence, events, held), held, _latest(events))
+    if recorded is None:
+        cause, summary = _inferred(move, evidence, found, held)
+    else:
+        cause, summary = (Cause.EVENT, recorded[-1].what) if recorded else _waited(move, held)
+    shown = {each.seq: each for each in (*_latest(found), *(recorded or ()))}
+    events = [Happening(m.seq, moment(m.at), m.about, m.what) for _, m in sorted(shown.items())]
+    return Trigger(cause, summary, held, events, recorded is not None)
 
 
-def _conclude(
-    move: Move, evidence: Evidence, events: list[Happening], held: EarlierHold | None
+def _waited(move: Move, held: EarlierHold | None) -> tuple[Cause, str]:
+    if held is None:
+        return Cause.TIME, "time passed"
+    waited = format_duration(round(move.opened_at - held.at.timestamp(), 1))
+    return Cause.TIME, f"time passed: the pod had been held {waited} as {held.reason}"
+
+
+def _inferred(
+    move: Move, evidence: Evidence, found: list[Mention], held: EarlierHold | None
 ) -> tuple[Cause, str]:
     if not evidence.entries:
         return Cause.UNKNOWN, "the entries before this move are no longer in the journal"
-    recent = move.opened_at - RECENT_S
+    recent, remedy = move.opened_at - RECENT_S, _REMEDIES.get(held.reason) if held else None
     # The planner had seen whatever came before the hold, and had still held the pod.
-    fresh = [e for e in events if e.at.timestamp() >= recent and (not held or e.seq > held.seq)]
-    overruled = any(event.about in (Subject.POLICY, Subject.MODE) for event in fresh)
-    if held and held.reason in _ENDED_BY_TIME and not overruled:
-        waited = format_duration(round(move.opened_at - held.at.timestamp(), 1))
-        return Cause.TIME, f"time passed: the pod had been held {waited} as {held.reason}"
+    fresh = [each for each in found if each.at >= recent and (not held or each.seq > held.seq)]
+    overruled = any(each.about in (Subject.POLICY, Subject.MODE) for each in fresh)
+    if remedy is blockers.Remedy.TIME and not overruled:
+        return _waited(move, held)
     if fresh:
-        likely = _LIFTED_BY.get(held.reason, ()) if held else ()
-        return Cause.EVENT, ([e for e in fresh if e.about in likely] or fresh)[-1].what
+        return Cause.EVENT, decisive_last(fresh, remedy)[-1].what
     if evidence.entries[-1][1].at < recent:
         return Cause.TIME, f"time passed: nothing was journalled in the {RECENT_S}s before"
     return Cause.UNKNOWN, (
@@ -138,91 +114,7 @@ def _conclude(
     )
 
 
-def _latest(events: list[Happening]) -> list[Happening]:
+def _latest(found: list[Mention]) -> list[Mention]:
     """The last few, and the last about each subject, which busy siblings would crowd out."""
-    last_of_subject = {event.about: event for event in events}
-    return sorted({*events[-_SHOWN:], *last_of_subject.values()}, key=lambda event: event.seq)
-
-
-class _Reader:
-    """Says in words what an entry means for one move, or nothing if it does not concern it."""
-
-    def __init__(self, move: Move, changes: Sequence[Change]) -> None:
-        self._move, self._command = move, move.command
-        facts = (change.fact for change in changes if isinstance(change, Upserted))
-        self._pods = {fact.uid: fact for fact in facts if isinstance(fact, Pod)}
-        lists = [c for c in changes if isinstance(c, ListEnded) and c.kind in REQUIRED_KINDS]
-        self._last_list = lists[-1] if lists else None
-
-    def describe(self, change: Change) -> tuple[Subject, str] | None:
-        match change:
-            case Upserted():
-                return self._fact(change.fact)
-            case Deleted(kind="Pod") if change.key in self._pods:
-                return self._pod(self._pods[change.key], "is gone")
-            case Configured():
-                mode = "with" if change.settings.apply else "without"
-                return Subject.POLICY, f"the policy and options were set, {mode} --apply"
-            case ExecutorStatus():
-                mode = "paused" if change.paused else "applying" if change.apply else "in a dry run"
-                return Subject.MODE, f"the executor reported that it is {mode}"
-            case Resumed():
-                return Subject.MODE, f"{change.by} resumed the cluster"
-            case ListEnded() if change is self._last_list:
-                return Subject.CLUSTER, "the watcher finished a full list of the cluster"
-        return None
-
-    def _fact(self, fact: Fact) -> tuple[Subject, str] | None:
-        match fact:
-            case Node() if side := self._side(fact.name):
-                return side, f"node {fact.name} is {_node_condition(fact)}"
-            case Pod():
-                return self._pod(fact, f"is {_pod_condition(fact)}")
-            case Owner() if self._owns(fact):
-                rollout = ", rolling out" if fact.rolling_out else ""
-                name = f"{kind_of(fact)} {fact.namespace}/{fact.name}"
-                return Subject.WORKLOAD, f"{name} wants {fact.desired} replicas{rollout}"
-            case PodDisruptionBudget() if self._guards(fact):
-                return Subject.BUDGET, f"PodDisruptionBudget {fact.key} allows {fact.allowed}"
-        return None
-
-    def _pod(self, pod: Pod, condition: str) -> tuple[Subject, str] | None:
-        about = self._side(pod.node)
-        if pod.uid == self._command.pod_uid:
-            about = Subject.POD
-        elif self._move.controller and pod.shape.controller == self._move.controller:
-            about = Subject.WORKLOAD
-        place = f" on {pod.node}" if pod.node else ""
-        return (about, f"pod {pod.namespace}/{pod.name}{place} {condition}") if about else None
-
-    def _side(self, node: str | None) -> Subject | None:
-        sides = {
-            self._command.to_node: Subject.DESTINATION,
-            self._command.from_node: Subject.SOURCE,
-        }
-        return None if node is None else sides.get(node)
-
-    def _owns(self, owner: Owner) -> bool:
-        controller = self._move.controller
-        return f"{owner.namespace}/{type(owner).__name__}/{owner.name}" == self._move.workload or (
-            controller is not None and controller.uid == owner.uid
-        )
-
-    def _guards(self, budget: PodDisruptionBudget) -> bool:
-        pod = self._pods.get(self._command.pod_uid)
-        return budget.namespace == self._command.namespace and (
-            pod is None or selects(budget.selector, pod.shape.labels)
-        )
-
-
-def _node_condition(node: Node) -> str:
-    words = ["Ready" if node.ready else "not Ready"]
-    if node.cordoned:
-        words.append("cordoned")
-    return ", ".join(words + [f"tainted {taint}" for taint in node.taints])
-
-
-def _pod_condition(pod: Pod) -> str:
-    if pod.terminating:
-        return "terminating"
-    return "Ready" if pod.health.ready else f"{pod.health.phase}, not Ready"
+    in_order = sorted(found, key=lambda each: each.seq)
+    return [*in_order[-_SHOWN:], *{each.about: each for each in in_order}.values()]

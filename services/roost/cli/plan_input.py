@@ -10,6 +10,7 @@ from roost.cli.db import DatabaseOptions
 from roost.cli.options import Planning, Source, option
 from roost.cli.recorded import state_at
 from roost.domain.errors import InputError
+from roost.domain.events import ExecutorStatus
 from roost.domain.facts import KubeDescheduler
 from roost.domain.settings import Settings
 from roost.journal.entries import Configured
@@ -88,6 +89,8 @@ class PlanInput(Source, Planning, DatabaseOptions):
         state.book.configuration = Configured(
             policy, replace(then.settings, **changed), scheduler or then.scheduler
         )
+        if self.steer:
+            state.book.executor = replace(state.book.executor or ExecutorStatus(), steering=True)
         return state, now
 
 

@@ -65,7 +65,7 @@ def _print_story(story: "Story") -> None:
     move = story.move
     route = f"from {move.from_ or 'no node'}" + (f" to {move.to}" if move.to else "")
     say(f"Move {move.id}: {move.namespace}/{move.pod} {route}, {move.state}", "bold")
-    say(f"Workload {move.workload} in cluster {move.cluster}")
+    say(f"Workload {move.workload} in cluster {move.cluster}, operation {move.operation}")
     _print_trigger(story.trigger)
     _heading("Policy")
     if story.policy is None:
@@ -79,7 +79,7 @@ def _print_story(story: "Story") -> None:
 
 
 def _print_trigger(trigger: "Trigger") -> None:
-    _heading("Trigger, inferred from the entries before the decision")
+    _heading("Trigger" if trigger.recorded else "Trigger, inferred from the entries before")
     say(trigger.summary)
     if held := trigger.held_before:
         say(f"Held from {format_time(held.at)} as {held.reason}: {held.detail}")

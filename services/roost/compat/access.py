@@ -7,9 +7,9 @@ from typing import NamedTuple
 import msgspec
 import structlog
 
+from roost.domain.controllers import CONTROLLERS
 from roost.domain.errors import UnavailableError
 from roost.domain.facts import REQUIRED_KINDS
-from roost.domain.owners import OWNER_GROUPS
 from roost.kube.client import KubeClient
 from roost.kube.decode import RESOURCES
 from roost.kube.pause import PAUSE_SWITCH
@@ -20,7 +20,7 @@ _EVICT = Right("create", "pods/eviction")
 _ATTACH_LIMITS = "volume attach limits"
 _VOLUMES = "where volumes can go, so no pod with a claim is moved"
 _CHECKS = {
-    **dict.fromkeys(OWNER_GROUPS, "owners' rollouts, sizes and annotations"),
+    **dict.fromkeys(CONTROLLERS, "owners' rollouts, sizes and annotations"),
     "Service": "default spreading by Service",
     "ResourceQuota": "quota for a replacement",
     "PersistentVolumeClaim": _VOLUMES,
@@ -54,8 +54,8 @@ async def review_access(client: KubeClient, *, apply: bool) -> Access:
         )
     unread = {kind for kind, rights in needs.items() if not rights.isdisjoint(missing)}
     # Half of a chain of owners would look like a whole one.
-    if not unread.isdisjoint(OWNER_GROUPS):
-        unread |= OWNER_GROUPS.keys()
+    if not unread.isdisjoint(CONTROLLERS):
+        unread |= CONTROLLERS.keys()
     if missing:
         unchecked = [check for kind, check in _CHECKS.items() if kind in unread]
         unchecked += ["roost's pause switch"] if pause in missing else []
@@ -68,7 +68,7 @@ async def review_access(client: KubeClient, *, apply: bool) -> Access:
 
 
 def _reading(kind: str) -> set[Right]:
-    read_singly = kind in _ESSENTIAL or kind in OWNER_GROUPS
+    read_singly = kind in _ESSENTIAL or kind in CONTROLLERS
     verbs = ("get", "list", "watch") if read_singly else ("list", "watch")
     return {Right(verb, RESOURCES[kind].qualified_name) for verb in verbs}
 

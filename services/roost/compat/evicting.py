@@ -5,9 +5,9 @@ from collections.abc import Sequence
 
 from roost.bus.ports import EdgeBus
 from roost.compat.access import Access
-from roost.domain.events import ExecutorStatus
+from roost.domain.controllers import controller_of
 from roost.domain.facts import KINDS, PodDisruptionBudget
-from roost.domain.owners import Owner, is_builtin
+from roost.domain.owners import Owner
 from roost.domain.pods import OwnerRef, Pod
 from roost.executor.dispatcher import Dispatcher, new_identity
 from roost.executor.kube_port import KubePort
@@ -19,7 +19,7 @@ from roost.kube.client import KubeClient
 from roost.kube.lookup import list_facts
 from roost.runtime.retry import retry
 from roost.runtime.supervise import run_together
-from roost.safety.protections import workload_key
+from roost.safety.owners import workload_key
 
 
 class _Port(KubePort):
@@ -49,7 +49,7 @@ class _Port(KubePort):
         return () if unread else await super().read_budgets(namespace)
 
     async def read_family(self, namespace: str, controller: OwnerRef) -> Family:
-        if not is_builtin(controller) or controller.kind not in self._access.unread:
+        if not controller_of(controller).known or controller.kind not in self._access.unread:
             return await super().read_family(namespace, controller)
         return inferred_family(controller, await list_facts(self._client, Pod, namespace))
 
@@ -66,7 +66,7 @@ def inferred_family(controller: OwnerRef, pods: Sequence[Pod]) -> Family:
         if pod.active and workload_key(pod, ()) == workload
     }
     # A StatefulSet replaces a pod only once it has gone, so until then it is one short.
-    awaited = controller.kind == "StatefulSet"
+    awaited = controller_of(controller).same_name
     kind = KINDS[controller.kind]
     assert issubclass(kind, Owner)
     owner = kind(
@@ -86,9 +86,7 @@ async def run_evictions(client: KubeClient, bus: EdgeBus, access: Access, rules:
     dispatcher = Dispatcher(client, bus, cluster_uid, new_identity(), port.afresh)
 
     async def report() -> None:
-        paused = await port.read_pause()
-        status = ExecutorStatus(rules.apply, paused, rate=rules.rate, windows=rules.windows)
-        await dispatcher.publisher.publish([status])
+        await dispatcher.publisher.publish([rules.status(await port.read_pause())])
 
     async def beat() -> None:
         while True:

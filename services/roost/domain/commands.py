@@ -37,6 +37,8 @@ class Evict(Tagged, frozen=True):
     waivers: Waivers = Waivers()
     windows: tuple[str, ...] = ()
     """The hub's windows for this cluster."""
+    unchecked: tuple[str, ...] = ()
+    """Resources that the pod's scheduler ignores, or `NodeResourcesFit` if it ignores all."""
 
 
 class Resync(Tagged, frozen=True):
@@ -45,7 +47,10 @@ class Resync(Tagged, frozen=True):
     why: str
 
 
-Command = Evict | Resync
+StepCommand = Evict
+"""For an executor. Each has its own id as `move`, and `expires_at`. Edges ignore fields that they
+do not know, so a step that must not be taken for another needs a type of its own."""
+Command = StepCommand | Resync
 
 
 class CommandMessage(Value, frozen=True):

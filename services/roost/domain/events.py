@@ -41,6 +41,8 @@ class WatcherStatus(Tagged, frozen=True):
     """Such as `1.34.3`."""
     problems: dict[str, str] = {}
     """Why a kind is not being watched at this moment. A healthy kind is absent."""
+    commands: tuple[str, ...] = ()
+    """The types of command that it obeys. Release 0.1.0 names none, and obeys `Resync`."""
 
 
 class ExecutorStatus(Tagged, frozen=True):
@@ -53,6 +55,12 @@ class ExecutorStatus(Tagged, frozen=True):
     """A probe has just reached the webhook."""
     rate: Rate | None = None
     windows: tuple[str, ...] = ()
+    commands: tuple[str, ...] = ()
+    """The types of command that it obeys. Release 0.1.0 names none, and obeys `Evict`."""
+
+    @property
+    def knows(self) -> tuple[str, ...]:
+        return self.commands or ("Evict",)
 
 
 class Result(StrEnum):

@@ -170,9 +170,15 @@ Fact = (
 )
 
 KINDS: dict[str, type[Fact]] = {fact.__name__: fact for fact in get_args(Fact)}
-OPTIONAL_KINDS = frozenset({"NodePool", "NodeUsage", "PodUsage", "QueryResult", "KubeDescheduler"})
-REQUIRED_KINDS = frozenset(KINDS) - OPTIONAL_KINDS
-"""A picture of a cluster is complete once each of these has been listed."""
+REQUIRED_KINDS = frozenset(
+    {
+        *("Node", "Pod", "Namespace", "PodDisruptionBudget", "Service", "ResourceQuota"),
+        *("Deployment", "ReplicaSet", "StatefulSet", "DaemonSet", "ReplicationController", "Job"),
+        *("PersistentVolumeClaim", "PersistentVolume", "StorageClass", "CSINode"),
+        *("VolumeAttachment", "PriorityClass"),
+    }
+)
+"""A cluster is complete once these are listed. Add none: an old watcher would never list it."""
 
 
 def kind_of(fact: Fact) -> str:

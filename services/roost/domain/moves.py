@@ -2,6 +2,7 @@
 
 from enum import StrEnum
 
+from roost.domain.blockers import Blocker
 from roost.domain.commands import Evict
 from roost.domain.pods import OwnerRef
 from roost.domain.value import Value
@@ -39,6 +40,8 @@ class Move(Value, frozen=True):
     landings: tuple[str, ...] = ()
     """The likeliest nodes, `to_node` first. A long list is cut short."""
     candidates: tuple[Candidate, ...] = ()
+    operation: str = ""
+    """Empty in a move of release 0.1.0, which is an operation by itself, with the same id."""
 
     @property
     def id(self) -> str:
@@ -57,3 +60,5 @@ class Hold(Value, frozen=True):
     reason: str
     detail: str
     to: str | None = None
+    blocker: Blocker | None = None
+    """None in a hold of release 0.1.0."""

@@ -30,6 +30,10 @@ class Owner(Value, frozen=True, tag=True, tag_field="kind"):
     def key(self) -> str:
         return self.uid
 
+    @property
+    def kind(self) -> str:
+        return type(self).__name__
+
 
 class Deployment(Owner, frozen=True):
     pass
@@ -54,18 +58,3 @@ class ReplicationController(Owner, frozen=True):
 class Job(Owner, frozen=True):
     replaces_after_end: bool = False
     """`podReplacementPolicy: Failed`."""
-
-
-OWNER_GROUPS = {
-    "Deployment": "apps",
-    "ReplicaSet": "apps",
-    "StatefulSet": "apps",
-    "DaemonSet": "apps",
-    "ReplicationController": "",
-    "Job": "batch",
-}
-
-
-def is_builtin(ref: OwnerRef) -> bool:
-    """Other API groups reuse these kinds' names for controllers that behave differently."""
-    return OWNER_GROUPS.get(ref.kind) == ref.group

@@ -1,7 +1,6 @@
 """Why a pod is held or a command refused. The values appear in JSON output and metric labels."""
 
 from enum import StrEnum
-from typing import NamedTuple
 
 
 class Reason(StrEnum):
@@ -42,12 +41,8 @@ class Reason(StrEnum):
     BREAKER = "breaker"
     PAUSED = "paused"
     DRY_RUN = "dry-run"
+    OLD_EXECUTOR = "old-executor"
     # The API server.
     THROTTLED = "throttled"
     FORBIDDEN = "forbidden"
     API_ERROR = "api-error"
-
-
-class Objection(NamedTuple):
-    reason: Reason
-    detail: str

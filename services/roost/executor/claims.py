@@ -2,6 +2,7 @@
 
 from msgspec.structs import replace
 
+from roost.domain.controllers import controller_of
 from roost.domain.pods import Pod
 from roost.executor.ledger import Intent, Ledger
 from roost.executor.port import ClusterPort
@@ -19,7 +20,8 @@ def unclaimed(
         free = intent.gated_at is None or now >= intent.gated_at + CLAIM_S
         if free and not intent.steered_uid and _fits(intent, namespace, controller_uid, name):
             # A ReplicaSet replaces at once, so a later pod belongs to something else.
-            prompt = intent.controller and intent.controller.kind.startswith("Replica")
+            controller = controller_of(intent.controller)
+            prompt = controller.overlaps and controller.keeps_count
             if intent.is_open(now) and not (prompt and now >= intent.spent_at + _PROMPT_S):
                 return move
     return None
@@ -64,5 +66,5 @@ def _fits(intent: Intent, namespace: str, controller_uid: str, name: str) -> boo
         intent.steer_to is not None
         and ref is not None
         and (intent.namespace, ref.uid) == (namespace, controller_uid)
-        and (ref.kind != "StatefulSet" or intent.pod == name)
+        and (not controller_of(ref).same_name or intent.pod == name)
     )

@@ -12,7 +12,7 @@ from roost.executor.ledger import Intent, Ledger, Refusal, is_forgotten
 from roost.executor.limits import make_room
 from roost.executor.port import ClusterPort, Scene
 from roost.executor.rules import Rules
-from roost.safety.protections import workload_key
+from roost.safety.owners import workload_key
 
 _RETRY_S = 0.5
 _MAX_DETAIL = 300

@@ -6,10 +6,11 @@ import msgspec
 from msgspec.structs import replace
 
 from roost.domain.commands import Evict
+from roost.domain.controllers import controller_of
 from roost.domain.errors import UnavailableError
 from roost.domain.events import Result
 from roost.domain.facts import KINDS, Namespace, Node, PodDisruptionBudget
-from roost.domain.owners import Owner, is_builtin
+from roost.domain.owners import Owner
 from roost.domain.pods import OwnerRef, Pod
 from roost.domain.reasons import Reason
 from roost.executor.answers import Answer, interpret
@@ -18,13 +19,15 @@ from roost.executor.ledger import Ledger
 from roost.executor.port import Family, Scene
 from roost.kube.client import KubeClient
 from roost.kube.eviction import request_eviction
-from roost.kube.lookup import get_fact, list_facts
+from roost.kube.lookup import get_fact, list_facts, pods_on
 from roost.kube.pause import read_pause
 from roost.kube.stored import Stored, version_of
+from roost.safety.owners import MAX_OWNERS
 
 LEDGER = "roost-ledger"
 _KEY = "ledger.json"
-_MAX_OWNERS = 4
+_READS_AT_ONCE = 8
+"""The siblings of a large workload must not use up the connections that renew the Lease."""
 
 
 class KubePort:
@@ -41,14 +44,18 @@ class KubePort:
         await asyncio.sleep(seconds)
 
     async def read_scene(self, command: Evict) -> Scene:
-        (pod, family), namespace, destination, budgets, paused = await asyncio.gather(
+        (pod, family), namespace, destination, residents, budgets, paused = await asyncio.gather(
             self._read_pod_and_family(command),
             get_fact(self._client, Namespace, None, command.namespace),
             self._read_node(command.to_node),
+            self._read_residents(command.to_node),
             self.read_budgets(command.namespace),
             self.read_pause(),
         )
-        scene = Scene(pod, family, namespace, destination, budgets, paused)
+        nodes, revisions = await asyncio.gather(self._read_hosts(family), self._read_kin(family))
+        scene = Scene(
+            pod, family, namespace, destination, budgets, paused, (), nodes, revisions, residents
+        )
         if budget := unproven_budget(scene):
             covered = await list_facts(self._client, Pod, budget.namespace, budget.selector or ())
             scene = replace(scene, covered=covered)
@@ -103,15 +110,36 @@ class KubePort:
     async def _read_node(self, name: str | None) -> Node | None:
         return None if name is None else await get_fact(self._client, Node, None, name)
 
+    async def _read_residents(self, node: str | None) -> tuple[Pod, ...]:
+        return () if node is None else await pods_on(self._client, node)
+
+    async def _read_hosts(self, family: Family) -> tuple[Node, ...]:
+        """One by one, since an executor may not list nodes."""
+        names = sorted({pod.node for pod in family.replicas if pod.node and pod.active})
+        nodes: list[Node | None] = []
+        for start in range(0, len(names), _READS_AT_ONCE):
+            nodes += await asyncio.gather(*map(self._read_node, names[start:][:_READS_AT_ONCE]))
+        return tuple(filter(None, nodes))
+
+    async def _read_kin(self, family: Family) -> tuple[Owner, ...]:
+        """Found through their pods, whose labels differ only in the hash of their revision."""
+        if len(family.owners) != 1 or (own := family.owners[0]).controller is None:
+            return ()
+        shared = tuple(each for each in own.selector or () if not each.key.endswith("-hash"))
+        pods = await list_facts(self._client, Pod, own.namespace, shared)
+        refs = {ref for pod in pods if (ref := pod.shape.controller) and ref.kind == own.kind}
+        found = [await self._read_owner(own.namespace, ref) for ref in refs if ref.uid != own.uid]
+        return tuple(filter(None, found))
+
     async def _read_owner(self, namespace: str, ref: OwnerRef | None) -> Owner | None:
-        if ref is None or not is_builtin(ref):
+        if ref is None or not controller_of(ref).known:
             return None
         found = await get_fact(self._client, KINDS[ref.kind], namespace, ref.name)
         return found if isinstance(found, Owner) and found.uid == ref.uid else None
 
     async def _read_chain(self, owner: Owner) -> tuple[Owner, ...]:
         chain = [owner]
-        while len(chain) < _MAX_OWNERS and (
+        while len(chain) < MAX_OWNERS and (
             above := await self._read_owner(owner.namespace, chain[-1].controller)
         ):
             chain.append(above)

@@ -13,7 +13,7 @@ from roost.executor.checks import is_gone
 from roost.executor.ledger import MAX_INTENTS, Intent, Ledger
 from roost.executor.port import ClusterPort, Family, Scene
 from roost.executor.rules import Rules
-from roost.safety.protections import workload_key
+from roost.safety.owners import workload_key
 
 
 class _Limit(NamedTuple):

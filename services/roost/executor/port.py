@@ -1,14 +1,16 @@
 """All that the executor's core knows of the world. `kube_port` is the real one."""
 
-from typing import Protocol
+from typing import Protocol, cast
 
 from roost.domain.commands import Evict
-from roost.domain.facts import Namespace, Node, PodDisruptionBudget
+from roost.domain.controllers import CONTROLLERS
+from roost.domain.facts import Fact, Namespace, Node, PodDisruptionBudget
 from roost.domain.owners import Owner
 from roost.domain.pods import OwnerRef, Pod
 from roost.domain.value import Value
 from roost.executor.answers import Answer
 from roost.executor.ledger import Ledger
+from roost.scheduling.cluster import Cluster
 
 
 class Family(Value, frozen=True):
@@ -31,6 +33,22 @@ class Scene(Value, frozen=True):
     paused: str | None = None
     covered: tuple[Pod, ...] = ()
     """Every pod of `checks.unproven_budget`, if there is such a budget."""
+    nodes: tuple[Node, ...] = ()
+    """Those of the pod's siblings."""
+    revisions: tuple[Owner, ...] = ()
+    """The other controllers of an owner that roost cannot read, such as an Argo Rollout."""
+    residents: tuple[Pod, ...] = ()
+    """The pods of the destination."""
+
+    def as_cluster(self) -> Cluster:
+        """What the guard reads. An owner that is missing here is missing from the real one."""
+        cluster, family = Cluster(), self.family
+        cluster.listed |= CONTROLLERS.keys()
+        around = (*self.residents, *family.replicas, *family.owners, *self.revisions, *self.nodes)
+        for fact in (*around, *self.budgets, self.namespace, self.destination, self.pod):
+            if fact is not None:
+                cluster.put(cast("Fact", fact))
+        return cluster
 
 
 class ClusterPort(Protocol):

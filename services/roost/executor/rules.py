@@ -1,6 +1,8 @@
 """The executor's own options. No command can loosen them."""
 
+from roost.domain.commands import Evict
 from roost.domain.durations import Rate
+from roost.domain.events import ExecutorStatus
 from roost.domain.value import Value
 
 
@@ -13,3 +15,7 @@ class Rules(Value, frozen=True):
     windows: tuple[str, ...] = ()
     steering: bool = False
     """Whether the last probe reached the webhook."""
+
+    def status(self, paused: str | None) -> ExecutorStatus:
+        knows = (Evict.__name__,)
+        return ExecutorStatus(self.apply, paused, self.steering, self.rate, self.windows, knows)

@@ -8,7 +8,6 @@ from msgspec.structs import replace
 
 from roost.bus.publisher import Publisher
 from roost.domain.errors import UnavailableError
-from roost.domain.events import ExecutorStatus
 from roost.executor import metrics
 from roost.executor.rules import Rules
 from roost.executor.steering import Steering
@@ -54,8 +53,7 @@ class Status:
         async def send() -> str | None:
             paused, rules = await self._paused(), self.rules
             metrics.PAUSED.set(paused is not None)
-            status = ExecutorStatus(rules.apply, paused, rules.steering, rules.rate, rules.windows)
-            await publisher.publish([status])
+            await publisher.publish([rules.status(paused)])
             return paused
 
         while True:

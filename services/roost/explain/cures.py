@@ -36,6 +36,7 @@ _CURES = {
     Reason.NODE_UNFIT: "That node must be Ready, schedulable and staying.",
     Reason.UNPREDICTABLE: "roost moves it only once it can model where it would land.",
     Reason.LIMIT: "Wait for the cycle to pass, or raise the limit.",
+    Reason.OLD_EXECUTOR: "Upgrade the cluster's executor.",
     Reason.BRAKE: "More nodes must be Ready, or raise --brake.",
     Reason.BREAKER: "Find out why with `roost history`, then run `roost resume`.",
 }

@@ -1,7 +1,9 @@
 """Why one pod stays or moves, node by node."""
 
 from collections.abc import Iterator
+from contextlib import nullcontext
 
+from roost.domain.blockers import BlockerView
 from roost.domain.errors import InputError
 from roost.domain.pods import Pod
 from roost.domain.reasons import Reason
@@ -10,12 +12,11 @@ from roost.explain.cures import cure_for
 from roost.explain.node_pools import supply_advice
 from roost.explain.shortfall import shortfall
 from roost.journal.state import State
+from roost.planning.operations import rehearsing
 from roost.planning.plan import HeldPod, Plan, PlannedMove, plan
-from roost.planning.search import Search
-from roost.planning.trial import Trial
+from roost.planning.trial import supposing
 from roost.safety.clock import Clock
-from roost.safety.owners import owners_of
-from roost.safety.protections import workload_key
+from roost.safety.owners import owners_of, workload_key
 from roost.safety.replacement import as_replaced
 from roost.scheduling.cluster import Cluster
 from roost.scheduling.placement import Placement
@@ -58,6 +59,7 @@ class Explanation(Value, frozen=True):
     nodes: list[NodeVerdict]
     """Best first."""
     unchecked: list[str]
+    blocker: BlockerView | None
 
 
 def explain(state: State, now: float, target: str) -> Explanation:
@@ -90,6 +92,7 @@ def explain(state: State, now: float, target: str) -> Explanation:
         advice,
         nodes,
         whole.unchecked,
+        held.blocker if held else None,
     )
 
 
@@ -143,10 +146,11 @@ def _placement(state: State, now: float, pod: Pod) -> Placement:
     scheduler = Scheduler(state.cluster, state.book.configuration.scheduler)
     if pod.node is None:
         return scheduler.place(pod.shape, uid=pod.uid, nominated_node=pod.nominated_node)
-    with Trial(state.cluster) as trial:
-        if all(move.pod.uid != pod.uid for move in state.book.open.values()):
-            Search(state, Clock(now), trial, steering=False).bookings.book_pending()
-        trial.set(pod.uid, as_replaced(state.cluster, pod))
+    moving = any(move.pod.uid == pod.uid for move in state.book.open.values())
+    with (
+        nullcontext() if moving else rehearsing(state, Clock(now)),
+        supposing(state.cluster, {pod.uid: as_replaced(state.cluster, pod)}),
+    ):
         return scheduler.place(pod.shape)
 
 

@@ -9,15 +9,13 @@ from msgspec.structs import replace
 from roost.domain.pods import Pod
 from roost.domain.quantities import CPU, MEMORY, PODS
 from roost.journal.state import State
+from roost.planning.operations import rehearsing
 from roost.planning.penalties import Judgement
 from roost.planning.plan import PlannedMove
-from roost.planning.search import Search
-from roost.planning.trial import Trial
 from roost.safety.clock import Clock
 from roost.safety.replacement import as_replaced
 from roost.scheduling.nodes import NodeTable
 from roost.scheduling.placement import Placement
-from roost.scheduling.scheduler import Scheduler
 
 _MIB = 2**20
 
@@ -33,24 +31,23 @@ def shortfall(
     cluster = state.cluster
     if cluster.nodes.row(pod.node) is None:
         return None
-    scheduler = Scheduler(cluster, state.book.configuration.scheduler)
     destinations = {(move.namespace, move.pod): move.to for move in moves if move.to}
-    with Trial(cluster) as trial:
-        search = Search(state, Clock(now), trial, steering=False)
-        search.bookings.book_pending()
+    with rehearsing(state, Clock(now)) as rehearsal:
+        trial, penalties = rehearsal.trial, rehearsal.penalties
         for other in list(cluster.pods.values()):
             if to := destinations.get((other.namespace, other.name)):
-                trial.set(other.uid, replace(other, node=to))
-        trial.set(pod.uid, None)
-        penalties = search.penalties
-        rules = [rule for rule in penalties.rules if rule.strategy.name == strategy]
-        judgements = (penalties.judge(pod, rule.strategy) for rule in rules)
+                trial.put(replace(other, node=to))
+        trial.set("Pod", pod.uid, None)
+        named = (each for each in penalties.strategies if each.name == strategy)
+        judgements = (penalties.judge(pod, each) for each in named)
         judgement = next((each for each in judgements if each.better.any()), None)
         if judgement is None:
             return None
         for old in as_replaced(cluster, pod), None:
-            trial.set(pod.uid, old)
-            if found := _measure(cluster.nodes, pod, judgement, scheduler.place(pod.shape)):
+            trial.set("Pod", pod.uid, old)
+            if found := _measure(
+                cluster.nodes, pod, judgement, rehearsal.scheduler.place(pod.shape)
+            ):
                 return found
     return None
 

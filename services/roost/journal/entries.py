@@ -1,6 +1,6 @@
 """Journal entries: everything that can change a cluster's state."""
 
-from roost.domain.commands import Evict
+from roost.domain.commands import StepCommand
 from roost.domain.events import (
     Deleted,
     ExecutorStatus,
@@ -12,8 +12,10 @@ from roost.domain.events import (
     WatcherStatus,
 )
 from roost.domain.moves import Hold, Move, MoveState
+from roost.domain.operations import Operation, StepState
 from roost.domain.settings import Settings
 from roost.domain.value import Value
+from roost.journal.consequences import Consequences
 from roost.policy.model import DEFAULT_POLICY, Policy
 from roost.scheduling.config import SchedulerConfig
 
@@ -87,6 +89,23 @@ class Undone(Value, frozen=True):
     node: str
 
 
+class StepChange(Value, frozen=True):
+    """An operation's step begins or is being undone, by `command`, or is done."""
+
+    operation: str
+    step: int
+    state: StepState
+    command: StepCommand | None = None
+    failure: str = ""
+
+
+class Ended(Value, frozen=True):
+    """An operation is done or, with a `failure`, undone as far as its steps can be."""
+
+    operation: str
+    failure: str = ""
+
+
 class Round(Tagged, frozen=True):
     """What `decide` answered. `held` and `released` are changes to the list of held pods."""
 
@@ -98,14 +117,20 @@ class Round(Tagged, frozen=True):
     released: tuple[str, ...] = ()
     fleet_slots: int | None = None
     """How many moves the fleet-wide cap let this round open."""
+    started: tuple[Operation, ...] = ()
+    steps: tuple[StepChange, ...] = ()
+    ended: tuple[Ended, ...] = ()
+    consequences: Consequences | None = None
+    """None in a round of release 0.1.0, which has no operations either."""
 
     @property
-    def commands(self) -> list[Evict]:
-        return [move.command for move in self.opened]
+    def commands(self) -> list[StepCommand]:
+        return [step.command for step in self.steps if step.command]
 
     @property
     def empty(self) -> bool:
-        return not (self.transitions or self.undone or self.opened or self.held or self.released)
+        moves = self.transitions or self.undone or self.opened
+        return not (moves or self.steps or self.ended or self.held or self.released)
 
 
 Change = (

@@ -1,25 +1,32 @@
 """Fold one journal entry into the state.
 
-This reads only the state and the entry, and never decides anything again, so a newer planner
+This only notes what was seen and what a round recorded. It decides nothing, so a newer planner
 opens an older journal. It changes the state in place: a copy for each entry would cost too much.
 """
 
-from typing import assert_never
+from collections.abc import Mapping
+from typing import TypeVar, assert_never
 
+from msgspec.structs import replace
+
+from roost.domain.blockers import Remedy
 from roost.domain.events import (
+    CLOCK_ERROR_S,
     Deleted,
     ExecutorStatus,
     ListEnded,
     ListStarted,
     Outcome,
+    Result,
     Upserted,
     WatcherStatus,
 )
 from roost.domain.facts import Fact, Node, PodDisruptionBudget
+from roost.domain.moves import MoveState
 from roost.domain.pods import Pod
-from roost.domain.reasons import Reason
 from roost.domain.versions import parse_version
-from roost.journal import bookkeeping
+from roost.journal import first_release
+from roost.journal.consequences import Breaker
 from roost.journal.entries import (
     Configured,
     Declined,
@@ -31,11 +38,10 @@ from roost.journal.entries import (
     Retired,
     Round,
 )
-from roost.journal.state import Book, Breaker, State
+from roost.journal.state import Book, OpenMove, OpenOperation, State
 from roost.scheduling.cluster import Cluster
 
-_BUDGET_REASONS = (Reason.BUDGET, Reason.OVERLAPPING_BUDGETS)
-_MODE_REASONS = (Reason.DRY_RUN, Reason.PAUSED, Reason.WINDOW)
+_V = TypeVar("_V")
 
 
 def evolve(state: State, entry: Entry) -> None:
@@ -48,11 +54,12 @@ def evolve(state: State, entry: Entry) -> None:
         case ListStarted() | ListEnded() | Desynced() | WatcherStatus():
             _follow_watcher(state, change)
         case Outcome():
-            bookkeeping.record_outcome(state.book, change)
+            _note_outcome(state.book, change)
         case Round():
-            bookkeeping.record_round(state, change, entry.at)
+            _fold_round(state, change, entry.at)
         case Retired():
-            state.book.open, state.book.held, state.book.landings = {}, {}, {}
+            book = state.book
+            book.operations, book.open, book.held, book.landings = {}, {}, {}, {}
         case Declined():
             pass
         case _:
@@ -84,7 +91,7 @@ def _switch_mode(
     match change:
         case ExecutorStatus():
             book.executor = change
-            _lift_refusals(book, _MODE_REASONS)
+            _lift_refusals(book, Remedy.MODE)
         case ExecutorLost():
             book.executor = None
         case Configured():
@@ -107,7 +114,7 @@ def _upsert(state: State, fact: Fact, at: float) -> None:
         if old is not None and _became_usable(old, fact):
             state.book.usable_since[fact.name] = at
     elif isinstance(fact, PodDisruptionBudget):
-        _lift_refusals(state.book, _BUDGET_REASONS, f"{fact.namespace}/")
+        _lift_refusals(state.book, Remedy.BUDGET, f"{fact.namespace}/")
     state.cluster.put(fact)
 
 
@@ -121,17 +128,12 @@ def _follow_pod(state: State, pod: Pod) -> None:
     for move in state.book.open.values():
         if move.pod.uid == pod.uid:
             move.old_pod_ends_at = pod.deleted
-        elif is_new and move.replacement is None and _replaces(pod, move.pod):
-            move.replacement = pod.uid
-
-
-def _replaces(new: Pod, old: Pod) -> bool:
-    controller = old.shape.controller
-    return (
-        controller is not None
-        and new.shape.controller == controller
-        and (controller.kind != "StatefulSet" or new.name == old.name)
-    )
+        elif (
+            is_new
+            and pod.shape.controller == move.pod.shape.controller is not None
+            and (move.move.operation or first_release.takes_as_replacement(move, pod))
+        ):
+            move.arrivals.append(pod.uid)
 
 
 def _delete(state: State, change: Deleted, at: float) -> None:
@@ -140,17 +142,68 @@ def _delete(state: State, change: Deleted, at: float) -> None:
         for move in book.open.values():
             if move.pod.uid == change.key:
                 move.old_pod_ends_at = at
-            elif move.replacement == change.key:
-                move.replacement = None
+            elif change.key in move.arrivals:
+                move.arrivals.remove(change.key)
     elif change.kind == "Node":
         book.usable_since.pop(change.key, None)
     elif change.kind == "PodDisruptionBudget":
-        _lift_refusals(book, _BUDGET_REASONS, change.key.partition("/")[0] + "/")
+        _lift_refusals(book, Remedy.BUDGET, change.key.partition("/")[0] + "/")
     state.cluster.remove(change.kind, change.key)
 
 
-def _lift_refusals(book: Book, reasons: tuple[Reason, ...], prefix: str = "") -> None:
+def _lift_refusals(book: Book, changed: Remedy, prefix: str = "") -> None:
     """The fact that blocked these workloads has changed, so they need not wait any longer."""
     for workload, refusal in list(book.refusals.items()):
-        if refusal.reason in reasons and workload.startswith(prefix):
+        if refusal.lifted_by is changed and workload.startswith(prefix):
             del book.refusals[workload]
+
+
+def _note_outcome(book: Book, outcome: Outcome) -> None:
+    sender = book.sender_of(outcome.move)
+    if sender is None or (sender.outcome and sender.outcome.result is Result.EVICTED):
+        return
+    sender.outcome = outcome
+    if outcome.evicted_at is not None and (eviction := book.evictions.get(outcome.move)):
+        # Limits count from the latest time that it can have happened, so that they err slow.
+        book.evictions[outcome.move] = replace(eviction, at=outcome.evicted_at + CLOCK_ERROR_S)
+
+
+def _fold_round(state: State, round_: Round, at: float) -> None:
+    book, consequences = state.book, round_.consequences
+    _merge(book.held, dict.fromkeys(round_.released) | {hold.uid: hold for hold in round_.held})
+    if consequences is None:
+        first_release.fold_round(state, round_, at)
+        return
+    _fold_operations(book, round_, at)
+    for transition in round_.transitions:
+        move = book.open.pop(transition.move)
+        if transition.state is MoveState.EVICTED:
+            book.open[transition.move] = replace(move, state=transition.state, evicted_at=at)
+    for opened in round_.opened:
+        pod, specs = state.cluster.pods[opened.command.pod_uid], consequences.owner_specs[opened.id]
+        book.open[opened.id] = OpenMove(opened, pod, owner_specs=specs)
+    _merge(book.evictions, consequences.evictions)
+    _merge(book.failures, consequences.failures)
+    _merge(book.refusals, consequences.refusals)
+    _merge(book.landings, consequences.landings)
+    book.breaker = consequences.breaker or book.breaker
+
+
+def _fold_operations(book: Book, round_: Round, at: float) -> None:
+    for operation in round_.started:
+        book.operations[operation.id] = OpenOperation(operation, at)
+    for step in round_.steps:
+        operation = book.operations[step.operation].operation
+        book.operations[operation.id] = OpenOperation(
+            operation, at, step.step, step.state, step.command, failure=step.failure
+        )
+    for ended in round_.ended:
+        del book.operations[ended.operation]
+
+
+def _merge(mapping: dict[str, _V], changes: Mapping[str, _V | None]) -> None:
+    for key, value in changes.items():
+        if value is None:
+            mapping.pop(key, None)
+        else:
+            mapping[key] = value

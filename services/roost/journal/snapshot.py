@@ -1,15 +1,19 @@
 """A state as bytes, so that a restart need not read the whole journal."""
 
 import zlib
+from typing import Final, Literal
 
 import msgspec
 
 from roost.domain.facts import Fact
 from roost.domain.pods import Pod, PodHealth, PodShape, shared
 from roost.domain.value import Value
+from roost.journal import first_release
 from roost.journal.state import Book, State
 
-FORMAT = 1
+FORMAT: Final = 2
+
+_read_book = msgspec.json.Decoder(Book).decode
 
 
 class _Replica(Value, frozen=True, array_like=True):
@@ -24,10 +28,10 @@ class _Replica(Value, frozen=True, array_like=True):
 
 
 class _Snapshot(Value, frozen=True):
-    format: int
+    format: Literal[1, 2]
     version: tuple[int, int]
     listed: list[str]
-    book: Book
+    book: msgspec.Raw
     facts: list[Fact]
     """All but pods, which are stored under their shape and point into `healths`."""
     healths: list[PodHealth]
@@ -51,15 +55,17 @@ def dump_state(state: State) -> bytes:
     facts: list[Fact] = [fact for fact in cluster.all_facts() if not isinstance(fact, Pod)]
     # A float field can hold an int until it has been decoded once, and 60 is not written as 60.0.
     book = msgspec.convert(msgspec.to_builtins(state.book), Book)
+    written = msgspec.Raw(msgspec.json.encode(book, order="deterministic"))
     snapshot = _Snapshot(
-        FORMAT, cluster.version, sorted(cluster.listed), book, facts, list(healths), groups
+        FORMAT, cluster.version, sorted(cluster.listed), written, facts, list(healths), groups
     )
     return zlib.compress(msgspec.json.encode(snapshot, order="deterministic"), 1)
 
 
 def load_state(data: bytes) -> State:
     snapshot = msgspec.json.decode(zlib.decompress(data), type=_Snapshot)
-    state = State(book=snapshot.book)
+    read_book = _read_book if snapshot.format == FORMAT else first_release.read_book
+    state = State(book=read_book(bytes(snapshot.book)))
     cluster = state.cluster
     cluster.version, cluster.listed = snapshot.version, set(snapshot.listed)
     for fact in snapshot.facts:

@@ -2,15 +2,32 @@
 
 import msgspec
 
+from roost.domain.blockers import Blocker, Cause
+from roost.domain.commands import StepCommand
 from roost.domain.events import ExecutorStatus, Outcome, WatcherStatus
 from roost.domain.facts import REQUIRED_KINDS
 from roost.domain.moves import Hold, Move, MoveState
+from roost.domain.operations import Operation, StepState
 from roost.domain.pods import Pod
-from roost.domain.value import Value
+from roost.journal.consequences import BackOff, Breaker, Eviction, Landing, OwnerSpecs
 from roost.journal.entries import DEFAULT_CONFIGURATION, Configured, Paused
+from roost.safety import mode
 from roost.scheduling.cluster import Cluster
 
 DEFAULT_CYCLE_S = 600
+
+
+class OpenOperation(msgspec.Struct, omit_defaults=True):
+    """It stands at `step`, in `state`, `since` then."""
+
+    operation: Operation
+    since: float
+    step: int = -1
+    state: StepState = StepState.DONE
+    command: StepCommand | None = None
+    outcome: Outcome | None = None
+    failure: str = ""
+    """Why it is being undone."""
 
 
 class OpenMove(msgspec.Struct, omit_defaults=True):
@@ -18,46 +35,11 @@ class OpenMove(msgspec.Struct, omit_defaults=True):
     pod: Pod
     """As it was when the move opened."""
     state: MoveState = MoveState.PLANNED
-    outcome: Outcome | None = None
     evicted_at: float | None = None
     old_pod_ends_at: float | None = None
-    replacement: str | None = None
-    """The UID of the first new pod of the same controller."""
-    owner_specs: tuple[tuple[int, str], ...] = ()
-    """Each owner's size and revision when the move opened."""
-
-
-class Eviction(Value, frozen=True):
-    """An eviction that was made or is about to be, and that counts against limits."""
-
-    at: float
-    namespace: str
-    node: str | None
-    to_node: str | None
-    strategy: str
-    profile: str
-
-
-class BackOff(Value, frozen=True):
-    until: float
-    count: int
-    reason: str
-    detail: str
-
-
-class Landing(Value, frozen=True):
-    node: str
-    at: float
-
-
-class Breaker(Value, frozen=True):
-    failed: tuple[str, ...] = ()
-    """The workloads that have missed or stuck since the last good landing."""
-    opened_at: float | None = None
-
-    @property
-    def open(self) -> bool:
-        return self.opened_at is not None
+    arrivals: list[str] = []
+    """The UIDs of the pods that its controller has made since, in the order of their coming."""
+    owner_specs: OwnerSpecs = ()
 
 
 class Book(msgspec.Struct, omit_defaults=True):
@@ -66,6 +48,8 @@ class Book(msgspec.Struct, omit_defaults=True):
     executor: ExecutorStatus | None = None
     paused: Paused | None = None
     breaker: Breaker = Breaker()
+    operations: dict[str, OpenOperation] = {}
+    """By id."""
     open: dict[str, OpenMove] = {}
     """By move id."""
     evictions: dict[str, Eviction] = {}
@@ -85,6 +69,24 @@ class Book(msgspec.Struct, omit_defaults=True):
     def cycle_s(self) -> float:
         configuration = self.configuration
         return configuration.settings.cycle_s or configuration.policy.cycle_s or DEFAULT_CYCLE_S
+
+    @property
+    def idle(self) -> Blocker | None:
+        """Why no step may begin now."""
+        configured, pause = self.configuration, None
+        if paused := self.paused:
+            pause = Cause.PAUSED_AT_HUB(paused.by, paused.why and f" ({paused.why})")
+        return mode.why_idle(configured.settings, configured.policy, self.executor, pause)
+
+    @property
+    def steers(self) -> bool:
+        settings = self.configuration.settings
+        return mode.steers(settings, self.executor, live=self.watcher is not None)
+
+    def sender_of(self, command_id: str) -> OpenOperation | None:
+        """The operation whose current command this is."""
+        operations = self.operations.values()
+        return next((o for o in operations if o.command and o.command.move == command_id), None)
 
 
 class State:

@@ -1,10 +1,12 @@
 """Fresh reads of single objects and small lists, as facts."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TypeVar
 
 from roost.domain.errors import InputError, UnavailableError
+from roost.domain.pods import Pod
 from roost.domain.selectors import Requirement, Selector
 from roost.kube.client import KubeClient
 from roost.kube.decode import RESOURCES, decode_fact, decode_facts
@@ -30,13 +32,21 @@ async def get_fact(client: KubeClient, kind: type[T], namespace: str | None, nam
 async def list_facts(
     client: KubeClient, kind: type[T], namespace: str, selector: Selector = ()
 ) -> tuple[T, ...]:
+    path = RESOURCES[kind.__name__].path_in(segment(namespace))
+    return await _list(client, kind, path, {"labelSelector": ",".join(map(_query_term, selector))})
+
+
+async def pods_on(client: KubeClient, node: str) -> tuple[Pod, ...]:
+    escaped = re.sub(r"[\\,=]", r"\\\g<0>", node)
+    query = {"fieldSelector": f"spec.nodeName={escaped}"}
+    return await _list(client, Pod, RESOURCES["Pod"].path, query)
+
+
+async def _list(
+    client: KubeClient, kind: type[T], path: str, query: dict[str, str]
+) -> tuple[T, ...]:
     resource = RESOURCES[kind.__name__]
-    response = await client.request(
-        "GET",
-        resource.path_in(segment(namespace)),
-        query={"labelSelector": ",".join(map(_query_term, selector))},
-        timeout_s=_TIMEOUT_S,
-    )
+    response = await client.request("GET", path, query=query, timeout_s=_TIMEOUT_S)
     with _decoding():
         facts = decode_facts(resource, response.require(f"list {resource.plural}").body)
     return tuple(fact for fact in facts if isinstance(fact, kind))

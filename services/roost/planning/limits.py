@@ -2,12 +2,13 @@
 
 from collections import Counter
 
+from roost.domain.blockers import Blocker, Cause
 from roost.domain.durations import Rate, format_duration
 from roost.domain.moves import MoveState
 from roost.domain.pods import Pod
-from roost.domain.reasons import Objection, Reason
-from roost.journal.state import Book, Eviction
-from roost.planning.penalties import Rule
+from roost.journal.consequences import Eviction
+from roost.journal.state import Book
+from roost.planning.strategies.base import Strategy
 from roost.safety.clock import Clock
 
 
@@ -27,8 +28,8 @@ class CycleLimits:
             [(), ("node", e.node), ("namespace", e.namespace), (e.profile, e.strategy, e.node)]
         )
 
-    def objection(self, pod: Pod, rule: Rule) -> Objection | None:
-        policy, (strategy, profile) = self._policy, rule
+    def blocker(self, pod: Pod, strategy: Strategy) -> Blocker | None:
+        policy, profile = self._policy, strategy.profile
         for name, limit, key in (
             ("maxNoOfPodsToEvictTotal", policy.max_total, ()),
             ("maxNoOfPodsToEvictPerNode", policy.max_per_node, ("node", pod.node)),
@@ -40,7 +41,7 @@ class CycleLimits:
             ("evictionLimits.node", strategy.node_limit, (profile.name, strategy.name, pod.node)),
         ):
             if limit is not None and self._counts[key] >= limit:
-                return Objection(Reason.LIMIT, f"{name} allows {limit} in {self._cycle}")
+                return Cause.CYCLE_SPENT(name, limit, self._cycle)
         return None
 
 

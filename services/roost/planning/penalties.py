@@ -7,20 +7,15 @@ from typing import NamedTuple
 import numpy as np
 
 from roost.domain.pods import Pod
-from roost.journal.bookkeeping import SAMPLE_LAG_S
-from roost.journal.state import Eviction, State
-from roost.planning.strategies.base import Context, Costs, Misplaced, Rank, Strategy
+from roost.journal.consequences import Eviction
+from roost.journal.state import State
+from roost.planning.aftermath import SAMPLE_LAG_S
+from roost.planning.strategies.base import Context, Costs, Misplaced, Strategy
 from roost.planning.strategies.registry import strategies_for
-from roost.policy.model import Profile
 from roost.safety.clock import Clock
 from roost.scheduling.arrays import Mask
 
 _NOISE = 1e-9
-
-
-class Rule(NamedTuple):
-    strategy: Strategy
-    profile: Profile
 
 
 class Judgement(NamedTuple):
@@ -42,33 +37,35 @@ class Penalties:
     def __init__(self, state: State, clock: Clock) -> None:
         policy = state.book.configuration.policy
         self._nodes = state.cluster.nodes
-        self._profiles = policy.profiles
-        selected = self._nodes.matching(policy.node_selector)
-        self.context = Context(state.cluster, clock, selected, set(), set())
+        self._cluster, self._clock, self._profiles = state.cluster, clock, policy.profiles
+        self._selected = self._nodes.matching(policy.node_selector)
+        self._disturbed: set[str] = set()
+        self._reached: set[tuple[str, str]] = set()
         for move, eviction in state.book.evictions.items():
             if move in state.book.open or not clock.reached(eviction.at + SAMPLE_LAG_S):
                 self.note(eviction)
 
     @cached_property
-    def rules(self) -> list[Rule]:
+    def strategies(self) -> list[Strategy]:
+        shared = self._cluster, self._clock, self._selected, self._disturbed, self._reached
         return [
-            Rule(strategy, profile)
+            strategy
             for profile in self._profiles
             for rule in profile.rules
-            for strategy in strategies_for(rule, self.context)
+            for strategy in strategies_for(rule, Context(*shared, profile))
         ]
 
     def note(self, eviction: Eviction) -> None:
-        self.context.disturbed.update(filter(None, (eviction.node, eviction.to_node)))
+        self._disturbed.update(filter(None, (eviction.node, eviction.to_node)))
         if eviction.to_node is not None:
-            self.context.reached.add((eviction.strategy, eviction.to_node))
+            self._reached.add((eviction.strategy, eviction.to_node))
 
     def misplaced(self) -> Iterator[tuple[int, Misplaced]]:
-        """Each with the index of its rule, in no order."""
-        self.__dict__.pop("rules", None)  # A strategy may have indexed groups that are gone.
-        sources = self.context.selected & self._nodes.where("ready", lambda node: node.ready)
-        for index, (strategy, _) in enumerate(self.rules):
-            clean_up = strategy.rank is Rank.CLEAN_UP
+        """Each with the index of its strategy, in no order."""
+        self.__dict__.pop("strategies", None)  # A strategy may have indexed groups that are gone.
+        sources = self._selected & self._nodes.ready()
+        for index, strategy in enumerate(self.strategies):
+            clean_up = strategy.cleans_up
             for found in strategy.misplaced():
                 pod = found.pod
                 if pod.terminating or (pod.finished and not clean_up) or not strategy.covers(pod):
@@ -83,7 +80,7 @@ class Penalties:
         here = self._nodes.rows[pod.node]
         gains: Costs = self._nodes.zeros()
         raised: dict[str, Mask] = {}
-        for other, _ in self.rules:
+        for other in self.strategies:
             if other.rank > strategy.rank or (costs := other.costs(pod)) is None:
                 continue
             if other is strategy:

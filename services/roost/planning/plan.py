@@ -1,21 +1,16 @@
 """Every move until the cluster is at rest, found by the same search that `decide` runs."""
 
-from collections import Counter
-
 from msgspec import field
-from msgspec.structs import replace
 
-from roost.domain.pods import PodHealth
+from roost.domain.blockers import BlockerView
+from roost.domain.moves import Hold
 from roost.domain.value import Value
 from roost.journal.state import State
-from roost.planning.forecast.bookings import STARTING
-from roost.planning.search import Choice, Search
-from roost.planning.trial import Trial
+from roost.planning.operations import new_id, rehearsing
+from roost.planning.rehearsal import Choice
+from roost.planning.search import moves_to_rest
 from roost.planning.unchecked import unchecked
 from roost.safety.clock import Clock
-
-_MOST_MOVES_OF_A_POD = 10
-"""Falling penalties already end a plan. This ends it even if a strategy is at fault."""
 
 
 class PlannedMove(Value, frozen=True, omit_defaults=False):
@@ -28,6 +23,8 @@ class PlannedMove(Value, frozen=True, omit_defaults=False):
     why: str
     confidence: float
     steered: bool
+    operation: str
+    """Moves that belong together share it. It means nothing outside this plan."""
 
 
 class HeldPod(Value, frozen=True):
@@ -38,6 +35,7 @@ class HeldPod(Value, frozen=True):
     node: str | None
     strategy: str
     workload: str
+    blocker: BlockerView | None
 
 
 class Plan(Value, frozen=True):
@@ -48,52 +46,28 @@ class Plan(Value, frozen=True):
 
 
 def plan(state: State, now: float) -> Plan:
-    book = state.book
-    steering = book.configuration.settings.steer or bool(book.executor and book.executor.steering)
-    moves: list[PlannedMove] = []
-    times_moved: Counter[str] = Counter()
-    with Trial(state.cluster) as trial:
-        search = Search(state, Clock(now), trial, steering)
-        at_rest = False
-        while not at_rest:
-            at_rest = True
-            for choice in search.choices():
-                at_rest = False
-                moves.append(_planned(choice))
-                land(choice, search, trial, now)
-                times_moved[choice.pod.uid] += 1
-                if choice.clean_up or times_moved[choice.pod.uid] >= _MOST_MOVES_OF_A_POD:
-                    search.spared.add(choice.pod.uid)
-    held = [
-        HeldPod(h.namespace, h.pod, h.reason, h.detail, h.node, h.strategy, h.workload)
-        for h in sorted(search.holds.values(), key=lambda hold: (hold.namespace, hold.pod))
-    ]
-    return Plan(moves, held, unchecked(state.cluster))
+    with rehearsing(state, Clock(now)) as rehearsal:
+        choices, holds = moves_to_rest(rehearsal)
+    held = sorted(map(_held, holds.values()), key=lambda each: (each.namespace, each.pod))
+    return Plan(list(map(_planned, choices)), held, unchecked(state.cluster))
 
 
-def land(choice: Choice, search: Search, trial: Trial, now: float) -> None:
-    """Go straight to the end of a move. The replacement keeps the old pod's name and UID."""
-    pod = choice.pod
-    if choice.clean_up and not pod.health.ready:
-        trial.set(pod.uid, None)
-        if not pod.finished:
-            search.busy.add(choice.workload)
-        return
-    node = next(iter(choice.forecast.landings), None)
-    health = PodHealth(started_after_s=0) if node else STARTING
-    trial.set(pod.uid, replace(pod, node=node, health=health, created=int(now)))
+def _held(hold: Hold) -> HeldPod:
+    why, view = (hold.reason, hold.detail), hold.blocker.view if hold.blocker else None
+    return HeldPod(hold.namespace, hold.pod, *why, hold.node, hold.strategy, hold.workload, view)
 
 
 def _planned(choice: Choice) -> PlannedMove:
-    pod, forecast = choice.pod, choice.forecast
+    (pod, workload, strategy, why), forecast = choice.wish, choice.forecast
     return PlannedMove(
         pod.namespace,
         pod.name,
         pod.node,
         choice.to,
-        choice.rule.strategy.name,
-        choice.workload,
-        choice.why,
+        strategy.name,
+        workload,
+        why,
         forecast.chance,
         forecast.steer,
+        new_id(pod.uid, pod.node, choice.to),
     )

@@ -2,26 +2,25 @@
 
 import heapq
 import math
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Callable
 from typing import NamedTuple
 
 from roost.domain import markers
+from roost.domain.blockers import Blocker, Cause
 from roost.domain.moves import Hold
+from roost.domain.operations import Operation, Origin
 from roost.domain.pods import Pod
-from roost.domain.reasons import Objection, Reason
-from roost.journal.state import Eviction, State
-from roost.planning.forecast.bookings import Bookings
-from roost.planning.forecast.landing import NOWHERE_BETTER, WAITING, Forecast, Forecaster
-from roost.planning.guard import Guard
-from roost.planning.limits import CycleLimits, Pacing
-from roost.planning.penalties import Penalties, Rule
+from roost.domain.reasons import Reason
+from roost.planning.operations import Conductor, new_id
+from roost.planning.rehearsal import Choice, Rehearsal, Wish
+from roost.planning.steps import evict
+from roost.planning.steps.base import Ids
 from roost.planning.strategies.base import Rank
-from roost.planning.trial import Trial
-from roost.safety.clock import Clock
-from roost.safety.owners import owners_of
-from roost.safety.protections import workload_key
-from roost.scheduling.scheduler import Scheduler
+from roost.safety.owners import workload_of
 
+_MOST_MOVES_OF_A_POD = 10
+"""Falling penalties already end a plan. This ends it even if a strategy is at fault."""
 _QOS_ORDER = {"BestEffort": 0, "Burstable": 1, "Guaranteed": 2}
 _LANDING_REASONS = (
     Reason.NO_ROOM,
@@ -31,20 +30,56 @@ _LANDING_REASONS = (
 )
 
 
-class Choice(NamedTuple):
-    pod: Pod
-    workload: str
-    rule: Rule
-    why: str
-    forecast: Forecast
+class Found(NamedTuple):
+    choices: list[Choice]
+    """In an order in which they can be carried out."""
+    holds: dict[str, Hold]
+    """By pod UID."""
 
-    @property
-    def clean_up(self) -> bool:
-        return self.rule.strategy.rank is Rank.CLEAN_UP
 
-    @property
-    def to(self) -> str | None:
-        return None if self.clean_up else next(iter(self.forecast.landings), None)
+def start_operations(rehearsal: Rehearsal, conductor: Conductor) -> dict[str, Hold]:
+    """As many as may be under way together."""
+
+    def start(choice: Choice) -> None:
+        wish = choice.wish
+        name = new_id(wish.pod.uid, f"{rehearsal.clock.now:.6f}")
+        operation = Operation(name, wish.why, Origin(wish.strategy.name), (evict.step_of(choice),))
+        conductor.start(operation, evict.begin(choice, Ids(name, name), rehearsal), rehearsal)
+
+    return _Search(rehearsal, start).sweep()
+
+
+def next_moves(rehearsal: Rehearsal) -> Found:
+    """The first move of each workload, each taken to land at once."""
+    choices: list[Choice] = []
+
+    def play(choice: Choice) -> None:
+        choices.append(choice)
+        evict.finish(choice, rehearsal)
+        rehearsal.busy.add(choice.wish.workload)
+
+    return Found(choices, _Search(rehearsal, play).sweep())
+
+
+def moves_to_rest(rehearsal: Rehearsal) -> Found:
+    """Every move until none is left, each taken to land at once."""
+    choices: list[Choice] = []
+    times_moved: Counter[str] = Counter()
+
+    def play(choice: Choice) -> None:
+        choices.append(choice)
+        evict.finish(choice, rehearsal)
+        uid = choice.wish.pod.uid
+        times_moved[uid] += 1
+        if choice.wish.strategy.cleans_up or times_moved[uid] >= _MOST_MOVES_OF_A_POD:
+            search.spared.add(uid)
+
+    search = _Search(rehearsal, play)
+    while True:
+        before, holds = len(choices), search.sweep()
+        if len(choices) == before:
+            return Found(choices, holds)
+        rehearsal.place_pending()
 
 
 class _Candidate(NamedTuple):
@@ -56,41 +91,23 @@ class _Candidate(NamedTuple):
     namespace: str
     name: str
     uid: str
-    rule: int
+    strategy: int
     why: str
     weighed: bool = False
     """`loss` comes from a forecast, and is no longer the best case."""
 
 
-class Search:
-    """The caller of `choices` makes each choice happen in the trial before it takes the next."""
-
-    def __init__(
-        self, state: State, clock: Clock, trial: Trial, steering: bool, pacing: Pacing | None = None
-    ) -> None:
-        self._cluster, self._book, self._clock = state.cluster, state.book, clock
-        self._pacing = pacing
-        self.penalties = Penalties(state, clock)
-        self.guard = Guard(state, clock)
-        self._limits = CycleLimits(state.book, clock)
-        scheduler = Scheduler(state.cluster, state.book.configuration.scheduler)
-        self.bookings = Bookings(state.cluster, scheduler, trial)
-        self._forecaster = Forecaster(state, clock, self.penalties, self.bookings, steering)
-        self._forecasts: dict[tuple[object, ...], Forecast | Objection] = {}
-        self.busy = {move.move.workload for move in state.book.open.values()}
-        """Workloads that have a move open."""
+class _Search:
+    def __init__(self, rehearsal: Rehearsal, play: Callable[[Choice], None]) -> None:
+        self._rehearsal, self._play = rehearsal, play
+        self._cluster, self._penalties = rehearsal.state.cluster, rehearsal.penalties
+        self._holds: dict[str, Hold] = {}
         self.spared: set[str] = set()
         """Pods, by UID, that are not to be named again."""
-        self.holds: dict[str, Hold] = {}
-        for _, move in sorted(state.book.open.items()):
-            self.bookings.book_open(move)
-            self.guard.promise(move.pod)
 
-    def choices(self) -> Iterator[Choice]:
-        """One pass over all misplaced pods. Those that stay are left in `holds`."""
-        self.holds = {}
-        self._forecasts.clear()
-        self.bookings.book_pending()
+    def sweep(self) -> dict[str, Hold]:
+        """One pass over all misplaced pods. Gives those that stay."""
+        self._holds = {}
         queues = self._queues()
         turns = [(0, queue[0], workload) for workload, queue in queues.items()]
         heapq.heapify(turns)
@@ -103,82 +120,57 @@ class Search:
             if choice is not None:
                 weighed = candidate._replace(loss=-choice.forecast.gain, weighed=True)
                 rivals = queue[:1] + [turn[1] for turn in turns[:1] if turn[0] == wave]
-                if candidate.weighed or choice.clean_up or weighed <= min(rivals, default=weighed):
+                urgent = candidate.weighed or choice.wish.strategy.cleans_up
+                if urgent or weighed <= min(rivals, default=weighed):
                     chosen.add(candidate.uid)
-                    self._spend(choice)
-                    yield choice
+                    self._holds.pop(candidate.uid, None)
+                    self._play(choice)
                     wave += 1
                 else:
                     heapq.heappush(queue, weighed)
             if queue:
                 heapq.heappush(turns, (wave, queue[0], workload))
+        return self._holds
 
     def _queues(self) -> dict[str, list[_Candidate]]:
         queues: dict[str, list[_Candidate]] = {}
-        unreal = self.spared | self.bookings.pending | self.bookings.replacements.keys()
-        for rule, (pod, gain, why) in self.penalties.misplaced():
+        bookings = self._rehearsal.bookings
+        unreal = self.spared | bookings.pending | bookings.replacements.keys()
+        for index, (pod, gain, why) in self._penalties.misplaced():
             if pod.uid not in unreal:
-                rank = self.penalties.rules[rule].strategy.rank
+                rank = self._penalties.strategies[index].rank
                 loss = -round(float(gain), 6)
                 names = pod.namespace, pod.name, pod.uid
-                queues.setdefault(workload_key(pod, owners_of(self._cluster, pod)), []).append(
-                    _Candidate(rank, loss, _standing(pod), *names, rule, why)
+                queues.setdefault(workload_of(self._cluster, pod), []).append(
+                    _Candidate(rank, loss, _standing(pod), *names, index, why)
                 )
         for queue in queues.values():
             heapq.heapify(queue)
         return queues
 
     def _consider(self, candidate: _Candidate, workload: str) -> Choice | None:
-        pod, rule = self._cluster.pods[candidate.uid], self.penalties.rules[candidate.rule]
-        if not rule.strategy.still_misplaced(pod):
+        pod = self._cluster.pods[candidate.uid]
+        strategy = self._penalties.strategies[candidate.strategy]
+        if not strategy.still_misplaced(pod):
             return None
-        verdict = self._objection(pod, workload, rule) or self._forecast(pod, candidate.rule)
-        if isinstance(verdict, Forecast):
-            return Choice(pod, workload, rule, candidate.why, verdict)
-        at_its_best = verdict is NOWHERE_BETTER and not (
-            rule.strategy.rank is Rank.HARD or rule.strategy.held_when_nowhere_is_better
+        wish = Wish(pod, workload, strategy, candidate.why)
+        verdict = self._rehearsal.weigh(wish)
+        if isinstance(verdict, Choice):
+            return verdict
+        at_its_best = verdict.cause is Cause.NOWHERE_BETTER and not (
+            strategy.rank is Rank.HARD or strategy.held_when_nowhere_is_better
         )
-        if pod.uid not in self.holds and not at_its_best:
-            self.holds[pod.uid] = self._hold(pod, workload, rule, candidate.why, verdict)
+        if pod.uid not in self._holds and not at_its_best:
+            self._holds[pod.uid] = self._hold(wish, verdict)
         return None
 
-    def _objection(self, pod: Pod, workload: str, rule: Rule) -> Objection | None:
-        unhealthy = rule.strategy.rank is Rank.CLEAN_UP and not pod.health.ready
-        return (
-            self.guard.lasting(pod, rule)
-            or (WAITING if workload in self.busy else None)
-            or self.guard.passing(pod, workload, unhealthy=unhealthy)
-            or self._limits.objection(pod, rule)
-            or (WAITING if self._pacing and not self._pacing.has_turn(pod) else None)
-        )
-
-    def _forecast(self, pod: Pod, rule_index: int) -> Forecast | Objection:
-        """Replicas on one node are alike, so one forecast serves them all."""
-        rule = self.penalties.rules[rule_index]
-        own = pod.uid if rule.strategy.reads_samples else None
-        key = (pod.shape.key, pod.node, pod.health.ready, rule_index, own)
-        if key not in self._forecasts:
-            self._forecasts[key] = self._forecaster.forecast(pod, rule)
-        return self._forecasts[key]
-
-    def _hold(self, pod: Pod, workload: str, rule: Rule, why: str, objection: Objection) -> Hold:
-        before = self._book.held.get(pod.uid)
+    def _hold(self, wish: Wish, blocker: Blocker) -> Hold:
+        before = self._rehearsal.state.book.held.get(wish.pod.uid)
+        unweighed = self._rehearsal.pacing and blocker.cause is Cause.BEHIND_MOVES
         # Its landing was not looked at this time, and what was last found says more than "waiting".
-        if self._pacing and objection is WAITING and before and before.reason in _LANDING_REASONS:
+        if unweighed and before and before.reason in _LANDING_REASONS:
             return before
-        return hold_of(pod, workload, rule, objection.reason, f"{why}, but {objection.detail}")
-
-    def _spend(self, choice: Choice) -> None:
-        pod, (strategy, profile) = choice.pod, choice.rule
-        self.holds.pop(pod.uid, None)
-        self._forecasts.clear()
-        self.guard.forget(choice.workload)
-        now = self._clock.now
-        eviction = Eviction(now, pod.namespace, pod.node, choice.to, strategy.name, profile.name)
-        self.penalties.note(eviction)
-        self._limits.spend(eviction)
-        if self._pacing:
-            self._pacing.take(pod)
+        return wish.held(blocker)
 
 
 def _standing(pod: Pod) -> tuple[float, int, bool]:
@@ -186,12 +178,3 @@ def _standing(pod: Pod) -> tuple[float, int, bool]:
     shape = pod.shape
     priority = -math.inf if shape.priority is None else shape.priority
     return priority, _QOS_ORDER.get(shape.qos, 1), markers.PREFER_NO_EVICTION in shape.annotations
-
-
-def hold_of(
-    pod: Pod, workload: str, rule: Rule, reason: Reason, detail: str, to: str | None = None
-) -> Hold:
-    strategy = rule.strategy.name
-    return Hold(
-        pod.uid, pod.namespace, pod.name, pod.node, workload, strategy, str(reason), detail, to
-    )

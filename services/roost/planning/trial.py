@@ -4,33 +4,38 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Self
 
+from roost.domain.facts import Fact, kind_of
 from roost.domain.pods import Pod
 from roost.scheduling.cluster import Cluster
 
 
 class Trial:
-    """On exit, every pod is as it was on entry."""
+    """On exit, every fact is as it was on entry. A node that comes or goes renumbers the rows."""
 
     def __init__(self, cluster: Cluster) -> None:
         self._cluster = cluster
-        self._originals: dict[str, Pod | None] = {}
+        self._originals: dict[tuple[str, str], Fact | None] = {}
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        for uid, pod in self._originals.items():
-            self._write(uid, pod)
+        for (kind, key), fact in self._originals.items():
+            self._write(kind, key, fact)
 
-    def set(self, uid: str, pod: Pod | None) -> None:
-        self._originals.setdefault(uid, self._cluster.pods.get(uid))
-        self._write(uid, pod)
+    def put(self, fact: Fact) -> None:
+        self.set(kind_of(fact), fact.key, fact)
 
-    def _write(self, uid: str, pod: Pod | None) -> None:
-        if pod is None:
-            self._cluster.remove("Pod", uid)
+    def set(self, kind: str, key: str, fact: Fact | None) -> None:
+        """None removes it."""
+        self._originals.setdefault((kind, key), self._cluster.get(kind, key))
+        self._write(kind, key, fact)
+
+    def _write(self, kind: str, key: str, fact: Fact | None) -> None:
+        if fact is None:
+            self._cluster.remove(kind, key)
         else:
-            self._cluster.put(pod)
+            self._cluster.put(fact)
 
 
 @contextmanager
@@ -38,5 +43,5 @@ def supposing(cluster: Cluster, pods: Mapping[str, Pod | None]) -> Iterator[None
     """These pods, by UID, are changed or with None gone while the block runs."""
     with Trial(cluster) as trial:
         for uid, pod in pods.items():
-            trial.set(uid, pod)
+            trial.set("Pod", uid, pod)
         yield

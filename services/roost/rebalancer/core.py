@@ -11,7 +11,7 @@ from collections.abc import Iterable, Sequence
 from msgspec.structs import replace
 
 from roost.bus.ports import Undecodable
-from roost.domain.commands import Command, CommandMessage, Evict, Resync
+from roost.domain.commands import Command, CommandMessage, Resync
 from roost.domain.events import (
     MESSAGE_VERSION,
     Deleted,
@@ -23,7 +23,7 @@ from roost.domain.events import (
     WatcherStatus,
 )
 from roost.domain.facts import REQUIRED_KINDS, kind_of
-from roost.domain.moves import MoveState
+from roost.domain.operations import StepState
 from roost.journal.entries import (
     Change,
     Configured,
@@ -34,13 +34,16 @@ from roost.journal.entries import (
     Paused,
     Resumed,
     Retired,
+    Round,
 )
 from roost.journal.evolve import evolve
 from roost.journal.state import State
 from roost.planning.decide import decide
+from roost.planning.triggers import News
 from roost.rebalancer.freshness import NEVER, ApiClock, Backlog
 from roost.rebalancer.intake import Intake, WatcherEvent
 from roost.rebalancer.progress import Progress
+from roost.safety.mode import unknown_to
 
 MAX_BEHIND_S = 5
 SILENCE_S = 20
@@ -71,6 +74,7 @@ class Core:
         """The watcher's last heartbeat was sent no earlier than this."""
         self._last_at, self._last_seq = last_at, last_seq
         self._intake = Intake(state, unread)
+        self._news = News(state)
         self._backlog = Backlog()
         self._clock = ApiClock()
         self._entries: list[Entry] = []
@@ -175,24 +179,24 @@ class Core:
         at = self.time(now)
         decision = decide(self.state, at, fleet_slots)
         self._review_at = decision.review_at
-        return None if decision.round.empty else Entry(at, decision.round)
+        round_ = self._news.attach(decision.round, at, decision.review_at)
+        return None if round_.empty else Entry(at, round_)
 
     def accept(self, entry: Entry, now: float) -> None:
-        """The round is stored, and with it the commands of the moves that it opened."""
-        before = set(self.state.book.open)
+        """The round is stored, and with it its commands."""
+        assert isinstance(entry.change, Round)
         self._record([entry.change], entry.at)
         self._drain()
-        self._sent.update(dict.fromkeys(self.state.book.open.keys() - before, now))
+        self._sent.update((command.move, now) for command in entry.change.commands)
 
     def commands(self, now: float) -> list[CommandMessage]:
         """A Resync that is due, and each command that has gone too long without an outcome."""
-        open_moves = self.state.book.open
-        self._sent = {move: sent for move, sent in self._sent.items() if move in open_moves}
+        out = {o.command.move: o.command for o in self.state.book.operations.values() if o.command}
+        self._sent = {name: sent for name, sent in self._sent.items() if name in out}
         due: list[Command] = []
-        for move in sorted(open_moves):
-            command = open_moves[move].move.command
-            if now - self._sent.get(move, NEVER) >= RESEND_S and self._may_send(command, now):
-                self._sent[move] = now
+        for name, command in sorted(out.items()):
+            if now - self._sent.get(name, NEVER) >= RESEND_S and self._may_send(command, now):
+                self._sent[name] = now
                 due.append(command)
         if not self._intake.missing:
             self._patience_s, self._resync_due = FIRST_PATIENCE_S, NEVER
@@ -208,7 +212,7 @@ class Core:
         for message in messages:
             if self._may_send(message.command, now):
                 kept.append(message)
-            elif isinstance(message.command, Evict):
+            elif not isinstance(message.command, Resync):
                 self._sent.pop(message.command.move, None)
         return kept
 
@@ -216,18 +220,16 @@ class Core:
         return CommandMessage(MESSAGE_VERSION, self.progress.uid or "", command)
 
     def _may_send(self, command: Command, now: float) -> bool:
-        if not isinstance(command, Evict):
+        if isinstance(command, Resync):
             return self._intake.needs_list and self._stale(now) is None
         book = self.state.book
-        move = book.open.get(command.move)
+        sender = book.sender_of(command.move)
         return (
-            move is not None
-            and move.state is MoveState.PLANNED
-            and move.outcome is None
+            sender is not None
+            and sender.outcome is None
             and self.time(now) < command.expires_at
-            and book.paused is None
-            and book.configuration.settings.apply
-            and not book.configuration.policy.dry_run
+            and (book.idle is None or sender.state is StepState.UNDOING)
+            and unknown_to(book.executor, type(command)) is None
             and self.waiting(now) is None
         )
 
@@ -286,7 +288,8 @@ class Core:
             if (event.evicted_at or 0) > at + _CLOCK_SLACK_S:
                 # It would count against the rate until that date.
                 event = replace(event, evicted_at=None)
-            news = event.move not in book.open or book.open[event.move].outcome != event
+            sender = book.sender_of(event.move)
+            news = sender is None or sender.outcome != event
         if news:
             self._record([event], at)
 
@@ -311,8 +314,9 @@ class Core:
         for change in changes:
             self._last_at = max(self._last_at, at)
             entry = Entry(self._last_at, change)
-            evolve(self.state, entry)
             self._last_seq += 1
+            self._news.note(self._last_seq, entry)
+            evolve(self.state, entry)
             self._entries.append(entry)
             self._review_at = NEVER
 

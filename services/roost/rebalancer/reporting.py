@@ -43,11 +43,9 @@ def status_of(core: Core, held: dict[str, int], lag: int, now: float) -> Status:
 
 
 def _mode(book: Book) -> Mode:
-    if _pause(book) is not None:
-        return Mode.PAUSED
-    configuration = book.configuration
-    hub_applies = configuration.settings.apply and not configuration.policy.dry_run
-    return Mode.APPLY if hub_applies and book.executor and book.executor.apply else Mode.DRY_RUN
+    if (idle := book.idle) is None:
+        return Mode.APPLY
+    return Mode.PAUSED if idle.reason is Reason.PAUSED else Mode.DRY_RUN
 
 
 def _pause(book: Book) -> str | None:

@@ -1,33 +1,37 @@
-"""Finding a pod's owners and siblings in a cluster."""
+"""Finding a pod's owners in a cluster."""
 
-from roost.domain.facts import Namespace
+from collections.abc import Sequence
+
+from roost.domain.controllers import TEMPLATE_HASH_LABEL
 from roost.domain.owners import Owner
 from roost.domain.pods import Pod
-from roost.safety.protections import Workload
 from roost.scheduling.cluster import Cluster
 
-_MAX_DEPTH = 4  # Owner references can form a loop.
+MAX_OWNERS = 4  # Owner references can form a loop.
 
 
 def owners_of(cluster: Cluster, pod: Pod) -> list[Owner]:
+    """Its controller, that one's controller and so on, as far as they could be read."""
     owners: list[Owner] = []
     reference = pod.shape.controller
-    while reference and len(owners) < _MAX_DEPTH and (owner := cluster.owner(reference.uid)):
+    while reference and len(owners) < MAX_OWNERS and (owner := cluster.owner(reference.uid)):
         owners.append(owner)
         reference = owner.controller
     return owners
 
 
-def workload_of(cluster: Cluster, pod: Pod) -> Workload:
-    controller = pod.shape.controller
-    return Workload(
-        pod,
-        owners_of(cluster, pod),
-        cluster.replicas(controller.uid) if controller else [pod],
-        cluster.of(Namespace).get(pod.namespace),
-    )
+def workload_of(cluster: Cluster, pod: Pod) -> str:
+    return workload_key(pod, owners_of(cluster, pod))
 
 
-def owner_specs(cluster: Cluster, pod: Pod) -> tuple[tuple[int, str], ...]:
-    """Changes when a rollout, a scale change or a deletion overtakes a move."""
-    return tuple((o.desired, o.revision) for o in owners_of(cluster, pod) if not o.deleting)
+def workload_key(pod: Pod, owners: Sequence[Owner]) -> str:
+    """`namespace/Kind/name` of the top owner, whether or not that one could be read."""
+    top = pod.shape.controller
+    if top is None:
+        return f"{pod.namespace}/Pod/{pod.name}"
+    for owner in owners:
+        top = owner.controller or top
+    suffix = f"-{pod.shape.labels.get(TEMPLATE_HASH_LABEL)}"
+    if not owners and top.kind == "ReplicaSet" and top.name.endswith(suffix):
+        return f"{pod.namespace}/Deployment/{top.name.removesuffix(suffix)}"
+    return f"{pod.namespace}/{top.kind}/{top.name}"

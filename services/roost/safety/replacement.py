@@ -1,12 +1,13 @@
-"""What each kind of controller does when one of its pods is evicted."""
+"""When a replacement is created, and whether a quota has room for it."""
 
 from msgspec.structs import replace
 
+from roost.domain.blockers import Blocker, Cause
+from roost.domain.controllers import controller_of
 from roost.domain.facts import PriorityClass, ResourceQuota
 from roost.domain.owners import Job
 from roost.domain.pods import Pod, PodShape
 from roost.domain.quantities import Resources
-from roost.domain.reasons import Objection, Reason
 from roost.domain.selectors import Requirement
 from roost.scheduling.cluster import Cluster
 
@@ -14,7 +15,7 @@ from roost.scheduling.cluster import Cluster
 def overlaps(cluster: Cluster, pod: Pod) -> bool:
     """Whether the replacement is created while the old pod is still terminating."""
     controller = pod.shape.controller
-    if controller is None or controller.kind in ("StatefulSet", "DaemonSet"):
+    if controller is None or not controller_of(controller).overlaps:
         return False
     owner = cluster.owner(controller.uid)
     return not (isinstance(owner, Job) and owner.replaces_after_end)
@@ -25,7 +26,7 @@ def as_replaced(cluster: Cluster, pod: Pod) -> Pod | None:
     return replace(pod, deleted=pod.deleted or pod.created) if overlaps(cluster, pod) else None
 
 
-def quota_objection(cluster: Cluster, pod: Pod, promised: Resources) -> Objection | None:
+def quota_blocker(cluster: Cluster, pod: Pod, promised: Resources) -> Blocker | None:
     """`promised` is what the namespace's open moves may still need."""
     quotas = cluster.in_namespace(ResourceQuota, pod.namespace)
     if not quotas:
@@ -38,9 +39,7 @@ def quota_objection(cluster: Cluster, pod: Pod, promised: Resources) -> Objectio
             continue
         for name, room in sorted(quota.room.items()):
             if needs.get(name) and copies * (needs[name] + promised.get(name, 0)) > room:
-                return Objection(
-                    Reason.QUOTA, f"ResourceQuota {quota.name} has no {name} for a replacement"
-                )
+                return Cause.QUOTA_FULL.of("ResourceQuota", quota.name, name)
     return None
 
 

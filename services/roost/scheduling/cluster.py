@@ -12,6 +12,7 @@ from typing import TypeVar, cast
 import numpy as np
 from msgspec.structs import replace
 
+from roost.domain.controllers import CONTROLLERS
 from roost.domain.facts import (
     KINDS,
     Fact,
@@ -23,7 +24,7 @@ from roost.domain.facts import (
     VolumeAttachment,
     kind_of,
 )
-from roost.domain.owners import OWNER_GROUPS, Owner
+from roost.domain.owners import Owner
 from roost.domain.pods import Pod, PodHealth, PodShape, PodTerm, shared
 from roost.domain.selectors import Labels, Selector, selects
 from roost.scheduling.arrays import Ints
@@ -126,7 +127,7 @@ class Cluster:
             yield from (facts[key] for key in sorted(facts))
 
     def owner(self, uid: str) -> Owner | None:
-        for kind in OWNER_GROUPS:
+        for kind in CONTROLLERS:
             if found := self._facts[kind].get(uid):
                 return cast("Owner", found)
         return None

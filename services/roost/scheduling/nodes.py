@@ -128,6 +128,9 @@ class NodeTable:
             key, lambda: frozen(np.fromiter(map(test, self.facts), np.bool_, self.size))
         )
 
+    def ready(self) -> Mask:
+        return self.where("ready", lambda node: node.ready)
+
     def column(self, key: Hashable, value: Callable[[Node], int]) -> Ints:
         """A number for each node, cached under `key` until any node changes."""
         return self._columns.get(

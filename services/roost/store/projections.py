@@ -112,6 +112,7 @@ def _hold(hold: Hold) -> Row:
         "reason": name(hold.reason),
         "detail": text(hold.detail),
         "to_node": maybe_name(hold.to),
+        "blocker": hold.blocker and msgspec.json.encode(hold.blocker).decode(),
     }
 
 
@@ -137,6 +138,7 @@ def _move(move: Move, seq: int) -> Row:
         "outcome_seq": None,
         "changed_seq": seq,
         "move": msgspec.json.encode(move).decode(),
+        "operation": name(move.operation) or None,
     }
 
 

@@ -36,6 +36,7 @@ class MoveView(msgspec.Struct, frozen=True):
     opened_at: datetime
     evicted_at: datetime | None
     ended_at: datetime | None
+    operation: str
 
 
 class MoveFilter(NamedTuple):
@@ -192,4 +193,5 @@ def _view(row: Row[Any]) -> MoveView:
         opened_at=moment(row.opened_at),
         evicted_at=None if row.evicted_at is None else moment(row.evicted_at),
         ended_at=None if row.ended_at is None else moment(row.ended_at),
+        operation=row.operation or row.id,
     )

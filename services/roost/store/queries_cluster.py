@@ -7,6 +7,7 @@ import msgspec
 from sqlalchemy import ColumnElement, Row, func, select, tuple_
 from sqlalchemy.ext.asyncio import AsyncConnection
 
+from roost.domain.blockers import Blocker, BlockerView
 from roost.store.database import Database
 from roost.store.history import read_extent
 from roost.store.queries import moment
@@ -36,6 +37,7 @@ class HoldView(msgspec.Struct, frozen=True):
     reason: str
     detail: str
     to: str | None
+    blocker: BlockerView | None
 
 
 class Held(NamedTuple):
@@ -150,4 +152,5 @@ def _hold_view(row: Row[Any]) -> HoldView:
         reason=row.reason,
         detail=row.detail,
         to=row.to_node,
+        blocker=msgspec.json.decode(row.blocker, type=Blocker).view if row.blocker else None,
     )

@@ -114,6 +114,8 @@ moves = Table(
     Column("changed_seq", BigInteger, nullable=False),
     # JSON of `roost.domain.moves.Move`.
     Column("move", Text, nullable=False),
+    # Null for a move of release 0.1.0, which is its own operation.
+    Column("operation", Text),
     Index("moves_by_time", "cluster", "opened_at"),
     Index("moves_by_change", "cluster", "changed_seq"),
     Index("moves_by_state", "state"),
@@ -132,6 +134,8 @@ holds = Table(
     Column("reason", Text, nullable=False),
     Column("detail", Text, nullable=False),
     Column("to_node", Text),
+    # JSON of `roost.domain.blockers.Blocker`.
+    Column("blocker", Text),
 )
 
 # One row for each minute in which the counts changed. They hold until the next row.

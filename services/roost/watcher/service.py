@@ -33,6 +33,7 @@ _ONLY_EXPLAINS = "NodePool"
 """No decision rests on it, so trouble with it must not stop the hub."""
 _BEHIND = "the bus is slower than the cluster's changes"
 _MOMENT_S = 0.05
+_KNOWS = (Resync.__name__,)
 
 log = structlog.get_logger()
 
@@ -126,7 +127,7 @@ class _Watcher:
                 self._readiness.waiting("watcher", f"{kind}: {problems[kind]}")
             else:
                 self._readiness.ok("watcher")
-            await self._outlet.send([WatcherStatus(self._version, problems)])
+            await self._outlet.send([WatcherStatus(self._version, problems, _KNOWS)])
             with contextlib.suppress(TimeoutError):
                 async with asyncio.timeout(self._pace.heartbeat_s):
                     await self._health_changed.wait()
@@ -146,7 +147,7 @@ class _Watcher:
 
     def _nothing_listed(self) -> WatcherStatus:
         kinds = [f.resource.kind for f in self._followers if f.resource.kind != _ONLY_EXPLAINS]
-        return WatcherStatus(self._version, dict.fromkeys(kinds, LISTING))
+        return WatcherStatus(self._version, dict.fromkeys(kinds, LISTING), _KNOWS)
 
     async def _probe(self) -> None:
         """Notices a silent server sooner than the watches do, and keeps its version and clock."""

@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import msgspec
 
+from roost.domain.controllers import CONTROLLERS
 from roost.domain.errors import InputError
 from roost.domain.markers import KEPT_ANNOTATIONS
-from roost.domain.owners import OWNER_GROUPS
 from roost.domain.pods import OwnerRef
 from roost.domain.quantities import Resources, parse_quantity, to_amount
 from roost.domain.selectors import NodeTerm, Requirement, Selector, Taint, equality_selector
@@ -109,7 +109,8 @@ class Metadata(Part, frozen=True):
         return (self._owner(first) if first else None), others
 
     def _owner(self, ref: OwnerReference) -> OwnerRef:
-        group = group_of(ref.api_version) if ref.api_version else OWNER_GROUPS.get(ref.kind, "")
+        usual = CONTROLLERS[ref.kind].group if ref.kind in CONTROLLERS else ""
+        group = group_of(ref.api_version) if ref.api_version else usual
         uid = ref.uid or _made_up_uid(ref.kind, self.home, ref.name)
         return OwnerRef(intern(ref.kind), ref.name, uid, intern(group))
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from roost.domain.facts import OPTIONAL_KINDS, Fact
+from roost.domain.facts import REQUIRED_KINDS, Fact
 from roost.kube.decode import nodes, owners, rules, samples, storage
 from roost.kube.decode.meta import Manifest, group_of
 from roost.kube.decode.pod_manifest import PodManifest
@@ -40,7 +40,7 @@ class Resource:
     @property
     def optional(self) -> bool:
         """A cluster need not have it."""
-        return self.kind in OPTIONAL_KINDS
+        return self.kind not in REQUIRED_KINDS
 
     @property
     def path(self) -> str:

@@ -8,7 +8,6 @@ from msgspec.structs import replace
 
 from roost.domain.pods import Pod, PodHealth, PodShape
 from roost.domain.quantities import PODS
-from roost.journal.state import OpenMove
 from roost.planning.trial import Trial
 from roost.safety.replacement import as_replaced
 from roost.scheduling.arrays import Mask
@@ -38,14 +37,13 @@ class Bookings:
         self.overwhelmed = False
         """So many pods wait for the scheduler that no landing can be foreseen."""
 
-    def book_open(self, move: OpenMove) -> None:
-        replacement = self._cluster.pods.get(move.replacement or "")
-        if replacement is None or replacement.node is None:
-            self.book(move.pod, move.move.landings, replacement)
-
     def book(self, old: Pod, landings: Sequence[str], replacement: Pod | None = None) -> None:
         if (current := self._cluster.pods.get(old.uid)) is not None:
-            self._trial.set(old.uid, as_replaced(self._cluster, current))
+            self._trial.set("Pod", old.uid, as_replaced(self._cluster, current))
+        self.reserve(old, landings, replacement)
+
+    def reserve(self, old: Pod, landings: Sequence[str], replacement: Pod | None = None) -> None:
+        """Hold the replacement's room, and leave the old pod as it is."""
         if landings:
             new = replacement or replace(old, uid=f"{old.uid}/replacement", deleted=None)
             self.replacements[new.uid] = self._place(new, landings)
@@ -75,7 +73,7 @@ class Bookings:
 
     def _place(self, pod: Pod, landings: Sequence[str]) -> Pod:
         placed = replace(pod, node=landings[0], health=STARTING, nominated_node=None, gates=())
-        self._trial.set(pod.uid, placed)
+        self._trial.put(placed)
         rows = self._cluster.nodes.rows
         if 1 < len(landings) <= MAX_LANDINGS:
             self._rivals.append(_Rival(pod.shape, [rows[n] for n in landings[1:] if n in rows]))

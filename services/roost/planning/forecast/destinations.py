@@ -2,13 +2,13 @@
 
 from functools import cached_property
 
+from roost.domain.blockers import Blocker, Cause
 from roost.domain.durations import format_duration
 from roost.domain.facts import Node
-from roost.domain.reasons import Objection, Reason
 from roost.domain.selectors import Selector
 from roost.journal.state import State
 from roost.safety.clock import Clock
-from roost.safety.protections import unfit_destination
+from roost.safety.destination import unfit
 from roost.scheduling.arrays import Mask
 
 
@@ -20,17 +20,14 @@ class Destinations:
     def welcoming(self, selector: Selector) -> Mask:
         return self._fit_and_settled & self._selected(selector)
 
-    def objection(self, row: int, selector: Selector) -> Objection | None:
+    def blocker(self, row: int, selector: Selector) -> Blocker | None:
         node = self._nodes.facts[row]
-        if unfit := unfit_destination(node):
-            return unfit
+        if flaw := unfit(node):
+            return flaw
         if not self._selected(selector)[row]:
-            return Objection(Reason.POLICY, f"the policy's nodeSelector leaves out {node.name}")
+            return Cause.NODE_LEFT_OUT.of("Node", node.name)
         if not self._settled(node):
-            wait = format_duration(self._settle_s)
-            return Objection(
-                Reason.SETTLING, f"{node.name} has not yet been Ready and schedulable for {wait}"
-            )
+            return Cause.SETTLING.of("Node", node.name, format_duration(self._settle_s))
         return None
 
     def _selected(self, selector: Selector) -> Mask:
@@ -38,7 +35,7 @@ class Destinations:
 
     @cached_property
     def _fit_and_settled(self) -> Mask:
-        mask = self._nodes.where("fit", lambda node: unfit_destination(node) is None).copy()
+        mask = self._nodes.where("fit", lambda node: unfit(node) is None).copy()
         mask[[row for row, node in enumerate(self._nodes.facts) if not self._settled(node)]] = False
         return mask
 

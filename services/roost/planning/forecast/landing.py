@@ -4,26 +4,25 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+from msgspec.structs import replace
 
 from roost.domain import markers
+from roost.domain.blockers import Blocker, Cause, Proviso
 from roost.domain.pods import Pod
-from roost.domain.quantities import PODS
-from roost.domain.reasons import Objection, Reason
+from roost.domain.reasons import Reason
 from roost.journal.state import State
 from roost.planning.forecast.bookings import MAX_LANDINGS, Bookings
 from roost.planning.forecast.destinations import Destinations
-from roost.planning.penalties import Judgement, Penalties, Rule
-from roost.planning.strategies.base import Rank
+from roost.planning.penalties import Judgement, Penalties
+from roost.planning.strategies.base import Strategy
 from roost.planning.trial import supposing
 from roost.safety.clock import Clock
+from roost.safety.destination import refused
 from roost.safety.replacement import as_replaced
 from roost.scheduling.arrays import Ints, Mask
 from roost.scheduling.placement import Placement
 from roost.scheduling.scheduler import Scheduler
 
-WAITING = Objection(Reason.WAITING, "it waits its turn behind other moves")
-NOWHERE_BETTER = Objection(Reason.NO_ROOM, "no other node would be better")
-_BEHIND_PENDING = Objection(Reason.WAITING, "a Pending pod may take its place first")
 _ROUNDING = 1e-9
 
 
@@ -41,27 +40,27 @@ class Forecast(NamedTuple):
 
 class Forecaster:
     def __init__(
-        self, state: State, clock: Clock, penalties: Penalties, bookings: Bookings, steering: bool
+        self, state: State, clock: Clock, penalties: Penalties, bookings: Bookings
     ) -> None:
         configuration = state.book.configuration
         self._cluster, self._nodes = state.cluster, state.cluster.nodes
         self._settings = configuration.settings
         self._scheduler = Scheduler(state.cluster, configuration.scheduler)
         self._destinations = Destinations(state, clock)
-        self._penalties, self._bookings, self._steering = penalties, bookings, steering
+        self._penalties, self._bookings, self._steering = penalties, bookings, state.book.steers
         self._found_room: set[str] = set()
 
-    def forecast(self, pod: Pod, rule: Rule) -> Forecast | Objection:
-        if rule.strategy.rank is Rank.CLEAN_UP and not pod.health.ready:
+    def forecast(self, pod: Pod, strategy: Strategy) -> Forecast | Blocker:
+        if strategy.cleans_up and not pod.health.ready:
             return Forecast()
         if why := self._scheduler.unpredictable(pod.shape):
-            return Objection(Reason.UNPREDICTABLE, why)
+            return Cause.UNMODELLED(why)
         if self._bookings.overwhelmed:
-            return Objection(Reason.UNPREDICTABLE, "too many Pending pods are being placed")
-        if rule.strategy.rank is Rank.CLEAN_UP:
+            return Cause.MANY_PENDING()
+        if strategy.cleans_up:
             return self._somewhere(pod)
-        verdict = self._somewhere_better(pod, rule)
-        if isinstance(verdict, Objection) and self._may_stay_pending(pod, rule):
+        verdict = self._somewhere_better(pod, strategy)
+        if isinstance(verdict, Blocker) and self._may_stay_pending(pod, strategy):
             return Forecast(gain=1)
         return verdict
 
@@ -75,27 +74,27 @@ class Forecaster:
                 placements.append(self._scheduler.place(pod.shape, like=like))
         return placements
 
-    def _somewhere(self, pod: Pod) -> Forecast | Objection:
+    def _somewhere(self, pod: Pod) -> Forecast | Blocker:
         placements = self._placements(pod)
         first, last = placements[0], placements[-1]
         if not last.fits.any():
-            return Objection(Reason.NO_ROOM, "its replacement would fit no node")
+            return Cause.FITS_NOWHERE()
         if not first.fits.any() and self._could_preempt(pod):
-            return Objection(Reason.NO_ROOM, "its replacement could preempt another pod")
+            return Cause.WOULD_PREEMPT()
         placement = first if first.fits.any() else last
         return Forecast(self._names(placement.winners), placement=placement, good=placement.fits)
 
-    def _somewhere_better(self, pod: Pod, rule: Rule) -> Forecast | Objection:
+    def _somewhere_better(self, pod: Pod, strategy: Strategy) -> Forecast | Blocker:
         with supposing(self._cluster, {pod.uid: None}):
-            judgement = self._penalties.judge(pod, rule.strategy)
+            judgement = self._penalties.judge(pod, strategy)
         if not judgement.better.any():
-            return NOWHERE_BETTER
+            return Cause.NOWHERE_BETTER()
         # Most held pods are held for want of room, which shows without scoring anything.
         found_room = pod.shape.key in self._found_room
         if not found_room and not (judgement.better & self._scheduler.could_fit(pod.shape)).any():
             row = self._best(judgement, judgement.better)
-            return self._no_room(row, self._scheduler.could_not_fit(pod.shape, row))
-        selector = rule.profile.evictor.destinations
+            return refused(self._nodes.facts[row], self._scheduler.could_not_fit(pod.shape, row))
+        selector = strategy.profile.evictor.destinations
         good = judgement.good & self._destinations.welcoming(selector)
         placements = self._placements(pod)
         forecast = self._unaided(placements, good)
@@ -103,10 +102,10 @@ class Forecaster:
             forecast = self._steered(placements, good)
         if forecast is None:
             self._found_room.discard(pod.shape.key)
-            return self._why_unsure(placements, judgement, good, rule)
+            return self._why_unsure(placements, judgement, good, strategy)
         self._found_room.add(pod.shape.key)
         if self._is_contested(pod, forecast, good):
-            return WAITING if self._bookings.replacements else _BEHIND_PENDING
+            return Cause.BEHIND_MOVES() if self._bookings.replacements else Cause.BEHIND_PENDING()
         gain = judgement.gains[self._nodes.rows[forecast.landings[0]]]
         return forecast._replace(gain=round(float(gain), 6), placement=placements[0], good=good)
 
@@ -149,63 +148,49 @@ class Forecaster:
             return self._unaided(self._placements(pod), harmless) is None
 
     def _why_unsure(
-        self, placements: Sequence[Placement], judgement: Judgement, good: Mask, rule: Rule
-    ) -> Objection:
+        self, placements: Sequence[Placement], judgement: Judgement, good: Mask, strategy: Strategy
+    ) -> Blocker:
         first, last = placements[0], placements[-1]
         first_is_sure = self._is_sure(first.chance(good))
-        reason, detail = self._why_not(last if first_is_sure else first, judgement, good, rule)
-        if reason in (Reason.NO_ROOM, Reason.NOT_BETTER):
+        blocker = self._why_not(last if first_is_sure else first, judgement, good, strategy)
+        if blocker.reason in (Reason.NO_ROOM, Reason.NOT_BETTER):
             if first_is_sure:
-                detail += " if the old pod exits at once"
-            elif last is not first and self._is_sure(last.chance(good)):
-                detail += " while the old pod is terminating"
-        return Objection(reason, detail)
+                return replace(blocker, proviso=Proviso.GONE)
+            if last is not first and self._is_sure(last.chance(good)):
+                return replace(blocker, proviso=Proviso.TERMINATING)
+        return blocker
 
     def _why_not(
-        self, placement: Placement, judgement: Judgement, good: Mask, rule: Rule
-    ) -> Objection:
+        self, placement: Placement, judgement: Judgement, good: Mask, strategy: Strategy
+    ) -> Blocker:
         names, reachable = self._nodes.names, judgement.better & placement.fits
         if not reachable.any():
             row = self._best(judgement, judgement.better)
-            return self._no_room(row, placement.refused_by(row))
+            return refused(self._nodes.facts[row], placement.refused_by(row))
         if placement.sampled and (placement.winners & good).any():
             target = names[self._best(judgement, placement.winners & good)]
-            return Objection(
-                Reason.NEEDS_STEERING,
-                f"the scheduler scores only a sample of the nodes and may miss {target}",
-            )
+            return Cause.UNSAMPLED.of("Node", target)
         bad_winners = placement.winners & ~good
         flawed = bad_winners & judgement.better if (good & placement.fits).any() else reachable
         if flawed.any():
-            return self._flaw(self._best(judgement, flawed), judgement, rule)
+            return self._flaw(self._best(judgement, flawed), judgement, strategy)
         target = names[self._best(judgement, good & placement.fits)]
         verb = "might" if (placement.winners & good).any() else "would"
-        return Objection(
-            Reason.NOT_BETTER,
-            f"the scheduler {verb} pass over {target} for a node that is no better",
-        )
+        return Cause.OUTSCORED.of("Node", target, verb)
 
-    def _flaw(self, row: int, judgement: Judgement, rule: Rule) -> Objection:
-        if objection := self._destinations.objection(row, rule.profile.evictor.destinations):
-            return objection
+    def _flaw(self, row: int, judgement: Judgement, strategy: Strategy) -> Blocker:
+        if blocker := self._destinations.blocker(row, strategy.profile.evictor.destinations):
+            return blocker
         raised = next(name for name, rows in judgement.raised.items() if rows[row])
-        return Objection(
-            Reason.NOT_BETTER, f"a move to {self._nodes.names[row]} would go against {raised}"
-        )
+        return Cause.CLASH.of("Node", self._nodes.names[row], raised)
 
     def _best(self, judgement: Judgement, among: Mask) -> int:
         return int(np.where(among, judgement.gains, -np.inf).argmax())
 
-    def _no_room(self, row: int, refusals: dict[str, str]) -> Objection:
-        node, reasons = self._nodes.facts[row], "; ".join(refusals.values())
-        if PODS not in node.allocatable:
-            reasons = "its status.allocatable gives no number of pods"
-        return Objection(Reason.NO_ROOM, f"{node.name} cannot take it: {reasons}")
-
-    def _may_stay_pending(self, pod: Pod, rule: Rule) -> bool:
+    def _may_stay_pending(self, pod: Pod, strategy: Strategy) -> bool:
         return (
             self._settings.allow_pending
-            and rule.strategy.compels(pod)
+            and strategy.compels(pod)
             and not any(placement.fits.any() for placement in self._placements(pod))
             and not self._could_preempt(pod)
         )

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from roost.domain.pods import Pod
 from roost.domain.selectors import selects
-from roost.policy.model import BaseRule
+from roost.policy.model import BaseRule, Profile
 from roost.safety.clock import Clock
 from roost.scheduling.arrays import Mask
 from roost.scheduling.cluster import Cluster
@@ -40,6 +40,7 @@ class Context:
     """Nodes that a move has lately left or reached, or is about to: their samples are stale."""
     reached: set[tuple[str, str]]
     """The strategy and the destination of each of those moves."""
+    profile: Profile
 
 
 class Misplaced(NamedTuple):
@@ -65,7 +66,11 @@ class Strategy(ABC):
         self.name = rule.name
         self.scope = rule.scope
         self.context = context
-        self.cluster = context.cluster
+        self.cluster, self.profile = context.cluster, context.profile
+
+    @property
+    def cleans_up(self) -> bool:
+        return self.rank is Rank.CLEAN_UP
 
     def covers(self, pod: Pod) -> bool:
         return self.scope.has_namespace(pod.namespace) and selects(

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from roost.domain.controllers import controller_of
 from roost.domain.facts import NodeUsage, PodUsage, QueryResult
 from roost.domain.pods import Pod
 from roost.domain.quantities import CPU, MEMORY, PODS, Resources
@@ -18,9 +19,7 @@ _WHOLE_NODE = 10_000
 
 def can_relocate(pod: Pod) -> bool:
     """Every node has pods that are tied to it, and naming them would only be noise."""
-    controller = pod.shape.controller
-    tied = pod.shape.mirror or (controller is not None and controller.kind == "DaemonSet")
-    return pod.active and not tied
+    return pod.active and not (pod.shape.mirror or controller_of(pod.shape.controller).tied_to_node)
 
 
 class Requests:

@@ -18,7 +18,7 @@ def checks(attempt: Attempt) -> Iterator[Check]:
     pods = attempt.plus_nominees(nodes.requested(PODS), lambda _: 1)
     yield Check(pods < nodes.allocatable(PODS), "Too many pods")
     for resource, amount in sorted(attempt.shape.requests.items()):
-        if amount > 0 and not _ignored(attempt.profile, resource):
+        if amount > 0 and not is_ignored(attempt.profile, resource):
             used = attempt.plus_nominees(nodes.requested(resource), partial(_request, resource))
             yield Check(nodes.allocatable(resource) - used >= amount, f"Insufficient {resource}")
 
@@ -52,7 +52,7 @@ def _request(resource: str, shape: PodShape) -> int:
     return shape.requests.get(resource, 0)
 
 
-def _ignored(profile: Profile, resource: str) -> bool:
+def is_ignored(profile: Profile, resource: str) -> bool:
     extended = "/" in resource and "kubernetes.io/" not in resource
     return extended and (
         resource in profile.ignored_resources

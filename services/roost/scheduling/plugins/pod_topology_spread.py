@@ -7,8 +7,8 @@ from functools import partial
 import numpy as np
 from msgspec.structs import replace
 
+from roost.domain.controllers import controller_of
 from roost.domain.facts import Service
-from roost.domain.owners import is_builtin
 from roost.domain.pods import PodShape, SpreadConstraint
 from roost.domain.selectors import HOSTNAME, ZONE, Selector, equality_selector, selects
 from roost.scheduling.arrays import Ints, Mask
@@ -19,7 +19,6 @@ _SYSTEM_DEFAULTS = (
     SpreadConstraint(HOSTNAME, 3, hard=False),
     SpreadConstraint(ZONE, 5, hard=False),
 )
-_SPREAD_CONTROLLERS = ("ReplicaSet", "StatefulSet", "ReplicationController")
 _PER_POD_LABELS = (
     "apps.kubernetes.io/pod-index",
     "controller-revision-hash",
@@ -78,7 +77,7 @@ def default_selector(cluster: Cluster, shape: PodShape) -> Selector:
     """What the pod's Services and its controller all select."""
     selector = [r for service in cluster.selecting(Service, shape) for r in service.selector or ()]
     ref = shape.controller
-    if ref and ref.kind in _SPREAD_CONTROLLERS and is_builtin(ref):
+    if ref and (controller := controller_of(ref)).known and controller.spread_by_default:
         if owner := cluster.owner(ref.uid):
             selector += owner.selector or ()
         elif ref.kind not in cluster.listed:

@@ -27,6 +27,8 @@ class Plugin(NamedTuple):
     score: Callable[[Attempt, Mask], Ints | None] | None = None
     """0 to 100 for the nodes in the mask, which is never empty; None when it is skipped."""
     scores_terminating_pods: bool = False
+    reads_pods: bool = False
+    """Its refusal could be lifted by moving other pods."""
     reads_other_nodes: bool = False
     """Its verdict on one node depends on the pods of others."""
 
@@ -35,21 +37,30 @@ PLUGINS = {
     "NodeUnschedulable": Plugin(node_unschedulable.checks),
     "TaintToleration": Plugin(taint_toleration.checks, taint_toleration.score),
     "NodeAffinity": Plugin(node_affinity.checks, node_affinity.score),
-    "NodePorts": Plugin(node_ports.checks),
+    "NodePorts": Plugin(node_ports.checks, reads_pods=True),
     "NodeResourcesFit": Plugin(
-        node_resources_fit.checks, node_resources_fit.score, scores_terminating_pods=True
+        node_resources_fit.checks,
+        node_resources_fit.score,
+        scores_terminating_pods=True,
+        reads_pods=True,
     ),
-    "VolumeRestrictions": Plugin(volume_restrictions.checks, reads_other_nodes=True),
-    "NodeVolumeLimits": Plugin(node_volume_limits.checks),
+    "VolumeRestrictions": Plugin(
+        volume_restrictions.checks, reads_pods=True, reads_other_nodes=True
+    ),
+    "NodeVolumeLimits": Plugin(node_volume_limits.checks, reads_pods=True),
     "VolumeBinding": Plugin(volume_binding.checks),
     "VolumeZone": Plugin(volume_zone.checks),
     "PodTopologySpread": Plugin(
-        pod_topology_spread.checks, pod_topology_spread.score, reads_other_nodes=True
+        pod_topology_spread.checks,
+        pod_topology_spread.score,
+        reads_pods=True,
+        reads_other_nodes=True,
     ),
     "InterPodAffinity": Plugin(
         inter_pod_affinity.checks,
         inter_pod_affinity.score,
         scores_terminating_pods=True,
+        reads_pods=True,
         reads_other_nodes=True,
     ),
     "NodeResourcesBalancedAllocation": Plugin(

@@ -1,22 +1,19 @@
 """How open moves go on and end. Where pod facts and an outcome disagree, the facts win."""
 
-from collections.abc import Iterator
-
 from msgspec.structs import replace
 
 from roost.domain import markers
-from roost.domain.events import Result
-from roost.domain.facts import Node
+from roost.domain.controllers import controller_of
+from roost.domain.events import Outcome, Result
 from roost.domain.moves import MoveState
 from roost.domain.pods import Pod
-from roost.journal.bookkeeping import DAY_S, UNDO_WINDOW_S
-from roost.journal.entries import Transition, Undone
+from roost.journal.entries import Transition
 from roost.journal.state import OpenMove, State
+from roost.planning.aftermath import DAY_S, owner_specs
 from roost.planning.penalties import Penalties
 from roost.planning.trial import supposing
 from roost.safety.clock import Clock
-from roost.safety.owners import owner_specs
-from roost.safety.protections import is_leaving
+from roost.scheduling.cluster import Cluster
 
 STUCK_AFTER_S = 600
 LATE_MARGIN_S = 30
@@ -29,24 +26,25 @@ _ENDS = {
 }
 
 
-def transitions(state: State, clock: Clock) -> Iterator[Transition]:
-    for _, move in sorted(state.book.open.items()):
-        step = _planned if move.state is MoveState.PLANNED else _evicted
-        if transition := step(move, state, clock):
-            yield transition
+def replacement_of(move: OpenMove, cluster: Cluster) -> Pod | None:
+    any_name = not controller_of(move.pod.shape.controller).same_name
+    arrivals = (cluster.pods[uid] for uid in move.arrivals)
+    return next((pod for pod in arrivals if any_name or pod.name == move.pod.name), None)
 
 
-def undone(state: State, clock: Clock) -> Iterator[Undone]:
-    nodes = state.cluster.of(Node)
-    for workload, landing in sorted(state.book.landings.items()):
-        node = nodes.get(landing.node)
-        if clock.now < landing.at + UNDO_WINDOW_S and (node is None or is_leaving(node)):
-            yield Undone(workload, landing.node)
+def transition_of(
+    move: OpenMove, outcome: Outcome | None, state: State, clock: Clock
+) -> Transition | None:
+    if move.state is MoveState.PLANNED:
+        return _planned(move, outcome, state, clock)
+    return _evicted(move, state, clock)
 
 
-def _planned(move: OpenMove, state: State, clock: Clock) -> Transition | None:
+def _planned(
+    move: OpenMove, outcome: Outcome | None, state: State, clock: Clock
+) -> Transition | None:
     """While its command could still be carried out, only an outcome may end a move."""
-    move_id, outcome = move.move.id, move.outcome
+    move_id = move.move.id
     pod = state.cluster.pods.get(move.pod.uid)
     going = pod is None or pod.terminating
     if outcome is None or outcome.result is Result.UNKNOWN:
@@ -68,7 +66,7 @@ def _evicted(move: OpenMove, state: State, clock: Clock) -> Transition | None:
     old = cluster.pods.get(move.pod.uid)
     if move.move.command.unhealthy and old is None:
         return Transition(move_id, MoveState.LANDED, "the pod is gone")
-    new = cluster.pods.get(move.replacement or "")
+    new = replacement_of(move, cluster)
     node, name = (new.node, new.name) if new else (None, None)
     overtaken = owner_specs(cluster, move.pod) != move.owner_specs
     end: tuple[MoveState, str] | None = None
@@ -100,7 +98,7 @@ def _is_good(move: OpenMove, new: Pod, state: State, clock: Clock) -> bool:
     with supposing(state.cluster, {new.uid: None}):
         return any(
             penalties.judge(before, strategy).good[row]
-            for strategy, _ in penalties.rules
+            for strategy in penalties.strategies
             if strategy.name == command.strategy
         )
 

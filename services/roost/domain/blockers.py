@@ -1,0 +1,226 @@
+"""What holds a pod, as a value. The table of causes has each one's meaning and its sentence."""
+
+from enum import StrEnum
+from typing import Self
+
+from roost.domain.reasons import Reason
+from roost.domain.value import Value
+
+
+class Remedy(StrEnum):
+    """What has to change for a blocker to clear."""
+
+    TIME = "time"
+    MOVES = "moves"
+    """Open moves end, or Pending pods are placed."""
+    POD = "pod"
+    WORKLOAD = "workload"
+    BUDGET = "pdb"
+    QUOTA = "quota"
+    NODE = "node"
+    ROOM = "room"
+    """Other pods leave or move."""
+    POLICY = "policy"
+    MODE = "mode"
+
+
+_PASSES, _LASTS = True, False
+
+
+class Cause(StrEnum):
+    """The values are journalled. In a sentence, `{it}` is the object and `{0}` the first term."""
+
+    reason: Reason
+    remedy: Remedy
+    passes: bool
+    """It can clear with nobody's help."""
+    sentence: str
+
+    def __new__(cls, value: str, reason: Reason, remedy: Remedy, passes: bool, says: str) -> Self:
+        cause = str.__new__(cls, value)
+        cause._value_ = value
+        cause.reason, cause.remedy, cause.passes, cause.sentence = reason, remedy, passes, says
+        return cause
+
+    def of(self, kind: str, name: str, *terms: object) -> "Blocker":
+        return Blocker(self.reason, self, kind, name, tuple(map(str, terms)))
+
+    def __call__(self, *terms: object) -> "Blocker":
+        """A blocker that concerns no object but the pod."""
+        return self.of("", "", *terms)
+
+    # fmt: off
+    # The pod itself.
+    STATIC_POD = ("static-pod", Reason.MIRROR_POD, Remedy.POD, _LASTS,
+        "it is a static pod, which only its kubelet manages")
+    OWN_POD = ("own-pod", Reason.OWN_POD, Remedy.POD, _LASTS, "it is one of roost's own pods")
+    CRITICAL = ("critical", Reason.SYSTEM_CRITICAL, Remedy.POLICY, _LASTS,
+        "it has a system-critical priority")
+    BARE = ("bare", Reason.NO_CONTROLLER, Remedy.POD, _LASTS,
+        "it has no controller, so nothing would recreate it")
+    UNCONTROLLED = ("uncontrolled", Reason.NO_CONTROLLER, Remedy.POD, _LASTS,
+        "no owner is marked `controller: true`, so nothing would recreate it")
+    DAEMON = ("daemon", Reason.DAEMON_SET, Remedy.POLICY, _LASTS, "{it} ties it to its node")
+    UNKNOWN_CONTROLLER = ("unknown-controller", Reason.UNKNOWN_CONTROLLER, Remedy.POD, _LASTS,
+        "roost does not know how {it} replaces a pod")
+    OWNER_MISSING = ("owner-missing", Reason.UNKNOWN_CONTROLLER, Remedy.WORKLOAD, _PASSES,
+        "{it} was not found")
+    RUNNING_JOB = ("running-job", Reason.RUNNING_JOB, Remedy.POD, _PASSES,
+        "an eviction would lose {it}'s work and spend its backoffLimit")
+    RESIZED = ("resized", Reason.RESIZED, Remedy.WORKLOAD, _LASTS,
+        "it was resized in place, and a replacement would not be")
+    OPTED_OUT = ("opted-out", Reason.OPTED_OUT, Remedy.WORKLOAD, _LASTS,
+        "{it} has the annotation {0}: {1}")
+    OPTED_OUT_FOR_NOW = ("opted-out-for-now", Reason.OPTED_OUT, Remedy.TIME, _PASSES,
+        "{it} has the annotation {0}: {1}")
+
+    # The policy.
+    LOCAL_STORAGE = ("local-storage", Reason.LOCAL_STORAGE, Remedy.POLICY, _LASTS,
+        "it would lose its emptyDir or hostPath data; "
+        "disable the PodsWithLocalStorage protection to move it")
+    NAMESPACE_LEFT_OUT = ("namespace-left-out", Reason.POLICY, Remedy.POLICY, _LASTS,
+        "namespaceLabelSelector leaves out its namespace")
+    POD_LEFT_OUT = ("pod-left-out", Reason.POLICY, Remedy.POLICY, _LASTS,
+        "the evictor's labelSelector leaves it out")
+    NODE_LEFT_OUT = ("node-left-out", Reason.POLICY, Remedy.POLICY, _LASTS,
+        "the policy's nodeSelector leaves out {name}")
+    PREFERS_NO_EVICTION = ("prefers-no-eviction", Reason.POLICY, Remedy.POLICY, _LASTS,
+        "it prefers no eviction, and noEvictionPolicy is Mandatory")
+    PROTECTED = ("protected", Reason.POLICY, Remedy.POLICY, _LASTS, "the policy protects {0}")
+    NO_PRIORITY_CLASS = ("no-priority-class", Reason.POLICY, Remedy.POLICY, _LASTS,
+        "priorityThreshold names {name}, which is no PriorityClass")
+    HIGH_PRIORITY = ("high-priority", Reason.POLICY, Remedy.POLICY, _LASTS,
+        "its priority is not below the priorityThreshold of {0}")
+    FEW_REPLICAS = ("few-replicas", Reason.POLICY, Remedy.WORKLOAD, _LASTS,
+        "its controller has fewer than minReplicas ({0}) pods")
+    YOUNG = ("young", Reason.POLICY, Remedy.TIME, _PASSES, "it is younger than minPodAge ({0})")
+    CYCLE_SPENT = ("cycle-spent", Reason.LIMIT, Remedy.TIME, _PASSES, "{0} allows {1} in {2}")
+
+    # Its workload.
+    NAMES_NODE = ("names-node", Reason.NAMES_NODE, Remedy.WORKLOAD, _LASTS,
+        "the template of {it} names its node")
+    ROLLING_OUT = ("rolling-out", Reason.ROLLOUT, Remedy.WORKLOAD, _PASSES,
+        "{it} is rolling out a change")
+    OUTDATED = ("outdated", Reason.ROLLOUT, Remedy.WORKLOAD, _PASSES,
+        "it is of an outdated revision of {it}")
+    DELETING = ("deleting", Reason.SCALING, Remedy.WORKLOAD, _PASSES, "{it} is being deleted")
+    SCALING = ("scaling", Reason.SCALING, Remedy.WORKLOAD, _PASSES,
+        "{it} has {0} replicas and wants {1}")
+    REPLICA_UNREADY = ("replica-unready", Reason.UNREADY, Remedy.WORKLOAD, _PASSES,
+        "replica {name} is not Ready")
+    REPLICA_CUT_OFF = ("replica-cut-off", Reason.UNREADY, Remedy.NODE, _PASSES,
+        "replica {0} is on {name}, which is not Ready")
+    REPLICA_NEW = ("replica-new", Reason.UNREADY, Remedy.TIME, _PASSES,
+        "replica {name} has not yet been Ready for minReadySeconds ({0})")
+    QUOTA_FULL = ("quota-full", Reason.QUOTA, Remedy.QUOTA, _PASSES,
+        "{it} has no {0} for a replacement")
+    BUDGET_SPENT = ("pdb-spent", Reason.BUDGET, Remedy.BUDGET, _PASSES,
+        "{it} allows no disruption now")
+    BUDGET_LAGS = ("pdb-lags", Reason.BUDGET, Remedy.BUDGET, _PASSES,
+        "{it} has fewer Ready pods than it says")
+    BUDGETS_OVERLAP = ("pdbs-overlap", Reason.OVERLAPPING_BUDGETS, Remedy.BUDGET, _LASTS,
+        "PodDisruptionBudgets {0} select it, and Kubernetes evicts no such pod")
+    WINDOW_CLOSED = ("window-closed", Reason.WINDOW, Remedy.TIME, _PASSES,
+        "{it} allows moves only {0}")
+    WINDOW_UNREADABLE = ("window-unreadable", Reason.WINDOW, Remedy.WORKLOAD, _LASTS,
+        "the window of {it} cannot be read: {0}")
+    BACKING_OFF = ("backing-off", Reason.BACK_OFF, Remedy.TIME, _PASSES, "{0}")
+    """After a refusal, the blocker has that refusal's reason."""
+    BEHIND_MOVES = ("behind-moves", Reason.WAITING, Remedy.MOVES, _PASSES,
+        "it waits its turn behind other moves")
+    BEHIND_PENDING = ("behind-pending", Reason.WAITING, Remedy.MOVES, _PASSES,
+        "a Pending pod may take its place first")
+    OVERTAKEN = ("overtaken", Reason.POLICY, Remedy.POLICY, _LASTS,
+        "the pod or the strategy of this step is gone")
+
+    # The landing.
+    NOWHERE_BETTER = ("nowhere-better", Reason.NO_ROOM, Remedy.NODE, _PASSES,
+        "no other node would be better")
+    FITS_NOWHERE = ("fits-nowhere", Reason.NO_ROOM, Remedy.ROOM, _PASSES,
+        "its replacement would fit no node")
+    WOULD_PREEMPT = ("would-preempt", Reason.NO_ROOM, Remedy.ROOM, _PASSES,
+        "its replacement could preempt another pod")
+    NODE_FULL = ("node-full", Reason.NO_ROOM, Remedy.ROOM, _PASSES, "{name} cannot take it: {0}")
+    NODE_REFUSES = ("node-refuses", Reason.NO_ROOM, Remedy.NODE, _PASSES,
+        "{name} cannot take it: {0}")
+    OUTSCORED = ("outscored", Reason.NOT_BETTER, Remedy.ROOM, _PASSES,
+        "the scheduler {0} pass over {name} for a node that is no better")
+    CLASH = ("clash", Reason.NOT_BETTER, Remedy.ROOM, _PASSES,
+        "a move to {name} would go against {0}")
+    UNSAMPLED = ("unsampled", Reason.NEEDS_STEERING, Remedy.MODE, _LASTS,
+        "the scheduler scores only a sample of the nodes and may miss {name}")
+    NEVER_STEERED = ("never-steered", Reason.NEEDS_STEERING, Remedy.POD, _LASTS,
+        "pods in {name} are never steered")
+    WEBHOOK_DOWN = ("webhook-down", Reason.NEEDS_STEERING, Remedy.MODE, _PASSES,
+        "the steering webhook cannot be reached")
+    SETTLING = ("settling", Reason.SETTLING, Remedy.TIME, _PASSES,
+        "{name} has not yet been Ready and schedulable for {0}")
+    NODE_UNFIT = ("node-unfit", Reason.NODE_UNFIT, Remedy.NODE, _PASSES, "{name} {0}")
+    UNMODELLED = ("unmodelled", Reason.UNPREDICTABLE, Remedy.POD, _LASTS, "{0}")
+    MANY_PENDING = ("many-pending", Reason.UNPREDICTABLE, Remedy.MOVES, _PASSES,
+        "too many Pending pods are being placed")
+
+    # The cluster.
+    BRAKE = ("brake", Reason.BRAKE, Remedy.NODE, _PASSES,
+        "more than {0} of the nodes are not Ready")
+    BREAKER = ("breaker", Reason.BREAKER, Remedy.TIME, _PASSES,
+        "moves of {0} failed in a row; `roost resume` goes on")
+    PAUSED_AT_HUB = ("paused-at-hub", Reason.PAUSED, Remedy.MODE, _LASTS, "{0} paused roost{1}")
+    PAUSED_IN_CLUSTER = ("paused-in-cluster", Reason.PAUSED, Remedy.MODE, _LASTS,
+        "the in-cluster switch is set: {0}")
+    PREDICTIVE = ("predictive", Reason.DRY_RUN, Remedy.POLICY, _LASTS,
+        "the policy's mode is Predictive")
+    NOT_APPLYING = ("not-applying", Reason.DRY_RUN, Remedy.MODE, _LASTS,
+        "the {0} runs without --apply")
+    NO_EXECUTOR = ("no-executor", Reason.DRY_RUN, Remedy.MODE, _PASSES, "no executor is running")
+    OLD_EXECUTOR = ("old-executor", Reason.OLD_EXECUTOR, Remedy.MODE, _LASTS,
+        "the executor is too old to know the command {0}")
+    # fmt: on
+
+
+class Proviso(StrEnum):
+    """A landing is forecast both ways, and a blocker may hold in only one."""
+
+    GONE = "if the old pod exits at once"
+    TERMINATING = "while the old pod is terminating"
+
+
+_TITLES = {"": "the pod", "Cluster": "the cluster", "Namespace": "namespace {name}"}
+
+
+class Blocker(Value, frozen=True):
+    reason: Reason
+    cause: Cause
+    kind: str = ""
+    name: str = ""
+    """With `kind`, the object in the way. Both are empty where it is the pod itself."""
+    terms: tuple[str, ...] = ()
+    proviso: Proviso | None = None
+
+    @property
+    def detail(self) -> str:
+        it = _TITLES.get(self.kind, "{kind} {name}").format(kind=self.kind, name=self.name)
+        said = self.cause.sentence.format(*self.terms, it=it, name=self.name)
+        return f"{said} {self.proviso}" if self.proviso else said
+
+    @property
+    def idles(self) -> bool:
+        """It is about the cluster's mode, and so holds a pod that would otherwise move."""
+        reasons = Reason.DRY_RUN, Reason.PAUSED, Reason.OLD_EXECUTOR
+        return self.reason in reasons and self.cause is not Cause.BACKING_OFF
+
+    @property
+    def view(self) -> "BlockerView":
+        cause, kind, name = self.cause, self.kind or None, self.name or None
+        return BlockerView(self.reason.value, cause.value, kind, name, cause.passes, cause.remedy)
+
+
+class BlockerView(Value, frozen=True):
+    """`kind` and `name` are the object in the way, and null where that is the pod itself."""
+
+    reason: str
+    cause: str
+    kind: str | None
+    name: str | None
+    clears_by_itself: bool
+    cleared_by: Remedy

@@ -1,0 +1,61 @@
+"""An operation: steps that belong together, planned whole, and ended done or undone."""
+
+from enum import StrEnum
+
+from roost.domain.events import Tagged
+from roost.domain.value import Value
+
+
+class EvictPod(Tagged, frozen=True):
+    """Evict a pod, so that its replacement lands where the strategy wants it."""
+
+    namespace: str
+    pod: str
+    pod_uid: str
+    to: str | None
+    strategy: str
+    profile: str
+    why: str
+
+
+Step = EvictPod
+
+
+class Subject(StrEnum):
+    DESTINATION = "destination"
+    SOURCE = "source"
+    POD = "pod"
+    WORKLOAD = "workload"
+    BUDGET = "pdb"
+    POLICY = "policy"
+    MODE = "mode"
+    CLUSTER = "cluster"
+
+
+class Mention(Value, frozen=True):
+    """A journal entry, and what it meant for one operation."""
+
+    seq: int
+    at: float
+    about: Subject
+    what: str
+
+
+class Origin(Value, frozen=True):
+    strategy: str
+    trigger: tuple[Mention, ...] | None = None
+    """The entries that set it off, the decisive one last. Empty if only time had passed, and
+    None where that was not recorded."""
+
+
+class Operation(Value, frozen=True):
+    id: str
+    goal: str
+    origin: Origin
+    steps: tuple[Step, ...]
+
+
+class StepState(StrEnum):
+    BEGUN = "begun"
+    DONE = "done"
+    UNDOING = "undoing"

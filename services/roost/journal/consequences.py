@@ -1,0 +1,54 @@
+"""What a round leaves behind for later ones: spent limits, back-offs and the breaker."""
+
+from roost.domain.blockers import Remedy
+from roost.domain.value import Value
+
+OwnerSpecs = tuple[tuple[int, str], ...]
+"""Each owner's size and revision, which a rollout, a scale change or a deletion alters."""
+
+
+class Eviction(Value, frozen=True):
+    """An eviction that was made or is about to be, and that counts against limits."""
+
+    at: float
+    namespace: str
+    node: str | None
+    to_node: str | None
+    strategy: str
+    profile: str
+
+
+class BackOff(Value, frozen=True):
+    until: float
+    count: int
+    reason: str
+    detail: str
+    lifted_by: Remedy | None = None
+    """A change to a budget of the workload's namespace, or to the executor's mode, ends it."""
+
+
+class Landing(Value, frozen=True):
+    node: str
+    at: float
+
+
+class Breaker(Value, frozen=True):
+    failed: tuple[str, ...] = ()
+    """The workloads that have missed or stuck since the last good landing."""
+    opened_at: float | None = None
+
+    @property
+    def open(self) -> bool:
+        return self.opened_at is not None
+
+
+class Consequences(Value, frozen=True):
+    """Changes to the book's fields of these names. In a mapping, None removes the key."""
+
+    evictions: dict[str, Eviction | None] = {}
+    failures: dict[str, BackOff | None] = {}
+    refusals: dict[str, BackOff | None] = {}
+    landings: dict[str, Landing | None] = {}
+    breaker: Breaker | None = None
+    owner_specs: dict[str, OwnerSpecs] = {}
+    """For each move that the round opened."""

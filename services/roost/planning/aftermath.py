@@ -1,0 +1,157 @@
+"""Works out a round's consequences, which it records: spent limits, back-offs and the breaker."""
+
+from collections.abc import Iterator, Mapping
+from typing import TypeVar
+
+from msgspec.structs import replace
+
+from roost.domain.blockers import Remedy
+from roost.domain.events import CLOCK_ERROR_S, Outcome
+from roost.domain.facts import Node
+from roost.domain.moves import MoveState
+from roost.domain.pods import Pod
+from roost.domain.reasons import Reason
+from roost.journal.consequences import (
+    BackOff,
+    Breaker,
+    Consequences,
+    Eviction,
+    Landing,
+    OwnerSpecs,
+)
+from roost.journal.entries import Round, Transition, Undone
+from roost.journal.state import OpenMove, State
+from roost.safety.clock import Clock
+from roost.safety.destination import is_leaving
+from roost.safety.owners import owners_of
+from roost.scheduling.cluster import Cluster
+
+DAY_S = 86400
+FIRST_BACK_OFF_S = 300
+FIRST_RETRY_S = 5
+LONGEST_RETRY_S = 600
+BREAKER_WORKLOADS = 3
+UNDO_WINDOW_S = 3600
+"""An autoscaler that removes a destination within this time has undone the move."""
+SAMPLE_LAG_S = 300
+"""How long usage samples take to show a move."""
+
+_LIFTED_BY: dict[str, Remedy] = {
+    **dict.fromkeys((Reason.BUDGET, Reason.OVERLAPPING_BUDGETS), Remedy.BUDGET),
+    **dict.fromkeys((Reason.DRY_RUN, Reason.PAUSED, Reason.WINDOW), Remedy.MODE),
+}
+_V = TypeVar("_V")
+
+
+def undone(state: State, clock: Clock) -> Iterator[Undone]:
+    nodes = state.cluster.of(Node)
+    for workload, landing in sorted(state.book.landings.items()):
+        node = nodes.get(landing.node)
+        if clock.now < landing.at + UNDO_WINDOW_S and (node is None or is_leaving(node)):
+            yield Undone(workload, landing.node)
+
+
+def owner_specs(cluster: Cluster, pod: Pod) -> OwnerSpecs:
+    return tuple((o.desired, o.revision) for o in owners_of(cluster, pod) if not o.deleting)
+
+
+def consequences_of(round_: Round, state: State, now: float) -> Consequences:
+    book, after = state.book, _After(state, now)
+    for transition in round_.transitions:
+        after.advance(transition)
+    for each in round_.undone:
+        after.landings.pop(each.workload, None)
+        after.fail(each.workload, f"an autoscaler removed {each.node} after a move there")
+    specs = {}
+    for move in round_.opened:
+        c = move.command
+        specs[move.id] = owner_specs(state.cluster, state.cluster.pods[c.pod_uid])
+        eviction = Eviction(now, c.namespace, c.from_node, c.to_node, c.strategy, c.profile)
+        after.evictions[move.id] = eviction
+    after.forget()
+    return Consequences(
+        _changes(book.evictions, after.evictions),
+        _changes(book.failures, after.failures),
+        _changes(book.refusals, after.refusals),
+        _changes(book.landings, after.landings),
+        None if after.breaker == book.breaker else after.breaker,
+        specs,
+    )
+
+
+def _changes(before: Mapping[str, _V], after: Mapping[str, _V]) -> dict[str, _V | None]:
+    keys = sorted(before.keys() | after.keys())
+    return {key: after.get(key) for key in keys if after.get(key) != before.get(key)}
+
+
+class _After:
+    """Copies of the book's fields, as the round leaves them."""
+
+    def __init__(self, state: State, now: float) -> None:
+        self._book, self._now = (book := state.book), now
+        self._open = set(book.open)
+        self.evictions, self.landings = dict(book.evictions), dict(book.landings)
+        self.failures, self.refusals = dict(book.failures), dict(book.refusals)
+        self.breaker = book.breaker
+
+    def advance(self, step: Transition) -> None:
+        move, sender = self._book.open[step.move], self._book.sender_of(step.move)
+        outcome = sender.outcome if sender else None
+        workload, detail = move.move.workload, f"its last move ended {step.state}: {step.detail}"
+        if step.state is MoveState.EVICTED:
+            if outcome is None or outcome.evicted_at is None:
+                latest = self._now + CLOCK_ERROR_S
+                self.evictions[step.move] = replace(self.evictions[step.move], at=latest)
+            self.refusals.pop(workload, None)
+            return
+        self._open.remove(step.move)
+        if move.state is MoveState.PLANNED:
+            del self.evictions[step.move]
+            self._retry_later(workload, outcome, detail)
+        elif step.state is MoveState.LANDED:
+            self._land(move, step.node)
+        elif step.state is not MoveState.SUPERSEDED:
+            self.fail(workload, detail)
+            failed = tuple(dict.fromkeys((*self.breaker.failed, workload)))[-BREAKER_WORKLOADS:]
+            self.breaker = Breaker(failed, self._now if len(failed) == BREAKER_WORKLOADS else None)
+
+    def fail(self, workload: str, detail: str) -> None:
+        count = _times(self.failures, workload)
+        wait = min(FIRST_BACK_OFF_S * 2 ** min(count, 16), DAY_S)
+        self.failures[workload] = BackOff(self._now + wait, count + 1, "back-off", detail)
+
+    def forget(self) -> None:
+        book, now = self._book, self._now
+        rates = [book.configuration.settings.rate, book.executor and book.executor.rate]
+        memory_s = max(book.cycle_s, SAMPLE_LAG_S, *(rate.per_s for rate in rates if rate))
+        self.evictions = {
+            m: e for m, e in self.evictions.items() if m in self._open or e.at + memory_s > now
+        }
+        self.failures = {w: b for w, b in self.failures.items() if b.until + DAY_S > now}
+        self.refusals = {w: b for w, b in self.refusals.items() if b.until + LONGEST_RETRY_S > now}
+        self.landings = {w: x for w, x in self.landings.items() if x.at + UNDO_WINDOW_S > now}
+
+    def _land(self, move: OpenMove, node: str | None) -> None:
+        workload, opened_at = move.move.workload, self.breaker.opened_at
+        if move.move.command.unhealthy:
+            # Nothing replaces a finished pod, so its removal cannot start a loop.
+            if not move.pod.finished:
+                self.fail(workload, "an unready pod of this workload was lately cleaned up")
+            return
+        if node is not None:
+            self.landings[workload] = Landing(node, self._now)
+        # A move that was already under way when the breaker opened is not its trial.
+        if opened_at is None or move.move.opened_at > opened_at:
+            self.breaker = Breaker()
+
+    def _retry_later(self, workload: str, outcome: Outcome | None, detail: str) -> None:
+        count, now = _times(self.refusals, workload), self._now
+        until = now + min(FIRST_RETRY_S * 2 ** min(count, 16), LONGEST_RETRY_S)
+        if outcome is not None and outcome.retry_at is not None:
+            until = max(now + 1, min(outcome.retry_at, now + DAY_S))
+        reason = str(outcome.reason if outcome and outcome.reason else Reason.BACK_OFF)
+        self.refusals[workload] = BackOff(until, count + 1, reason, detail, _LIFTED_BY.get(reason))
+
+
+def _times(back_offs: Mapping[str, BackOff], workload: str) -> int:
+    return back_offs[workload].count if workload in back_offs else 0

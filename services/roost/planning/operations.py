@@ -1,0 +1,125 @@
+"""The life of an operation: one step at a time, each checked again, and undone in reverse."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from hashlib import blake2b
+
+from roost.domain.moves import Hold, Move
+from roost.domain.operations import Operation, StepState
+from roost.journal.entries import Ended, StepChange, Transition
+from roost.journal.state import OpenOperation, State
+from roost.planning.limits import Pacing
+from roost.planning.rehearsal import Rehearsal
+from roost.planning.steps.base import Begun, Blocked, Ids
+from roost.planning.steps.registry import KINDS
+from roost.planning.trial import Trial
+from roost.safety.clock import Clock
+from roost.safety.mode import unknown_to
+
+PATIENCE_S = 600
+"""How long an operation waits between two steps for a blocker that can clear by itself."""
+
+
+def new_id(*seeds: object) -> str:
+    return blake2b(" ".join(map(str, seeds)).encode(), digest_size=8).hexdigest()
+
+
+@contextmanager
+def rehearsing(state: State, clock: Clock, pacing: Pacing | None = None) -> Iterator[Rehearsal]:
+    """The cluster as it will be once all that is under way has been placed."""
+    with Trial(state.cluster) as trial:
+        rehearsal = Rehearsal(state, clock, trial, pacing)
+        for _, operation in sorted(state.book.operations.items()):
+            if operation.state is StepState.BEGUN:
+                KINDS[type(operation.operation.steps[operation.step])].resume(operation, rehearsal)
+        rehearsal.place_pending()
+        yield rehearsal
+
+
+@dataclass
+class Conductor:
+    """Gathers what one round does to operations."""
+
+    state: State
+    clock: Clock
+    started: list[Operation] = field(default_factory=list)
+    steps: list[StepChange] = field(default_factory=list)
+    ended: list[Ended] = field(default_factory=list)
+    opened: list[Move] = field(default_factory=list)
+    transitions: list[Transition] = field(default_factory=list)
+    holds: dict[str, Hold] = field(default_factory=dict)
+
+    def review(self) -> None:
+        """Note how each command that is out has fared."""
+        for name, current in sorted(self.state.book.operations.items()):
+            if current.state is StepState.DONE:
+                continue
+            operation, index = current.operation, current.step
+            review = KINDS[type(operation.steps[index])].review(current, self.state, self.clock)
+            if review.transition:
+                self.transitions.append(review.transition)
+            if current.state is StepState.UNDOING:
+                if review.done or review.failure:  # An undo that failed is tried again.
+                    self._undo(operation, index - review.done, current.failure)
+            elif review.failure:
+                self._undo(operation, index, review.failure)
+            elif review.done and index + 1 < len(operation.steps):
+                self.steps.append(StepChange(name, index, StepState.DONE))
+            elif review.done:
+                self.ended.append(Ended(name))
+
+    def carry_on(self, rehearsal: Rehearsal) -> None:
+        """Begin the steps whose turn it is, before any new operation can take their place."""
+        for _, current in sorted(self.state.book.operations.items()):
+            if current.state is StepState.DONE:
+                self._begin_next(current, rehearsal)
+            elif current.state is StepState.BEGUN:
+                self._reserve(current.operation, current.step + 1, rehearsal)
+
+    def start(self, operation: Operation, first: Begun, rehearsal: Rehearsal) -> None:
+        self.started.append(operation)
+        self._note_begun(operation, 0, first, rehearsal)
+
+    def _begin_next(self, current: OpenOperation, rehearsal: Rehearsal) -> None:
+        operation, index, book = current.operation, current.step + 1, self.state.book
+        step = operation.steps[index]
+        kind, ids = KINDS[type(step)], self._ids(operation, index)
+        idle = book.idle or unknown_to(book.executor, kind.command)
+        answer = Blocked(idle) if idle else kind.begin(step, ids, rehearsal)
+        if isinstance(answer, Begun):
+            self._note_begun(operation, index, answer, rehearsal)
+        elif not answer.blocker.cause.passes or self.clock.reached(current.since + PATIENCE_S):
+            self._undo(operation, index - 1, answer.blocker.detail)
+        else:
+            self._reserve(operation, index, rehearsal)
+            if answer.hold:
+                self.holds[answer.hold.uid] = answer.hold
+
+    def _note_begun(
+        self, operation: Operation, index: int, begun: Begun, rehearsal: Rehearsal
+    ) -> None:
+        self.steps.append(StepChange(operation.id, index, StepState.BEGUN, begun.command))
+        if begun.move:
+            self.opened.append(begun.move)
+        self._reserve(operation, index + 1, rehearsal)
+
+    def _reserve(self, operation: Operation, first: int, rehearsal: Rehearsal) -> None:
+        for step in operation.steps[first:]:
+            KINDS[type(step)].reserve(step, rehearsal)
+
+    def _undo(self, operation: Operation, last: int, failure: str) -> None:
+        for index in range(last, -1, -1):
+            step, ids = operation.steps[index], self._ids(operation, index)
+            if command := KINDS[type(step)].undo(step, ids, self.state, self.clock.now):
+                undoing = StepChange(operation.id, index, StepState.UNDOING, command, failure)
+                self.steps.append(undoing)
+                return
+        self.ended.append(Ended(operation.id, failure))
+
+    def _ids(self, operation: Operation, index: int) -> Ids:
+        """Two rounds can share a time, but not the command that they follow."""
+        before = self.state.book.operations[operation.id].command
+        return Ids(
+            operation.id, new_id(operation.id, index, self.clock.now, before and before.move)
+        )

@@ -1,0 +1,41 @@
+"""What the hub alone knows against a move: the brake, the breaker and back-offs."""
+
+from functools import cached_property
+
+from msgspec.structs import replace
+
+from roost.domain.blockers import Blocker, Cause
+from roost.domain.pods import Pod
+from roost.domain.reasons import Reason
+from roost.journal.state import State
+from roost.safety.clock import Clock
+
+BREAKER_RETRY_S = 1800
+
+
+class Restraints:
+    def __init__(self, state: State, clock: Clock) -> None:
+        self._nodes, self._book, self._clock = state.cluster.nodes, state.book, clock
+
+    def blocker(self, pod: Pod, workload: str) -> Blocker | None:
+        return self._cluster_blocker or self._backing_off(pod, workload)
+
+    @cached_property
+    def _cluster_blocker(self) -> Blocker | None:
+        nodes, share = self._nodes, self._book.configuration.settings.brake_share
+        if nodes.size - int(nodes.ready().sum()) > max(1, share * nodes.size):
+            return Cause.BRAKE.of("Cluster", "", f"{share:.0%}")
+        breaker = self._book.breaker
+        if breaker.opened_at is None or self._clock.reached(breaker.opened_at + BREAKER_RETRY_S):
+            return None
+        return Cause.BREAKER.of("Cluster", "", ", ".join(breaker.failed))
+
+    def _backing_off(self, pod: Pod, workload: str) -> Blocker | None:
+        failure = None if pod.finished else self._book.failures.get(workload)
+        for back_off in (failure, self._book.refusals.get(workload)):
+            if back_off is not None and not self._clock.reached(back_off.until):
+                # An executor of another version may give a reason that this one does not know.
+                known = back_off.reason in tuple(Reason)
+                reason = Reason(back_off.reason) if known else Reason.BACK_OFF
+                return replace(Cause.BACKING_OFF(back_off.detail), reason=reason)
+        return None

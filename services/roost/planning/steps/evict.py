@@ -1,0 +1,152 @@
+"""The step that evicts a pod, and so opens a move. It cannot be undone."""
+
+import numpy as np
+from msgspec.structs import replace
+
+from roost.domain import markers
+from roost.domain.blockers import Cause
+from roost.domain.commands import Evict
+from roost.domain.moves import Candidate, Move, MoveState
+from roost.domain.operations import EvictPod
+from roost.domain.pods import Pod, PodHealth
+from roost.journal.state import OpenOperation, State
+from roost.planning.forecast.bookings import STARTING
+from roost.planning.rehearsal import Choice, Rehearsal, Wish
+from roost.planning.steps.base import Begun, Blocked, Ids, Review, StepKind
+from roost.planning.steps.move_ends import replacement_of, transition_of
+from roost.safety.clock import Clock
+from roost.safety.destination import unchecked_room
+from roost.safety.owners import workload_of
+
+COMMAND_LIFE_S = 60
+_RECORDED_CANDIDATES = 5
+
+
+class Evicting(StepKind[EvictPod]):
+    command = Evict
+
+    def reserve(self, step: EvictPod, rehearsal: Rehearsal) -> None:
+        cluster = rehearsal.state.cluster
+        if pod := cluster.pods.get(step.pod_uid):
+            rehearsal.busy.add(workload_of(cluster, pod))
+            rehearsal.bookings.reserve(pod, [step.to] if step.to else [])
+
+    def begin(self, step: EvictPod, ids: Ids, rehearsal: Rehearsal) -> Begun | Blocked:
+        cluster, blocked = rehearsal.state.cluster, Blocked(Cause.OVERTAKEN())
+        pod = cluster.pods.get(step.pod_uid)
+        if pod is None or pod.terminating or cluster.nodes.row(pod.node) is None:
+            return blocked
+        for strategy in rehearsal.penalties.strategies:
+            if (strategy.name, strategy.profile.name) == (step.strategy, step.profile):
+                wish = Wish(pod, workload_of(cluster, pod), strategy, step.why)
+                verdict = rehearsal.weigh(wish)
+                if isinstance(verdict, Choice):
+                    return begin(verdict, ids, rehearsal)
+                if blocked.hold is None or verdict.cause is not Cause.NOWHERE_BETTER:
+                    blocked = Blocked(verdict, wish.held(verdict))
+        return blocked
+
+    def resume(self, operation: OpenOperation, rehearsal: Rehearsal) -> None:
+        assert operation.command is not None
+        move = rehearsal.state.book.open[operation.command.move]
+        new = replacement_of(move, rehearsal.state.cluster)
+        if new is None or new.node is None:
+            rehearsal.bookings.book(move.pod, move.move.landings, new)
+        _occupy(move.pod, move.move.workload, rehearsal)
+
+    def review(self, operation: OpenOperation, state: State, clock: Clock) -> Review:
+        assert operation.command is not None
+        move = state.book.open[operation.command.move]
+        step = transition_of(move, operation.outcome, state, clock)
+        if step is None or step.state in (MoveState.EVICTED, MoveState.LANDED):
+            return Review(step, done=step is not None and step.state is MoveState.LANDED)
+        return Review(step, failure=f"move {step.move} ended {step.state}")
+
+
+def step_of(choice: Choice) -> EvictPod:
+    pod, _, strategy, why = choice.wish
+    names = strategy.name, strategy.profile.name
+    return EvictPod(pod.namespace, pod.name, pod.uid, choice.to, *names, why)
+
+
+def begin(choice: Choice, ids: Ids, rehearsal: Rehearsal) -> Begun:
+    """The old pod is going, and its replacement holds room wherever it may land."""
+    (pod, workload, _, _), forecast, state = choice.wish, choice.forecast, rehearsal.state
+    move = Move(
+        _command(choice, ids.command, state, rehearsal.clock.now),
+        workload,
+        pod.shape.controller,
+        rehearsal.clock.now,
+        forecast.gain,
+        forecast.chance,
+        forecast.landings,
+        _candidates(choice, state),
+        ids.operation,
+    )
+    rehearsal.spend(choice)
+    rehearsal.bookings.book(pod, forecast.landings)
+    _occupy(pod, workload, rehearsal)
+    return Begun(move.command, move)
+
+
+def finish(choice: Choice, rehearsal: Rehearsal) -> None:
+    """Go straight to the end. The replacement keeps the old pod's name and UID."""
+    pod = choice.wish.pod
+    rehearsal.spend(choice)
+    if choice.wish.unhealthy:
+        rehearsal.trial.set("Pod", pod.uid, None)
+        if not pod.finished:
+            rehearsal.busy.add(choice.wish.workload)
+        return
+    node = next(iter(choice.forecast.landings), None)
+    health = PodHealth(started_after_s=0) if node else STARTING
+    rehearsal.trial.put(replace(pod, node=node, health=health, created=int(rehearsal.clock.now)))
+
+
+def _occupy(pod: Pod, workload: str, rehearsal: Rehearsal) -> None:
+    rehearsal.busy.add(workload)
+    rehearsal.guard.promise(pod)
+
+
+def _command(choice: Choice, name: str, state: State, now: float) -> Evict:
+    (pod, _, strategy, why), configuration = choice.wish, state.book.configuration
+    policy = configuration.policy
+    return Evict(
+        move=name,
+        namespace=pod.namespace,
+        pod=pod.name,
+        pod_uid=pod.uid,
+        from_node=pod.node,
+        to_node=choice.to,
+        strategy=strategy.name,
+        profile=strategy.profile.name,
+        why=why,
+        expires_at=now + COMMAND_LIFE_S,
+        unhealthy=choice.wish.unhealthy,
+        steer=choice.forecast.steer,
+        background=policy.background_evictions
+        and markers.REQUEST_EVICT_ONLY in pod.shape.annotations,
+        grace_s=policy.grace_s,
+        report_failure=policy.report_failures,
+        waivers=choice.wish.waivers,
+        windows=configuration.settings.windows,
+        unchecked=unchecked_room(configuration.scheduler, pod),
+    )
+
+
+def _candidates(choice: Choice, state: State) -> tuple[Candidate, ...]:
+    """The scheduler's best few nodes, and the one that the pod leaves."""
+    placement, good, nodes = choice.forecast.placement, choice.forecast.good, state.cluster.nodes
+    if placement is None or good is None:
+        return ()
+    rows = placement.fits.nonzero()[0]
+    best = rows[np.argsort(-placement.total[rows], kind="stable")[:_RECORDED_CANDIDATES]].tolist()
+    return tuple(
+        Candidate(
+            nodes.names[row],
+            {plugin: int(scores[row]) for plugin, scores in placement.scores.items()},
+            bool(good[row]),
+        )
+        for row in dict.fromkeys([*best, nodes.row(choice.to), nodes.row(choice.wish.pod.node)])
+        if row is not None and placement.fits[row]
+    )

@@ -1,0 +1,97 @@
+"""What set off an operation: the entries that concern it, of those since the last search."""
+
+from collections import deque
+from collections.abc import Mapping
+
+from msgspec.structs import replace
+
+from roost.domain.blockers import Remedy
+from roost.domain.events import Deleted
+from roost.domain.moves import Move, MoveState
+from roost.domain.operations import Mention, Subject
+from roost.domain.pods import Pod
+from roost.journal.entries import Entry, Round
+from roost.journal.mentions import decisive_last, mentions, move_ended
+from roost.journal.state import State
+
+Triggers = Mapping[str, tuple[Mention, ...] | None]
+
+_ENTRIES_KEPT = 2000
+_RECORDED = 4
+
+
+class News:
+    """It sees what no journal shows: when the planner last looked and found nothing to record."""
+
+    def __init__(self, state: State) -> None:
+        self._state = state
+        self._entries: deque[tuple[int, Entry]] = deque(maxlen=_ENTRIES_KEPT)
+        self._gone: deque[Pod] = deque(maxlen=_ENTRIES_KEPT)
+        self._ends: list[tuple[str, Mention]] = []
+        self._review_at: float | None = None
+        self._looked = False
+        self._unstored: tuple[Round, float | None] | None = None
+
+    def note(self, seq: int, entry: Entry) -> None:
+        """Call this before the entry is folded in."""
+        change = entry.change
+        if isinstance(change, Round):
+            if self._unstored and self._unstored[0] is change:
+                self._searched(self._unstored[1])
+            self._ends += [
+                (
+                    self._state.book.open[end.move].move.workload,
+                    move_ended(seq, entry.at, end.move, end.state),
+                )
+                for end in change.transitions
+                if end.state is not MoveState.EVICTED
+            ]
+            return
+        self._entries.append((seq, entry))
+        if isinstance(change, Deleted) and (pod := self._state.cluster.pods.get(change.key)):
+            self._gone.append(pod)
+
+    def attach(self, round_: Round, now: float, review_at: float | None) -> Round:
+        """The round with its triggers. One that only reviews is due again `now`, to search."""
+        if review_at == now:
+            return round_
+        round_ = with_triggers(round_, {m.operation: self._trigger(m, now) for m in round_.opened})
+        self._unstored = round_, review_at  # If it is not stored, the news stays new.
+        if round_.empty:
+            self._searched(review_at)
+        return round_
+
+    def _searched(self, review_at: float | None) -> None:
+        self._entries.clear()
+        self._gone.clear()
+        self._ends, self._review_at, self._looked, self._unstored = [], review_at, True, None
+
+    def _trigger(self, move: Move, now: float) -> tuple[Mention, ...] | None:
+        hold = self._state.book.held.get(move.command.pod_uid)
+        remedy = hold.blocker.cause.remedy if hold and hold.blocker else None
+        pod = self._state.cluster.pods[move.command.pod_uid]
+        found = mentions(move, self._entries, [pod, *self._gone])
+        found += [end for workload, end in self._ends if workload == move.workload]
+        due = self._review_at is not None and self._review_at <= now
+        overruled = any(each.about in (Subject.POLICY, Subject.MODE) for each in found)
+        if due and not overruled and (remedy is Remedy.TIME or not (found or self._ends)):
+            return ()
+        return tuple(decisive_last(found, remedy)[-_RECORDED:]) or self._elsewhere()
+
+    def _elsewhere(self) -> tuple[Mention, ...] | None:
+        if self._ends:
+            what = "another workload's move ended"
+            return (replace(self._ends[-1][1], about=Subject.CLUSTER, what=what),)
+        if not (self._entries and self._looked):
+            return None  # The hub has just taken the cluster, and cannot tell what is new.
+        (first, _), (last, entry) = self._entries[0], self._entries[-1]
+        what = f"the cluster changed elsewhere, in entries {first} to {last}"
+        return (Mention(last, entry.at, Subject.CLUSTER, what),)
+
+
+def with_triggers(round_: Round, triggers: Triggers) -> Round:
+    started = (
+        replace(each, origin=replace(each.origin, trigger=triggers.get(each.id)))
+        for each in round_.started
+    )
+    return replace(round_, started=tuple(started))

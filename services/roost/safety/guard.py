@@ -1,0 +1,95 @@
+"""The one guard. The planner runs it on its state, and the executor on facts read afresh."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+
+from roost.domain import markers
+from roost.domain.blockers import Blocker, Cause
+from roost.domain.commands import Waivers
+from roost.domain.controllers import controller_of
+from roost.domain.facts import PodDisruptionBudget
+from roost.domain.pods import Pod
+from roost.policy.model import Evictor
+from roost.safety import availability, protections
+from roost.safety.clock import Clock
+from roost.safety.owners import owners_of
+from roost.safety.policy_protections import policy_blocker
+from roost.safety.replacement import quota_blocker, quota_needs
+from roost.scheduling.cluster import Cluster
+
+
+class Guard:
+    """What holds a pod whatever its landing would be, in the order of telling."""
+
+    def __init__(self, cluster: Cluster, clock: Clock, windows: Sequence[Sequence[str]]) -> None:
+        """`windows` has the hub's and the executor's. One of each must be open."""
+        self._cluster, self._clock, self._windows = cluster, clock, windows
+        self._promised_disruptions: Counter[str] = Counter()
+        self._promised_quota: defaultdict[str, Counter[str]] = defaultdict(Counter)
+        self._unsettled: dict[str, Blocker | None] = {}
+
+    def promise(self, pod: Pod) -> None:
+        """An open move counts against budgets until it ends, as their status may lag."""
+        budgets = self._cluster.selecting(PodDisruptionBudget, pod.shape)
+        self._promised_disruptions.update(budget.key for budget in budgets)
+        self._promised_quota[pod.namespace].update(quota_needs(pod.shape))
+
+    def forget(self, pod: Pod) -> None:
+        """This pod is about to change, and with it the health of its workload."""
+        controller = pod.shape.controller
+        for group in self._cluster.index.controlled_by(controller.uid) if controller else ():
+            self._unsettled.pop(group.shape.key, None)
+
+    def lasting(self, pod: Pod, waivers: Waivers, evictor: Evictor | None = None) -> Blocker | None:
+        """What would hold it even with its workload at rest. Only the hub has the `evictor`."""
+        cluster, clock = self._cluster, self._clock
+        if markers.DO_NOT_DISRUPT in pod.shape.annotations:
+            clock.review_next_minute()
+        return (
+            protections.pinned(pod, waivers)
+            or protections.opted_out(cluster, pod, clock.now)
+            or (policy_blocker(pod, evictor, cluster, clock) if evictor else None)
+            or self._irreplaceable(pod)
+        )
+
+    def passing(self, pod: Pod, *, unhealthy: bool, budgeted: bool = True) -> Blocker | None:
+        """An `unhealthy` pod serves nobody, so its siblings' health does not count."""
+        return (
+            (None if unhealthy else self._workload_blocker(pod))
+            or self._outside_window(pod)
+            or (self._over_budget(pod) if budgeted else None)
+        )
+
+    def _irreplaceable(self, pod: Pod) -> Blocker | None:
+        if pod.finished:
+            return None
+        if pod.shape.resized:
+            return Cause.RESIZED()
+        references = [pod.shape.controller]
+        references += [owner.controller for owner in owners_of(self._cluster, pod)[:1]]
+        for reference in filter(None, references):
+            # A kind that was never listed, as with a file of only pods, cannot be checked.
+            if (
+                reference.kind in self._cluster.listed
+                and controller_of(reference).known
+                and self._cluster.owner(reference.uid) is None
+            ):
+                return Cause.OWNER_MISSING.of(reference.kind, reference.name)
+        return None
+
+    def _workload_blocker(self, pod: Pod) -> Blocker | None:
+        key, promised = pod.shape.key, self._promised_quota[pod.namespace]
+        if key not in self._unsettled:
+            self._unsettled[key] = availability.unsettled(self._cluster, pod, self._clock)
+        return self._unsettled[key] or quota_blocker(self._cluster, pod, promised)
+
+    def _outside_window(self, pod: Pod) -> Blocker | None:
+        blocker = protections.outside_window(self._cluster, pod, self._clock.now, self._windows)
+        if blocker:
+            self._clock.review_next_minute()
+        return blocker
+
+    def _over_budget(self, pod: Pod) -> Blocker | None:
+        budgets = self._cluster.selecting(PodDisruptionBudget, pod.shape)
+        promised = sum(self._promised_disruptions[budget.key] for budget in budgets)
+        return availability.over_budget(pod, budgets, promised)
