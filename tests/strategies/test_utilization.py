@@ -4,8 +4,8 @@ import pytest
 
 from roost.domain.facts import NodeUsage, PodUsage, QueryResult
 from roost.domain.selectors import HOSTNAME
-from roost.planning.aftermath import SAMPLE_LAG_S
 from roost.journal.state import Eviction
+from roost.planning.aftermath import SAMPLE_LAG_S
 from roost.planning.plan import plan
 from roost.scheduling.config import Profile, SchedulerConfig, ScoringStrategy
 from tests.support import manifests as k
