@@ -18,6 +18,7 @@ from benchmarks import (
     ingest,
     memory,
     plan,
+    production,
     reaction,
     replay,
     restart,
@@ -47,6 +48,7 @@ GROUPS: list[dict[str, Callable[[Lab], Figures]]] = [
     {"ingest": ingest.run, "replay": replay.run},
     {"rounds": rounds.run, "strategies": rounds.run_strategies},
     {"scenes": scenes.run},
+    {"production": production.run},
     {"memory": memory.run},
 ]
 NAMES = [name for group in GROUPS for name in group]
@@ -59,6 +61,8 @@ def main(
         typer.Option(exists=True, dir_okay=False, resolve_path=True, help="Its binary."),
     ] = None,
     nodes: Annotated[int, typer.Option(min=10 * POOLS, help="The full size.")] = 5000,
+    policy: Annotated[str, typer.Option(help="roost's --policy in `production`.")] = Lab.policy,
+    seed: Annotated[int, typer.Option(help="Of the cluster in `production`.")] = Lab.seed,
     out: Annotated[Path, typer.Option(help="Where results go.")] = Path("build/bench"),
 ) -> None:
     """Measure roost. Exits with 1 for a wrong answer; a missed target is only reported."""
@@ -68,7 +72,9 @@ def main(
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     compileall.compile_dir(Path(roost.__file__).parent, quiet=1)
     out.mkdir(parents=True, exist_ok=True)
-    results = run_all(Lab(nodes, descheduler), names or NAMES, out)
+    if Path(policy).exists():
+        policy = str(Path(policy).resolve())
+    results = run_all(Lab(nodes, descheduler, policy, seed), names or NAMES, out)
     print_table(
         ["work", "target", "reached", "met"],
         (

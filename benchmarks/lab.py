@@ -15,6 +15,7 @@ from roost.sandbox.processes import LOOPBACK, Command, free_port, wait_until
 POLICIES = Path(__file__).with_name("policies")
 POLICY = POLICIES / "preferred-affinity.yaml"
 CHART_POLICY = POLICIES / "chart.yaml"
+PLACEMENT_POLICY = POLICIES / "placement.yaml"
 PATIENCE_S = 900
 
 T = TypeVar("T")
@@ -65,6 +66,9 @@ class LoadedPlane(ControlPlane):
 class Lab:
     nodes: int
     descheduler: Path | None = None
+    policy: str = str(PLACEMENT_POLICY)
+    """roost's, in `production`."""
+    seed: int = 1
     churn_s: float = 1800
     trials: int = 100
     _open: dict[object, Any] = field(default_factory=dict, init=False)

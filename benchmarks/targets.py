@@ -44,6 +44,20 @@ def _rounds(work: str, figures: str) -> list[Target]:
     ]
 
 
+def _production(upheaval: str) -> list[Target]:
+    return [
+        Target(
+            f"Production, {upheaval}: {what}", f"production.{upheaval}_roost_{name}", None, *bounds
+        )
+        for what, name, bounds in (
+            ("moved, of those that can and should", "moved_share", (0.95,)),
+            ("evicted twice", "evicted_twice", (0, 0)),
+            ("misplaced and not listed", "unlisted", (0, 0)),
+            ("held for an untrue reason", "untrue", (0, 0)),
+        )
+    ]
+
+
 TARGETS = [
     _gain("Cold plan: descheduler's time over roost's", "plan", "wall_s", 10),
     _gain("Cold plan: its CPU over roost's", "plan", "cpu_s", 20),
@@ -69,6 +83,7 @@ TARGETS = [
         most=3,
     ),
     _gain("Cold start to an eviction: its memory over roost's", "rounds", "peak_mib", 2),
+    *(target for upheaval in ("zone", "spot", "upgrade") for target in _production(upheaval)),
     Target("Churn: late memory over early", "memory.sixth_6_mib", "memory.sixth_1_mib", most=1.05),
 ]
 

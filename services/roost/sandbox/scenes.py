@@ -14,6 +14,7 @@ from roost.sandbox.processes import wait_until
 _OWNERS = ("Deployment", "StatefulSet", "Job", "ReplicaSet")
 _CONTROLLED = {*_OWNERS, "PodDisruptionBudget", "PersistentVolume", "PersistentVolumeClaim"}
 _FOLDERS = {"Node": "minions", "Service": "services/specs"}
+_BOUND = "pv.kubernetes.io/bind-completed"
 _PROBE = "sandbox-probe"
 # The API server keeps these up itself, some of them only after it has reported ready.
 _SERVER_OWNED = tuple(
@@ -46,10 +47,15 @@ class Stage:
             return
         # A controller hears of each kind apart. One that hears of an owner before it has heard of
         # what that owner is to adopt makes its own. So go from the pods up, a kind at a time.
-        orphans = self._orphan(manifests)
         for manifest in manifests:
-            if manifest["kind"] not in _OWNERS:
+            if manifest["kind"] == "Namespace":
                 self._create(manifest, controllers)
+        orphans, claims = self._orphan(manifests), _unbind(manifests)
+        for manifest in manifests:
+            if manifest["kind"] not in ("Namespace", *_OWNERS):
+                self._create(manifest, controllers)
+        for claim in claims:
+            self._await_binding(claim["name"], claim["namespace"])
         if "Pod" in orphans:
             self._catch_up_on_pods()
         for kind in reversed(_OWNERS):
@@ -123,6 +129,13 @@ class Stage:
 
         return wait_until(seen, f"the controller of {kind} {metadata['name']}")
 
+    def _await_binding(self, claim: str, namespace: str) -> None:
+        def bound() -> bool:
+            found = self._client.get("PersistentVolumeClaim", claim, namespace)
+            return bool(found["status"]["phase"] == "Bound")
+
+        wait_until(bound, f"claim {claim} to be bound")
+
     def _retire(self, kind: str) -> None:
         """Remove a kind of owner so that its controller does not refill what is wiped next."""
         if keys := self._etcd.keys(f"/registry/{self._client.resource(kind).plural}/"):
@@ -166,3 +179,17 @@ class Stage:
         return "/".join(
             filter(None, ("/registry", folder, metadata.get("namespace"), metadata["name"]))
         )
+
+
+def _unbind(manifests: Sequence[Json]) -> list[Json]:
+    """Leave binding to the controller, which calls a claim lost if its volume lacks its UID.
+
+    Gives the metadata of the claims that it will bind.
+    """
+    volumes = {each["metadata"]["name"] for each in manifests if each["kind"] == "PersistentVolume"}
+    claims = [
+        each["metadata"]
+        for each in manifests
+        if each["kind"] == "PersistentVolumeClaim" and each["spec"].get("volumeName") in volumes
+    ]
+    return [claim for claim in claims if claim.get("annotations", {}).pop(_BOUND, None)]
