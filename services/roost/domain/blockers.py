@@ -145,7 +145,7 @@ class Cause(StrEnum):
         "{name} cannot take it: {0}")
     OUTSCORED = ("outscored", Reason.NOT_BETTER, Remedy.ROOM, _PASSES,
         "the scheduler {0} pass over {name} for a node that is no better")
-    CLASH = ("clash", Reason.NOT_BETTER, Remedy.ROOM, _PASSES,
+    CLASH = ("clash", Reason.CLASH, Remedy.ROOM, _PASSES,
         "a move to {name} would go against {0}")
     UNSAMPLED = ("unsampled", Reason.NEEDS_STEERING, Remedy.MODE, _LASTS,
         "the scheduler scores only a sample of the nodes and may miss {name}")

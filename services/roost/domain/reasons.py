@@ -30,6 +30,7 @@ class Reason(StrEnum):
     # The landing.
     NO_ROOM = "no-room"
     NOT_BETTER = "would-not-land"
+    CLASH = "strategy-clash"
     NEEDS_STEERING = "needs-steering"
     SETTLING = "settling"
     NODE_UNFIT = "node-unfit"

@@ -19,7 +19,7 @@ from roost.journal.consequences import Consequences
 from roost.policy.model import DEFAULT_POLICY, Policy
 from roost.scheduling.config import SchedulerConfig
 
-PLANNER_VERSION = 1
+PLANNER_VERSION = 2
 """Raise this whenever `decide` may answer differently for the same state."""
 
 

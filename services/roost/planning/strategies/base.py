@@ -24,8 +24,11 @@ class Rank(IntEnum):
 
     HARD = 0
     NODE_PREFERENCE = 1
-    SOFT = 2
-    CLEAN_UP = 3
+    SPREAD = 2
+    POD_AFFINITY = 3
+    """Duplicates too."""
+    UTILIZATION = 4
+    CLEAN_UP = 5
 
 
 @dataclass(frozen=True)

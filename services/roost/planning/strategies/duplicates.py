@@ -15,7 +15,7 @@ _Likeness = tuple[str, tuple[str, ...]]
 class Duplicates(Strategy):
     """The penalty counts pairs of pods on one node that have the same controller and images."""
 
-    rank = Rank.SOFT
+    rank = Rank.POD_AFFINITY
 
     def __init__(self, rule: RemoveDuplicates, context: Context) -> None:
         super().__init__(rule, context)

@@ -16,7 +16,7 @@ from roost.scheduling.containers import Cache
 class HighUtilization(Strategy):
     """The penalty counts the pods that are not on a well-used node."""
 
-    rank = Rank.SOFT
+    rank = Rank.UTILIZATION
 
     def __init__(self, rule: HighNodeUtilization, context: Context) -> None:
         super().__init__(rule, context)

@@ -18,7 +18,7 @@ class LowUtilization(Strategy):
     One unit for all nodes means that shifting an excess to a larger node gains nothing.
     """
 
-    rank = Rank.SOFT
+    rank = Rank.UTILIZATION
     held_when_nowhere_is_better = True
 
     def __init__(self, rule: LowNodeUtilization, context: Context) -> None:

@@ -34,7 +34,7 @@ class PreferredPodAffinity(Strategy):
     One matching pod meets a wish for company: a domain with more of them is no better.
     """
 
-    rank = Rank.SOFT
+    rank = Rank.POD_AFFINITY
 
     def __init__(self, rule: BaseRule, context: Context) -> None:
         super().__init__(rule, context)

@@ -41,7 +41,7 @@ class TopologySpread(Strategy):
 
     def __init__(self, rule: BaseRule, context: Context, *, hard: bool) -> None:
         super().__init__(rule, context)
-        self.rank = Rank.HARD if hard else Rank.SOFT
+        self.rank = Rank.HARD if hard else Rank.SPREAD
         self._hard = hard
         self._reach = Reach(context)
         self._eligible: Cache[Hashable, _Eligible] = Cache(256)
