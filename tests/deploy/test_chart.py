@@ -38,6 +38,7 @@ EVERYTHING = STEERS | {
     "policy": {"apiVersion": "descheduler/v1alpha2", "kind": "DeschedulerPolicy"},
     "clusterPolicies": {"us": 'kind: "DeschedulerPolicy"\n# {{ not a template }}\n'},
     "enable": ["RemoveDuplicates", "RemovePodsViolatingPreferredPodAffinity"],
+    "controllers": ["CloneSet.apps.kruise.io", "Cluster.postgresql.cnpg.io"],
     "schedulerConfig": {"kind": "KubeSchedulerConfiguration"},
     "limits": {"maxPerNamespace": 2, "maxPerNode": 1, "window": "Mon-Fri 22:00-06:00 UTC"},
     "usage": {"metricsApi": True, "prometheusTokenSecret": {"namespace": "default", "name": "p"}},

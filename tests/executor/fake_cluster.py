@@ -6,6 +6,7 @@ import msgspec
 from msgspec.structs import replace
 
 from roost.domain.commands import Evict
+from roost.domain.controllers import controller_of
 from roost.domain.errors import UnavailableError
 from roost.domain.events import Result
 from roost.domain.facts import Namespace, Node
@@ -76,10 +77,14 @@ class FakeCluster:
             raise UnavailableError(f"{name} failed")
 
     def _family(self, ref):
-        if ref is None or ref.uid not in self.owners:
-            return Family()
         replicas = tuple(pod for pod in self.pods.values() if pod.shape.controller == ref)
-        return Family((self.owners[ref.uid],), replicas)
+        if ref and not controller_of(ref).known:
+            return Family((), replicas)
+        return (
+            Family((self.owners[ref.uid],), replicas)
+            if ref and ref.uid in self.owners
+            else Family()
+        )
 
     def now(self):
         return self.time

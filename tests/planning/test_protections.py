@@ -108,7 +108,6 @@ def test_nodes_and_pods_alone_are_enough_and_the_gaps_are_named():
         ("1.spec.replicas", 1, "scaling"),
         ("0.metadata.deletionTimestamp", "2026-01-01T00:00:00Z", "scaling"),
         ("1.spec.template.spec.nodeName", "a", "names-node"),
-        ("3.status.conditions", [{"type": "Ready", "status": "False"}], "unready"),
     ],
 )
 def test_a_changing_workload_waits(path, value, reason):

@@ -206,9 +206,13 @@ def pdb(
     selector=None,
     namespace="default",
 ):
-    """A budget over an app (by default of its own name) whose status allows `allowed` evictions."""
+    """A budget over an app (by default of its own name) whose status allows `allowed` evictions.
+
+    With no bound given, one that allows none is waiting for a pod.
+    """
+    expected = healthy
     if min_available is None and max_unavailable is None:
-        min_available = healthy - allowed
+        min_available, expected = healthy - allowed, healthy + (allowed == 0)
     spec = present(
         selector=_selector(app or name) if selector is None else selector,
         minAvailable=min_available,
@@ -219,7 +223,7 @@ def pdb(
         "disruptionsAllowed": allowed,
         "currentHealthy": healthy,
         "desiredHealthy": max(healthy - allowed, 0),
-        "expectedPods": healthy,
+        "expectedPods": expected,
     }
     built = resource("policy/v1", "PodDisruptionBudget", name, namespace, spec=spec, status=status)
     built["metadata"]["generation"] = 1

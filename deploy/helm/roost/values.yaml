@@ -22,6 +22,8 @@ clusterPolicies: {}
 policyFromCluster: false
 # Strategies to add to the policy.
 enable: []
+# Operators that are trusted to replace their pods, as KIND.GROUP: [CloneSet.apps.kruise.io].
+controllers: []
 # The clusters' KubeSchedulerConfiguration, inline or with --set-file.
 schedulerConfig: ""
 

@@ -10,6 +10,7 @@ from typing import Annotated, Any, TypeVar, get_type_hints
 
 import typer
 
+from roost.domain.controllers import parse_controller
 from roost.domain.durations import parse_duration, parse_rate
 from roost.domain.errors import InputError
 from roost.domain.settings import Settings
@@ -91,6 +92,10 @@ PolicyPath = Annotated[
     ),
 ]
 Enable = Annotated[list[str] | None, option("--enable", "Add a strategy to the policy.")]
+Controllers = Annotated[
+    list[str] | None,
+    option("--controller", "Trust this controller to replace its pods.", metavar="KIND.GROUP"),
+]
 SchedulerConfigPath = Annotated[
     Path | None, option("--scheduler-config", "The cluster's KubeSchedulerConfiguration.")
 ]
@@ -165,11 +170,13 @@ class Planning(Windows):
     allow_pending: Annotated[
         bool, option("--allow-pending", "Evict a hard violation even with nowhere to go.")
     ] = False
+    controller: Controllers = None
 
     def settings(self, limits: Limits | None = None, *, steer: bool = False) -> Settings:
         limits = limits or Limits()
         if not (0 < self.confidence <= 1 and 0 <= self.brake <= 1):
             raise InputError("--confidence and --brake take a number between 0 and 1")
+        trusted = {parsed("--controller", parse_controller, each) for each in self.controller or ()}
         return Settings(
             apply=limits.apply,
             steer=steer,
@@ -183,4 +190,5 @@ class Planning(Windows):
             max_per_node=limits.max_per_node,
             windows=self.texts(),
             brake_share=self.brake,
+            controllers=tuple(sorted(trusted)),
         )

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from roost.bus.ports import EdgeBus
 from roost.compat.access import Access
-from roost.domain.controllers import controller_of
+from roost.domain.controllers import REVISION_LABEL, controller_of
 from roost.domain.facts import KINDS, PodDisruptionBudget
 from roost.domain.owners import Owner
 from roost.domain.pods import OwnerRef, Pod
@@ -61,7 +61,7 @@ def inferred_family(controller: OwnerRef, pods: Sequence[Pod]) -> Family:
         return Family()
     workload = workload_key(replicas[0], ())
     revisions = {
-        (pod.shape.controller, pod.shape.labels.get("controller-revision-hash"))
+        (pod.shape.controller, pod.shape.labels.get(REVISION_LABEL))
         for pod in pods
         if pod.active and workload_key(pod, ()) == workload
     }

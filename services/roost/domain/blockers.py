@@ -63,6 +63,16 @@ class Cause(StrEnum):
     DAEMON = ("daemon", Reason.DAEMON_SET, Remedy.POLICY, _LASTS, "{it} ties it to its node")
     UNKNOWN_CONTROLLER = ("unknown-controller", Reason.UNKNOWN_CONTROLLER, Remedy.POD, _LASTS,
         "roost does not know how {it} replaces a pod")
+    UNTRUSTED_CONTROLLER = ("untrusted-controller", Reason.UNKNOWN_CONTROLLER, Remedy.MODE, _LASTS,
+        "roost trusts {it} to replace a pod only with --controller {0}")
+    GANG = ("gang", Reason.GANG, Remedy.POD, _LASTS,
+        "it has {0}, so it runs only together with the rest of its gang")
+    PRIMARY = ("primary", Reason.PRIMARY, Remedy.WORKLOAD, _LASTS,
+        "it is the primary of {it}, and an eviction would force a failover")
+    CLAIM_DROPPED = ("claim-dropped", Reason.LOCAL_STORAGE, Remedy.WORKLOAD, _LASTS,
+        "{it} may delete the claim {0} with the pod")
+    NEWLY_UNREADY = ("newly-unready", Reason.UNREADY, Remedy.TIME, _PASSES,
+        "it is given {0} to become Ready where it is")
     OWNER_MISSING = ("owner-missing", Reason.UNKNOWN_CONTROLLER, Remedy.WORKLOAD, _PASSES,
         "{it} was not found")
     RUNNING_JOB = ("running-job", Reason.RUNNING_JOB, Remedy.POD, _PASSES,
@@ -106,6 +116,11 @@ class Cause(StrEnum):
     DELETING = ("deleting", Reason.SCALING, Remedy.WORKLOAD, _PASSES, "{it} is being deleted")
     SCALING = ("scaling", Reason.SCALING, Remedy.WORKLOAD, _PASSES,
         "{it} has {0} replicas and wants {1}")
+    REPLICA_MISSING = ("replica-missing", Reason.SCALING, Remedy.WORKLOAD, _PASSES,
+        "replica {name} is missing or ending")
+    NO_PRIMARY = ("no-primary", Reason.UNREADY, Remedy.WORKLOAD, _PASSES, "{it} has no primary")
+    REPLICA_AWAITED = ("replica-awaited", Reason.UNREADY, Remedy.WORKLOAD, _PASSES,
+        "its controller may create no replacement until replica {name} is Ready")
     REPLICA_UNREADY = ("replica-unready", Reason.UNREADY, Remedy.WORKLOAD, _PASSES,
         "replica {name} is not Ready")
     REPLICA_CUT_OFF = ("replica-cut-off", Reason.UNREADY, Remedy.NODE, _PASSES,
@@ -116,6 +131,10 @@ class Cause(StrEnum):
         "{it} has no {0} for a replacement")
     BUDGET_SPENT = ("pdb-spent", Reason.BUDGET, Remedy.BUDGET, _PASSES,
         "{it} allows no disruption now")
+    BUDGET_SHUT = ("pdb-never-opens", Reason.BUDGET, Remedy.BUDGET, _LASTS,
+        "{it} never allows a disruption: {0}")
+    BUDGET_KEEPS_UNREADY = ("pdb-keeps-unready", Reason.BUDGET, Remedy.BUDGET, _PASSES,
+        "{it} is short of Ready pods, and then keeps even one that is not Ready")
     BUDGET_LAGS = ("pdb-lags", Reason.BUDGET, Remedy.BUDGET, _PASSES,
         "{it} has fewer Ready pods than it says")
     BUDGETS_OVERLAP = ("pdbs-overlap", Reason.OVERLAPPING_BUDGETS, Remedy.BUDGET, _LASTS,

@@ -11,6 +11,7 @@ class Waivers(Value, frozen=True):
     system_critical: bool = False
     failed_bare: bool = False
     running_job: bool = False
+    newly_unready: bool = False
 
 
 class Evict(Tagged, frozen=True):
@@ -39,6 +40,8 @@ class Evict(Tagged, frozen=True):
     """The hub's windows for this cluster."""
     unchecked: tuple[str, ...] = ()
     """Resources that the pod's scheduler ignores, or `NodeResourcesFit` if it ignores all."""
+    controllers: tuple[str, ...] = ()
+    """The hub's `--controller`. An old executor trusts none, and refuses."""
 
 
 class Resync(Tagged, frozen=True):

@@ -63,6 +63,16 @@ class PodDisruptionBudget(Namespaced, frozen=True):
     healthy: int = 0
     desired_healthy: int = 0
     always_allow_unhealthy: bool = False
+    min_available: int | str | None = None
+    max_unavailable: int | str | None = None
+    """As written: a count, or a percentage with its sign. An old watcher sends neither."""
+    expected: int = 0
+    """The pods that it counts on. 0 while the status lags behind the spec."""
+
+    @property
+    def forbids_all(self) -> bool:
+        """It says "never", however many pods there are."""
+        return self.max_unavailable in (0, "0%") or self.min_available == "100%"
 
 
 class Service(Namespaced, frozen=True):

@@ -31,6 +31,33 @@ KEPT_ANNOTATIONS = frozenset(
 )
 """No other annotation leaves the cluster."""
 
+GANG_LABELS = frozenset(
+    {
+        "scheduling.x-k8s.io/pod-group",
+        "pod-group.scheduling.sigs.k8s.io",
+        "pod-group.scheduling.sigs.k8s.io/name",
+        "kueue.x-k8s.io/pod-group-name",
+        "volcano.sh/job-name",
+        "leaderworkerset.sigs.k8s.io/name",
+        "jobset.sigs.k8s.io/jobset-name",
+        "training.kubeflow.org/job-name",
+        "grove.io/podgang",
+    }
+)
+GANG_ANNOTATIONS = frozenset(
+    {
+        "scheduling.k8s.io/group-name",
+        "scheduling.volcano.sh/group-name",
+        "kueue.x-k8s.io/pod-group-name",
+        "yunikorn.apache.org/task-group-name",
+        "gang.scheduling.koordinator.sh/name",
+        "pod-group-name",
+    }
+)
+"""Each marks a pod that is scheduled or restarted only together with others."""
+KUEUE_POD_SET_LABEL = "kueue.x-k8s.io/podset"
+"""On all that Kueue admits. It admits a Job's pods together, and a Deployment's one by one."""
+
 NODE_POOL_LABEL = "karpenter.sh/nodepool"
 INITIALIZED_LABEL = "karpenter.sh/initialized"
 LEAVING_TAINTS = frozenset(

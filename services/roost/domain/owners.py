@@ -44,7 +44,8 @@ class ReplicaSet(Owner, frozen=True):
 
 
 class StatefulSet(Owner, frozen=True):
-    pass
+    parallel: bool = False
+    """`podManagementPolicy: Parallel`."""
 
 
 class DaemonSet(Owner, frozen=True):

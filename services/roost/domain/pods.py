@@ -7,7 +7,7 @@ from weakref import WeakValueDictionary
 import msgspec
 
 from roost.domain.quantities import Resources
-from roost.domain.selectors import NodeTerm, Selector, Toleration
+from roost.domain.selectors import NodeTerm, Selector, Toleration, before_binding
 from roost.domain.value import Value
 
 DEFAULT_SCHEDULER = "default-scheduler"
@@ -116,10 +116,24 @@ class PodShape(msgspec.Struct, frozen=True, omit_defaults=True, dict=True, weakr
     """A mirror or static pod."""
     resized: bool = False
     """Its resources were or are being changed in place, so a replacement would differ."""
+    gang: str = ""
+    """The annotation or field that makes it a member of a gang."""
 
     @cached_property
     def key(self) -> str:
         return blake2b(msgspec.json.encode(self, order="deterministic"), digest_size=12).hexdigest()
+
+    @property
+    def unbound(self) -> "PodShape":
+        """A replacement's, while the scheduler places it."""
+        return self._without_node_labels or self
+
+    @cached_property
+    def _without_node_labels(self) -> "PodShape | None":
+        labels = before_binding(self.labels, self.node_selector, self.required_nodes)
+        return (
+            None if labels is self.labels else shared(msgspec.structs.replace(self, labels=labels))
+        )
 
     @property
     def owners(self) -> tuple[OwnerRef, ...]:

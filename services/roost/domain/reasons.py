@@ -11,6 +11,8 @@ class Reason(StrEnum):
     MIRROR_POD = "mirror-pod"
     SYSTEM_CRITICAL = "system-critical"
     RUNNING_JOB = "running-job"
+    GANG = "gang"
+    PRIMARY = "primary"
     OWN_POD = "own-pod"
     OPTED_OUT = "opted-out"
     RESIZED = "resized"

@@ -9,12 +9,17 @@ Labels = Mapping[str, str]
 
 HOSTNAME = "kubernetes.io/hostname"
 ZONE = "topology.kubernetes.io/zone"
+BINDING_LABELS = frozenset(
+    {ZONE, "topology.kubernetes.io/region", "topology.k8s.io/zone", "topology.k8s.io/region"}
+)
+"""A pod gets these from its node as it is bound: by default from 1.35, and as `k8s.io` in alpha."""
 
 NO_SCHEDULE = "NoSchedule"
 PREFER_NO_SCHEDULE = "PreferNoSchedule"
 NO_EXECUTE = "NoExecute"
 
 _INTEGER = re.compile(r"[+-]?[0-9]{1,19}")
+_PLAIN_INTEGER = re.compile(r"0|-?[1-9][0-9]*")
 
 
 def _int64(text: str | None) -> int | None:
@@ -81,6 +86,19 @@ class NodeTerm(Value, frozen=True):
         return " and ".join(map(str, self.labels + self.fields))
 
 
+def before_binding(
+    labels: dict[str, str], node_selector: Selector, terms: tuple[NodeTerm, ...] | None
+) -> dict[str, str]:
+    """A pod's labels without its node's. Where it is pinned to the value, that may be its own."""
+
+    def pinned(key: str) -> bool:
+        only = Requirement(key, "In", (labels[key],))
+        return all(only in node_selector + term.labels for term in terms or [NodeTerm()])
+
+    copied = {key for key in BINDING_LABELS if key in labels and not pinned(key)}
+    return {key: value for key, value in labels.items() if key not in copied} if copied else labels
+
+
 class Taint(Value, frozen=True):
     key: str
     effect: str
@@ -97,13 +115,14 @@ class Toleration(Value, frozen=True):
     effect: str = ""
 
     def covers(self, taint: Taint) -> bool:
-        return (
-            self.effect in ("", taint.effect)
-            and self.key in ("", taint.key)
-            and (
-                self.operator == "Exists"
-                or (self.operator in ("", "Equal") and self.value == taint.value)
-            )
+        if self.effect not in ("", taint.effect) or self.key not in ("", taint.key):
+            return False
+        if self.operator in ("Gt", "Lt"):
+            # Unlike a node selector, it takes no plus sign and no leading zero.
+            plain = all(map(_PLAIN_INTEGER.fullmatch, (self.value, taint.value)))
+            return plain and Requirement("", self.operator, (self.value,)).accepts(taint.value)
+        return self.operator == "Exists" or (
+            self.operator in ("", "Equal") and self.value == taint.value
         )
 
 

@@ -20,3 +20,5 @@ class Settings(Value, frozen=True):
     windows: tuple[str, ...] = ()
     brake_share: float = 0.3
     """All moves wait while more than this share of nodes, and at least two, are not Ready."""
+    controllers: tuple[str, ...] = ()
+    """Those that roost cannot read and is to trust, as `kind.group`."""

@@ -8,6 +8,11 @@ from roost.domain.value import Value
 
 _THROTTLE_S = 5.0
 _MAX_THROTTLE_S = 60.0
+_TAKEN_OVER = {
+    429: "Eviction triggered evacuation",
+    500: "will be rolled by the Strimzi Cluster Operator",
+}
+"""How KubeVirt and Strimzi's Drain Cleaner say that they will remove the pod themselves."""
 
 
 class Answer(Value, frozen=True):
@@ -43,7 +48,7 @@ def interpret(code: int, body: bytes, retry_after: str = "") -> Answer:
     causes = {cause.reason: cause.message for cause in status.details.causes}
     said = f"the API server answered {code}: {status.message}"
 
-    if code == 429 and "Eviction triggered evacuation" in status.message:
+    if code in _TAKEN_OVER and _TAKEN_OVER[code] in status.message:
         # Asked for or not, the pod is on its way out, and must count as such.
         return Answer(Result.IN_BACKGROUND, detail=said)
     if "DisruptionBudget" in causes or (code == 403 and _names_budget(status)):

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable
 
+from msgspec.structs import replace
+
 from roost.domain import markers
 from roost.domain.blockers import Blocker, Cause
 from roost.domain.commands import Evict
@@ -32,7 +34,7 @@ def obstacle(command: Evict, scene: Scene, now: float, rules: Rules) -> Answer |
         return Answer(Result.SUPERSEDED, detail=f"the pod is now on {pod.node or 'no node'}")
     if command.unhealthy and pod.serving:
         return Answer(Result.SUPERSEDED, detail="the pod has become Ready")
-    if _asks_for_background(command, pod) and markers.EVICTION_IN_PROGRESS in pod.shape.annotations:
+    if command.background and markers.EVICTION_IN_PROGRESS in pod.shape.annotations:
         return Answer(Result.IN_BACKGROUND, detail="its eviction is already under way")
     if scene.paused is not None:
         return Answer(Result.REFUSED, Reason.PAUSED, scene.paused)
@@ -47,13 +49,14 @@ def obstacle(command: Evict, scene: Scene, now: float, rules: Rules) -> Answer |
 
 def _blocker(command: Evict, scene: Scene, pod: Pod, now: float, rules: Rules) -> Blocker | None:
     cluster, to = scene.as_cluster(), command.to_node
-    guard = Guard(cluster, Clock(now), (rules.windows, command.windows))
-    # Such pods have a closed budget on purpose; their controller answers before it is asked.
-    budgeted = not _asks_for_background(command, pod)
+    windows = rules.windows, command.windows
+    guard = Guard(cluster, Clock(now), windows, command.controllers, background=command.background)
+    # An old hub sends no waiver with a clean-up.
+    waivers = replace(command.waivers, newly_unready=True) if command.unhealthy else command.waivers
     return (
-        guard.lasting(pod, command.waivers)
-        or guard.passing(pod, unhealthy=command.unhealthy, budgeted=budgeted)
-        or (_lagging_budget(scene) if budgeted else None)
+        guard.lasting(pod, waivers)
+        or guard.passing(pod, unhealthy=command.unhealthy)
+        or (None if guard.goes_in_background(pod) else _lagging_budget(scene))
         or _cannot_steer(command, rules)
         or (no_longer_home(cluster, pod, to, command.unchecked) if to else None)
     )
@@ -82,10 +85,6 @@ def _budgets_of(pod: Pod, scene: Scene) -> list[PodDisruptionBudget]:
 def _has_spare(budget: PodDisruptionBudget, pods: Iterable[Pod]) -> bool:
     ready = sum(pod.serving and selects(budget.selector, pod.shape.labels) for pod in pods)
     return ready > budget.desired_healthy
-
-
-def _asks_for_background(command: Evict, pod: Pod) -> bool:
-    return command.background and markers.REQUEST_EVICT_ONLY in pod.shape.annotations
 
 
 def _cannot_steer(command: Evict, rules: Rules) -> Blocker | None:

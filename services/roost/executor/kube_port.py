@@ -13,6 +13,7 @@ from roost.domain.facts import KINDS, Namespace, Node, PodDisruptionBudget
 from roost.domain.owners import Owner
 from roost.domain.pods import OwnerRef, Pod
 from roost.domain.reasons import Reason
+from roost.domain.selectors import Selector
 from roost.executor.answers import Answer, interpret
 from roost.executor.checks import unproven_budget
 from roost.executor.ledger import Ledger
@@ -72,10 +73,14 @@ class KubePort:
         return await get_fact(self._client, Pod, namespace, name)
 
     async def read_family(self, namespace: str, controller: OwnerRef) -> Family:
+        if not controller_of(controller).known:
+            return Family((), await self._read_replicas(namespace, controller.uid))
         owner = await self._read_owner(namespace, controller)
         if owner is None:
             return Family()
-        owners, replicas = await asyncio.gather(self._read_chain(owner), self._read_replicas(owner))
+        owners, replicas = await asyncio.gather(
+            self._read_chain(owner), self._read_replicas(namespace, owner.uid, owner.selector or ())
+        )
         return Family(owners, replicas)
 
     async def read_ledger(self) -> tuple[Ledger, str]:
@@ -145,6 +150,8 @@ class KubePort:
             chain.append(above)
         return tuple(chain)
 
-    async def _read_replicas(self, owner: Owner) -> tuple[Pod, ...]:
-        pods = await list_facts(self._client, Pod, owner.namespace, owner.selector or ())
-        return tuple(pod for pod in pods if (ref := pod.shape.controller) and ref.uid == owner.uid)
+    async def _read_replicas(
+        self, namespace: str, uid: str, selector: Selector = ()
+    ) -> tuple[Pod, ...]:
+        pods = await list_facts(self._client, Pod, namespace, selector)
+        return tuple(pod for pod in pods if (ref := pod.shape.controller) and ref.uid == uid)

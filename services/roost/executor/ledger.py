@@ -2,6 +2,7 @@
 
 from msgspec.structs import replace
 
+from roost.domain.controllers import controller_of
 from roost.domain.durations import Rate
 from roost.domain.events import CLOCK_ERROR_S, Outcome
 from roost.domain.pods import OwnerRef
@@ -11,6 +12,8 @@ CALL_S = 10.0
 """An eviction call ends this long after its intent, at the latest."""
 OPEN_S = 600.0
 """An eviction that nothing has replaced by then gives up its slot."""
+MISSED_S = 86_400.0
+"""Where the controller cannot be read, only the ledger knows that a pod was never replaced."""
 REMEMBER_S = 60.0
 """How long after its expiry a command can still be answered from the ledger."""
 
@@ -51,6 +54,14 @@ class Intent(Value, frozen=True):
 
     def is_open(self, now: float) -> bool:
         return not self.closed and now < self.spent_at + OPEN_S
+
+    @property
+    def owner_unread(self) -> bool:
+        return self.controller is not None and not controller_of(self.controller).known
+
+    def holds_workload(self, now: float) -> bool:
+        span_s = MISSED_S if self.owner_unread and self.serving else OPEN_S
+        return not self.closed and now < self.spent_at + span_s
 
 
 class Refusal(Value, frozen=True):
@@ -98,10 +109,11 @@ class Ledger(Value, frozen=True):
         kept = {
             move: intent
             for move, intent in self.intents.items()
-            if intent.is_open(now) or not is_forgotten(intent.expires_at, now)
+            if intent.holds_workload(now) or not is_forgotten(intent.expires_at, now)
         }
         # Under pressure, finished evictions go early. Their pods are gone, so a copy is harmless.
         finished = [m for m, i in kept.items() if i.closed and i.outcome and i.outcome.evicted_at]
+        finished += [m for m, i in kept.items() if i.holds_workload(now) and not i.is_open(now)]
         for move in finished[: max(0, len(kept) + 1 - MAX_INTENTS)]:
             del kept[move]
         freed = (intent.spent_at for move, intent in self.intents.items() if move not in kept)

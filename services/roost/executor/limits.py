@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from roost.domain.events import Result
+from roost.domain.events import CLOCK_ERROR_S, Result
 from roost.domain.pods import Pod
 from roost.domain.reasons import Reason
 from roost.executor.answers import Answer
@@ -21,6 +21,7 @@ class _Limit(NamedTuple):
     covers: Callable[[Intent], bool]
     reason: Reason
     scope: str
+    lasts: Callable[[Intent, float], bool] = Intent.is_open
 
 
 async def make_room(
@@ -35,7 +36,9 @@ async def make_room(
         detail = f"the executor allows {rules.rate}"
         return ledger, Answer(Result.REFUSED, Reason.RATE, detail, wait_s)
     for limit in _limits(scene, rules):
-        rivals = {m: i for m, i in ledger.intents.items() if i.is_open(now) and limit.covers(i)}
+        rivals = {
+            m: i for m, i in ledger.intents.items() if limit.lasts(i, now) and limit.covers(i)
+        }
         taken = len(rivals)
         # Other workloads are read only when their slots are needed, oldest first.
         for move, intent in sorted(rivals.items(), key=lambda item: item[1].at):
@@ -55,7 +58,13 @@ def _limits(scene: Scene, rules: Rules) -> Iterator[_Limit]:
     pod = scene.pod
     assert pod is not None
     workload = workload_key(pod, scene.family.owners)
-    yield _Limit(1, lambda intent: intent.workload == workload, Reason.WAITING, workload)
+    yield _Limit(
+        1,
+        lambda intent: intent.workload == workload,
+        Reason.WAITING,
+        workload,
+        Intent.holds_workload,
+    )
     if slots := rules.max_per_node:
         yield _Limit(slots, lambda i: i.node == pod.node, Reason.LIMIT, f"node {pod.node}")
     if slots := rules.max_per_namespace:
@@ -75,10 +84,16 @@ async def _is_over(intent: Intent, scene: Scene, port: ClusterPort, now: float) 
         in_background = intent.outcome is not None and intent.outcome.result == Result.IN_BACKGROUND
         return now >= intent.call_deadline and not in_background
     serving = sum(pod.serving for pod in family.replicas)
+    if intent.owner_unread:
+        # Long after, a replacement and fewer pods than before mean that it was scaled down.
+        replaced = any(
+            p.serving and p.created >= intent.at - CLOCK_ERROR_S for p in family.replicas
+        )
+        return serving >= intent.serving or (replaced and not intent.is_open(now))
     return not family.owners or serving >= min(intent.serving, family.owners[0].desired)
 
 
 async def _old_pod(intent: Intent, family: Family, port: ClusterPort) -> Pod | None:
-    if family.owners:
+    if family.owners or intent.owner_unread:
         return next((pod for pod in family.replicas if pod.uid == intent.pod_uid), None)
     return await port.read_pod(intent.namespace, intent.pod)

@@ -1,5 +1,6 @@
 """What would have to change for a held pod to move."""
 
+from roost.domain.blockers import BlockerView, Cause
 from roost.domain.reasons import Reason
 
 _CURES = {
@@ -11,6 +12,8 @@ _CURES = {
     Reason.SYSTEM_CRITICAL: "Lower its priority, or disable the SystemCriticalPods protection.",
     Reason.RUNNING_JOB: "Let the Job finish, or annotate the pod "
     "descheduler.alpha.kubernetes.io/evict: true.",
+    Reason.GANG: "Restart the whole gang through its own controller if it should move.",
+    Reason.PRIMARY: "Switch over to a replica first, as with `kubectl cnpg promote`.",
     Reason.OWN_POD: "Delete the pod yourself if it should move.",
     Reason.OPTED_OUT: "Remove that annotation.",
     Reason.RESIZED: "Put the new size in its template and roll the workload.",
@@ -40,7 +43,26 @@ _CURES = {
     Reason.BRAKE: "More nodes must be Ready, or raise --brake.",
     Reason.BREAKER: "Find out why with `roost history`, then run `roost resume`.",
 }
+_CURES_BY_CAUSE: dict[str, str] = {
+    Cause.UNTRUSTED_CONTROLLER: "If that controller recreates an evicted pod, pass that option, or "
+    "annotate the pod descheduler.alpha.kubernetes.io/evict: true.",
+    Cause.CLAIM_DROPPED: "Delete the pod yourself if its data can go.",
+    Cause.NEWLY_UNREADY: "Wait: it may move once it is Ready, or has been unready for that long.",
+    Cause.REPLICA_AWAITED: "That replica must be Ready, or move first.",
+    Cause.NO_PRIMARY: "Let the failover finish.",
+    Cause.BUDGET_SHUT: "Waiting will not help. Set maxUnavailable to 1 or more, or keep "
+    "minAvailable below the number of replicas.",
+    Cause.BUDGET_KEEPS_UNREADY: "Set the budget's unhealthyPodEvictionPolicy to AlwaysAllow.",
+}
+_OF_A_COPY = (
+    " If the ReplicaSet's owner, such as an Argo Rollout, had it too, this is a copy: change it on "
+    "the owner, or remove it from both."
+)
 
 
-def cure_for(reason: str) -> str:
+def cure_for(reason: str, blocker: BlockerView | None) -> str:
+    if blocker and blocker.cause in _CURES_BY_CAUSE:
+        return _CURES_BY_CAUSE[blocker.cause]
+    if blocker and blocker.kind == "ReplicaSet" and reason in (Reason.OPTED_OUT, Reason.WINDOW):
+        return _CURES[Reason(reason)] + _OF_A_COPY
     return _CURES.get(Reason(reason), "Wait: roost tries again by itself.")

@@ -70,7 +70,7 @@ def explain(state: State, now: float, target: str) -> Explanation:
     placement = _placement(state, now, pod)
     nodes = _node_verdicts(state.cluster, pod, placement)
     action, verdict, to = _verdict(state, pod, move, held, placement)
-    advice = [cure_for(held.reason)] if held else []
+    advice = [cure_for(held.reason, held.blocker)] if held else []
     if (
         held
         and held.reason in (Reason.NO_ROOM, Reason.NOT_BETTER)

@@ -67,7 +67,8 @@ class Rehearsal:
             book.configuration.settings.windows,
             book.executor.windows if book.executor else (),
         )
-        self.guard = Guard(cluster, clock, windows)
+        trusted, policy = book.configuration.settings.controllers, book.configuration.policy
+        self.guard = Guard(cluster, clock, windows, trusted, background=policy.background_evictions)
         self.penalties = Penalties(state, clock)
         self.scheduler = Scheduler(cluster, book.configuration.scheduler)
         self.bookings = Bookings(cluster, self.scheduler, trial)

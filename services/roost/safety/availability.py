@@ -3,30 +3,65 @@
 from collections.abc import Sequence
 
 from roost.domain.blockers import Blocker, Cause
-from roost.domain.controllers import CONTROLLERS
+from roost.domain.controllers import CONTROLLERS, controller_of
+from roost.domain.durations import format_duration
 from roost.domain.facts import Namespace, Node, PodDisruptionBudget, kind_of
-from roost.domain.owners import Owner, ReplicaSet
+from roost.domain.owners import Owner, ReplicaSet, StatefulSet
 from roost.domain.pods import Pod
 from roost.safety.clock import Clock
+from roost.safety.operators import changing, ordinal
 from roost.safety.owners import owners_of
 from roost.scheduling.cluster import Cluster
 
+UNREADY_GRACE_S = 300
+
 
 def unsettled(cluster: Cluster, pod: Pod, clock: Clock) -> Blocker | None:
-    """A workload that is changing or degraded cannot spare a healthy pod."""
+    """A workload that is changing can spare no pod, and one that is degraded no Ready pod."""
     owners, controller = owners_of(cluster, pod), pod.shape.controller
     replicas = cluster.replicas(controller.uid) if controller else [pod]
     active = [replica for replica in replicas if replica.active]
     namespace = cluster.of(Namespace).get(pod.namespace)
     ending = namespace is not None and namespace.deleting
-    return (
+    blocker = (
         _other_revision(cluster, owners)
         or (Cause.DELETING.of("Namespace", pod.namespace) if ending else None)
         or _rolling(pod, owners)
         or _scaling(owners, len(active))
-        or next((Cause.REPLICA_UNREADY.of("Pod", p.name) for p in active if not p.serving), None)
-        or _unavailable(cluster, owners, active, clock)
+        or (changing(controller, replicas) if controller else None)
     )
+    if blocker or not pod.health.ready:
+        return blocker
+    unready = (Cause.REPLICA_UNREADY.of("Pod", p.name) for p in active if not p.serving)
+    return next(unready, None) or _unavailable(cluster, owners, active, clock)
+
+
+def newly_unready(pod: Pod, clock: Clock) -> Blocker | None:
+    """It may be starting, or about to recover."""
+    if pod.health.ready or pod.finished:
+        return None
+    if clock.reached(max(pod.started or pod.created, _ready_since(pod)) + UNREADY_GRACE_S):
+        return None
+    return Cause.NEWLY_UNREADY(format_duration(UNREADY_GRACE_S))
+
+
+def awaited_replica(cluster: Cluster, pod: Pod) -> Blocker | None:
+    """An unready pod need not wait for its siblings, but its replacement may have to."""
+    ref = pod.shape.controller
+    if ref is None or (awaits := controller_of(ref).awaits) == "none":
+        return None
+    if isinstance(owner := cluster.owner(ref.uid), StatefulSet) and owner.parallel:
+        return None
+    for other in cluster.replicas(ref.uid):
+        earlier = (ordinal(other, ref) or 0) < (ordinal(pod, ref) or 0)
+        if (
+            other.active
+            and not other.serving
+            and other.uid != pod.uid
+            and (earlier or awaits == "all")
+        ):
+            return Cause.REPLICA_AWAITED.of("Pod", other.name)
+    return None
 
 
 def _other_revision(cluster: Cluster, owners: Sequence[Owner]) -> Blocker | None:
@@ -79,14 +114,16 @@ def _unavailable(
 
 
 def _ready_since(pod: Pod) -> int:
-    """0 where the pod does not say, as when a plan has just landed it."""
+    """Or unready since. 0 where the pod does not say, as when a plan has just landed it."""
     for condition in pod.health.conditions:
         if condition.type == "Ready" and condition.after_s is not None:
             return pod.created + condition.after_s
     return 0
 
 
-def over_budget(pod: Pod, budgets: Sequence[PodDisruptionBudget], promised: int) -> Blocker | None:
+def over_budget(
+    cluster: Cluster, pod: Pod, budgets: Sequence[PodDisruptionBudget], promised: int
+) -> Blocker | None:
     """`budgets` select the pod; `promised` of their disruptions belong to open moves."""
     if not budgets or pod.finished or pod.health.phase == "Pending":
         return None
@@ -96,4 +133,24 @@ def over_budget(pod: Pod, budgets: Sequence[PodDisruptionBudget], promised: int)
     spare_unready = budget.always_allow_unhealthy or budget.healthy >= budget.desired_healthy > 0
     if budget.allowed > promised or (spare_unready and not pod.health.ready):
         return None
-    return Cause.BUDGET_SPENT.of(kind_of(budget), budget.name)
+    if budget.allowed == 0 and (why := _why_shut(cluster, budget)):
+        return Cause.BUDGET_SHUT.of(kind_of(budget), budget.name, why)
+    cause = Cause.BUDGET_SPENT if pod.health.ready else Cause.BUDGET_KEEPS_UNREADY
+    return cause.of(kind_of(budget), budget.name)
+
+
+def _why_shut(cluster: Cluster, budget: PodDisruptionBudget) -> str | None:
+    """Why it would allow nothing even with every pod Ready."""
+    if budget.forbids_all:
+        if budget.min_available is None:
+            return f"maxUnavailable is {budget.max_unavailable}"
+        return f"minAvailable is {budget.min_available}"
+    if not 0 < budget.expected <= budget.desired_healthy:
+        return None
+    # Under a count, it expects only the pods that exist, and a workload may be short of some.
+    groups = cluster.groups_matching(budget.selector, [budget.namespace])
+    for uid in {group.shape.controller.uid for group in groups if group.shape.controller}:
+        owner = cluster.owner(uid)
+        if owner and owner.desired > sum(replica.active for replica in cluster.replicas(uid)):
+            return None
+    return f"it needs {budget.desired_healthy} Ready of its {budget.expected} pods"

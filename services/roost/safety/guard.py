@@ -1,7 +1,7 @@
 """The one guard. The planner runs it on its state, and the executor on facts read afresh."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from roost.domain import markers
 from roost.domain.blockers import Blocker, Cause
@@ -21,12 +21,24 @@ from roost.scheduling.cluster import Cluster
 class Guard:
     """What holds a pod whatever its landing would be, in the order of telling."""
 
-    def __init__(self, cluster: Cluster, clock: Clock, windows: Sequence[Sequence[str]]) -> None:
-        """`windows` has the hub's and the executor's. One of each must be open."""
+    def __init__(
+        self,
+        cluster: Cluster,
+        clock: Clock,
+        windows: Sequence[Sequence[str]],
+        trusted: Collection[str] = (),
+        *,
+        background: bool = False,
+    ) -> None:
+        """`windows` has the hub's and the executor's. One of each must be open.
+
+        `trusted` is `--controller`, and `background` allows evictions in the background.
+        """
+        self._trusted, self._background = trusted, background
         self._cluster, self._clock, self._windows = cluster, clock, windows
         self._promised_disruptions: Counter[str] = Counter()
         self._promised_quota: defaultdict[str, Counter[str]] = defaultdict(Counter)
-        self._unsettled: dict[str, Blocker | None] = {}
+        self._unsettled: dict[tuple[str, bool], Blocker | None] = {}
 
     def promise(self, pod: Pod) -> None:
         """An open move counts against budgets until it ends, as their status may lag."""
@@ -38,7 +50,8 @@ class Guard:
         """This pod is about to change, and with it the health of its workload."""
         controller = pod.shape.controller
         for group in self._cluster.index.controlled_by(controller.uid) if controller else ():
-            self._unsettled.pop(group.shape.key, None)
+            for ready in (True, False):
+                self._unsettled.pop((group.shape.key, ready), None)
 
     def lasting(self, pod: Pod, waivers: Waivers, evictor: Evictor | None = None) -> Blocker | None:
         """What would hold it even with its workload at rest. Only the hub has the `evictor`."""
@@ -46,19 +59,24 @@ class Guard:
         if markers.DO_NOT_DISRUPT in pod.shape.annotations:
             clock.review_next_minute()
         return (
-            protections.pinned(pod, waivers)
+            protections.pinned(pod, waivers, self._trusted)
             or protections.opted_out(cluster, pod, clock.now)
             or (policy_blocker(pod, evictor, cluster, clock) if evictor else None)
             or self._irreplaceable(pod)
+            or (None if waivers.newly_unready else availability.newly_unready(pod, clock))
         )
 
-    def passing(self, pod: Pod, *, unhealthy: bool, budgeted: bool = True) -> Blocker | None:
-        """An `unhealthy` pod serves nobody, so its siblings' health does not count."""
+    def passing(self, pod: Pod, *, unhealthy: bool) -> Blocker | None:
+        """The clean-up of an `unhealthy` pod does not wait for its workload at all."""
         return (
             (None if unhealthy else self._workload_blocker(pod))
             or self._outside_window(pod)
-            or (self._over_budget(pod) if budgeted else None)
+            or (None if self.goes_in_background(pod) else self._over_budget(pod))
         )
+
+    def goes_in_background(self, pod: Pod) -> bool:
+        """Its budget is closed on purpose, and its controller answers before that is asked."""
+        return self._background and markers.REQUEST_EVICT_ONLY in pod.shape.annotations
 
     def _irreplaceable(self, pod: Pod) -> Blocker | None:
         if pod.finished:
@@ -78,10 +96,14 @@ class Guard:
         return None
 
     def _workload_blocker(self, pod: Pod) -> Blocker | None:
-        key, promised = pod.shape.key, self._promised_quota[pod.namespace]
+        key, promised = (pod.shape.key, pod.health.ready), self._promised_quota[pod.namespace]
         if key not in self._unsettled:
             self._unsettled[key] = availability.unsettled(self._cluster, pod, self._clock)
-        return self._unsettled[key] or quota_blocker(self._cluster, pod, promised)
+        return (
+            self._unsettled[key]
+            or (None if pod.health.ready else availability.awaited_replica(self._cluster, pod))
+            or quota_blocker(self._cluster, pod, promised)
+        )
 
     def _outside_window(self, pod: Pod) -> Blocker | None:
         blocker = protections.outside_window(self._cluster, pod, self._clock.now, self._windows)
@@ -92,4 +114,4 @@ class Guard:
     def _over_budget(self, pod: Pod) -> Blocker | None:
         budgets = self._cluster.selecting(PodDisruptionBudget, pod.shape)
         promised = sum(self._promised_disruptions[budget.key] for budget in budgets)
-        return availability.over_budget(pod, budgets, promised)
+        return availability.over_budget(self._cluster, pod, budgets, promised)

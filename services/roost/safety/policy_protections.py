@@ -14,25 +14,27 @@ from roost.safety.clock import Clock
 from roost.scheduling.cluster import Cluster
 
 
-def _is_offered(pod: Pod) -> bool:
+def is_offered(pod: Pod) -> bool:
     """descheduler's `evict` annotation passes a pod through the policy's own protections."""
     return pod.shape.annotations.get(markers.EVICT, "false").strip().lower() != "false"
 
 
 def waivers_for(pod: Pod, evictor: Evictor, *, job_may_go: bool) -> Waivers:
-    offered = _is_offered(pod)
+    """`job_may_go`: a hard rule or a clean-up names the pod, so it is not waited for."""
+    offered = is_offered(pod)
     return Waivers(
         daemon_set=offered or not evictor.protect_daemon_sets,
         system_critical=offered or not evictor.protect_system_critical,
         failed_bare=offered or not evictor.protect_failed_bare,
         running_job=offered or job_may_go,
+        newly_unready=job_may_go and not pod.health.ready,
     )
 
 
 def policy_blocker(pod: Pod, evictor: Evictor, cluster: Cluster, clock: Clock) -> Blocker | None:
     if not selects(evictor.namespace_selector, cluster.namespace_labels(pod.namespace)):
         return Cause.NAMESPACE_LEFT_OUT.of("Namespace", pod.namespace)
-    return None if _is_offered(pod) else next(_protections(pod, evictor, cluster, clock), None)
+    return None if is_offered(pod) else next(_protections(pod, evictor, cluster, clock), None)
 
 
 def _protections(pod: Pod, evictor: Evictor, cluster: Cluster, clock: Clock) -> Iterator[Blocker]:

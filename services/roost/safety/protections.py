@@ -1,22 +1,23 @@
 """What a pod is, and what its owners have asked for it."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from roost.domain import markers
 from roost.domain.blockers import Blocker, Cause
 from roost.domain.commands import Waivers
-from roost.domain.controllers import controller_of
+from roost.domain.controllers import controller_of, is_among
 from roost.domain.durations import parse_duration
 from roost.domain.errors import InputError
 from roost.domain.facts import Namespace
-from roost.domain.pods import Pod
+from roost.domain.pods import OwnerRef, Pod, PodShape
 from roost.domain.windows import any_open
 from roost.policy.model import SYSTEM_CRITICAL_PRIORITY
 from roost.safety.owners import owners_of
+from roost.safety.policy_protections import is_offered
 from roost.scheduling.cluster import Cluster
 
 
-def pinned(pod: Pod, waivers: Waivers) -> Blocker | None:
+def pinned(pod: Pod, waivers: Waivers, trusted: Collection[str]) -> Blocker | None:
     """What the pod is, whatever goes on around it."""
     shape = pod.shape
     if shape.mirror:
@@ -25,10 +26,18 @@ def pinned(pod: Pod, waivers: Waivers) -> Blocker | None:
         return Cause.OWN_POD()
     if (shape.priority or 0) >= SYSTEM_CRITICAL_PRIORITY and not waivers.system_critical:
         return Cause.CRITICAL()
-    return _controller_blocker(pod, waivers)
+    if (mark := _gang_mark(shape)) and not pod.finished:
+        return Cause.GANG(mark)
+    return _controller_blocker(pod, waivers, trusted)
 
 
-def _controller_blocker(pod: Pod, waivers: Waivers) -> Blocker | None:
+def _gang_mark(shape: PodShape) -> str:
+    if markers.KUEUE_POD_SET_LABEL in shape.labels and controller_of(shape.controller).runs_to_end:
+        return markers.KUEUE_POD_SET_LABEL
+    return shape.gang or min(markers.GANG_LABELS.intersection(shape.labels), default="")
+
+
+def _controller_blocker(pod: Pod, waivers: Waivers, trusted: Collection[str]) -> Blocker | None:
     ref = pod.shape.controller
     if ref is None:
         if pod.health.phase == "Failed" and (waivers.failed_bare or pod.shape.other_owners):
@@ -39,17 +48,35 @@ def _controller_blocker(pod: Pod, waivers: Waivers) -> Blocker | None:
         return Cause.DAEMON.of(ref.kind, ref.name)
     if pod.finished:
         return None
-    if not (controller.known and controller.makes_pods):
+    # Without a group it is a Node or another pod, and neither replaces anything.
+    if not (controller.makes_pods and (controller.known or ref.group)):
         return Cause.UNKNOWN_CONTROLLER.of(ref.kind, ref.name)
+    if not controller.known and (blocker := _operator_blocker(pod, ref, trusted)):
+        return blocker
     if controller.runs_to_end and pod.health.phase == "Running" and not waivers.running_job:
         return Cause.RUNNING_JOB.of(ref.kind, ref.name)
     return None
 
 
+def _operator_blocker(pod: Pod, ref: OwnerRef, trusted: Collection[str]) -> Blocker | None:
+    controller, shape = controller_of(ref), pod.shape
+    if shape.labels.get(controller.role_label) == "primary":
+        return Cause.PRIMARY.of(ref.kind, ref.name)
+    for claim in shape.claims if controller.drops_claims else ():
+        if claim.endswith(f"-{pod.name}"):
+            return Cause.CLAIM_DROPPED.of(ref.kind, ref.name, claim)
+    if is_among(ref, trusted) or is_offered(pod):
+        return None
+    return Cause.UNTRUSTED_CONTROLLER.of(ref.kind, ref.name, f"{ref.kind}.{ref.group}")
+
+
 def _annotated(cluster: Cluster, pod: Pod) -> Iterator[tuple[str, str, Mapping[str, str]]]:
     """The kind, name and annotations of each object that speaks for the pod."""
     yield "", "", pod.shape.annotations
-    for owner in owners_of(cluster, pod):
+    owners = owners_of(cluster, pod)
+    # A Deployment copies its annotations to its ReplicaSet, and never takes one off again.
+    copied = len(owners) > 1 and not controller_of(owners[0].controller).makes_pods
+    for owner in owners[1:] if copied else owners:
         yield owner.kind, owner.name, owner.annotations
     if namespace := cluster.of(Namespace).get(pod.namespace):
         yield "Namespace", namespace.name, namespace.annotations

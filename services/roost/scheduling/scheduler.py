@@ -37,6 +37,7 @@ class Scheduler:
 
         `like` saves work: it is this shape's placement when only terminating pods were different.
         """
+        shape = shape if uid else shape.unbound
         attempt = Attempt(self._cluster, self._profile(shape), shape, self._nominees(shape, uid))
         checks = _checks(attempt, PLUGINS)
         fits = self._passing(checks)

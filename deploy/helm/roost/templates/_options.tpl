@@ -75,6 +75,7 @@ goes in the environment, so that `kubectl exec ... -- roost doctor` needs no opt
 
 {{- if $decides -}}
   {{- with $v.enable }}{{ $_ := set $env "ROOST_ENABLE" (join " " .) }}{{ end -}}
+  {{- with $v.controllers }}{{ $_ := set $env "ROOST_CONTROLLER" (join " " .) }}{{ end -}}
   {{- if $v.schedulerConfig -}}
     {{- $_ := set $configMaps "scheduler" (printf "%s-scheduler" $prefix) -}}
     {{- $_ := set $env "ROOST_SCHEDULER_CONFIG" "/etc/roost/scheduler/config.yaml" -}}

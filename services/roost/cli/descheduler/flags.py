@@ -7,7 +7,15 @@ from typing import Annotated, Any
 
 import typer
 
-from roost.cli.options import Limits, Planning, SchedulerConfigPath, Windows, option, parsed
+from roost.cli.options import (
+    Controllers,
+    Limits,
+    Planning,
+    SchedulerConfigPath,
+    Windows,
+    option,
+    parsed,
+)
 from roost.domain.durations import parse_duration
 from roost.domain.errors import InputError
 from roost.domain.settings import Settings
@@ -197,6 +205,7 @@ class Own(Windows):
         str, _switch("--allow-pending", "Evict a hard violation even with nowhere to go.")
     ] = "false"
     scheduler_config: SchedulerConfigPath = None
+    controller: Controllers = None
 
     @property
     def max_run_s(self) -> float:
@@ -211,5 +220,6 @@ class Own(Windows):
             cycle=run.descheduling_interval if run.interval_s else self.max_run,
             settle=self.settle,
             allow_pending=is_on("--allow-pending", self.allow_pending),
+            controller=self.controller,
         )
         return planning.settings(Limits(run.apply, self.rate, self.max_in_flight))

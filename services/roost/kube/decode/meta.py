@@ -12,7 +12,7 @@ import msgspec
 
 from roost.domain.controllers import CONTROLLERS
 from roost.domain.errors import InputError
-from roost.domain.markers import KEPT_ANNOTATIONS
+from roost.domain.markers import GANG_ANNOTATIONS, KEPT_ANNOTATIONS
 from roost.domain.pods import OwnerRef
 from roost.domain.quantities import Resources, parse_quantity, to_amount
 from roost.domain.selectors import NodeTerm, Requirement, Selector, Taint, equality_selector
@@ -23,7 +23,9 @@ REVISION = "deployment.kubernetes.io/revision"
 BIND_COMPLETED = "pv.kubernetes.io/bind-completed"
 BETA_STORAGE_CLASS = "volume.beta.kubernetes.io/storage-class"
 _READ_ANNOTATIONS = sorted(
-    KEPT_ANNOTATIONS | {MIRROR, CONFIG_SOURCE, REVISION, BIND_COMPLETED, BETA_STORAGE_CLASS}
+    KEPT_ANNOTATIONS
+    | GANG_ANNOTATIONS
+    | {MIRROR, CONFIG_SOURCE, REVISION, BIND_COMPLETED, BETA_STORAGE_CLASS}
 )
 
 Time = Annotated[datetime, msgspec.Meta(tz=True)]

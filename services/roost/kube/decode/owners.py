@@ -49,6 +49,7 @@ class WorkloadSpec(OwnerSpec, frozen=True):
     selector: LabelSelector | None = None
     update_strategy: UpdateStrategy = UpdateStrategy()
     parallelism: Int32 = 1
+    pod_management_policy: str = ""
     pod_replacement_policy: str = ""
     pod_failure_policy: Present | None = None
 
@@ -109,7 +110,8 @@ def stateful_set(manifest: WorkloadManifest) -> StatefulSet:
         status.current_replicas > 0 or manifest.spec.update_strategy.type != "OnDelete"
     )
     fields = _common("StatefulSet", manifest, revision=status.update_revision)
-    return StatefulSet(**fields, rolling_out=rolling_out)
+    parallel = manifest.spec.pod_management_policy == "Parallel"
+    return StatefulSet(**fields, rolling_out=rolling_out, parallel=parallel)
 
 
 def daemon_set(manifest: WorkloadManifest) -> DaemonSet:

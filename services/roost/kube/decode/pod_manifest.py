@@ -151,6 +151,8 @@ class PodSpec(Part, frozen=True):
     topology_spread_constraints: tuple[Spread, ...] = ()
     volumes: tuple[Volume, ...] = ()
     resource_claims: tuple[Present, ...] = ()
+    workload_ref: Present | None = None
+    scheduling_group: Present | None = None
 
 
 class StateDetail(Part, frozen=True):

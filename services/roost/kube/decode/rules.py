@@ -38,6 +38,8 @@ def namespace(manifest: Manifest) -> Namespace:
 
 class BudgetSpec(Part, frozen=True):
     selector: LabelSelector | None = None
+    min_available: Int32 | str | None = None
+    max_unavailable: Int32 | str | None = None
     unhealthy_pod_eviction_policy: str = ""
 
 
@@ -46,6 +48,7 @@ class BudgetStatus(Part, frozen=True):
     disruptions_allowed: Int32 = 0
     current_healthy: Int32 = 0
     desired_healthy: Int32 = 0
+    expected_pods: Int32 = 0
 
 
 class BudgetManifest(Manifest, frozen=True):
@@ -64,6 +67,9 @@ def budget(manifest: BudgetManifest) -> PodDisruptionBudget:
         healthy=status.current_healthy,
         desired_healthy=status.desired_healthy,
         always_allow_unhealthy=manifest.spec.unhealthy_pod_eviction_policy == "AlwaysAllow",
+        min_available=manifest.spec.min_available,
+        max_unavailable=manifest.spec.max_unavailable,
+        expected=status.expected_pods if current else 0,
     )
 
 

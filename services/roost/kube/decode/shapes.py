@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from functools import lru_cache
 from sys import intern
 
+from roost.domain.markers import GANG_ANNOTATIONS
 from roost.domain.pods import (
     DEFAULT_SCHEDULER,
     HostPort,
@@ -14,7 +15,13 @@ from roost.domain.pods import (
     SpreadConstraint,
     shared,
 )
-from roost.domain.selectors import Requirement, Selector, Toleration, equality_selector
+from roost.domain.selectors import (
+    Requirement,
+    Selector,
+    Toleration,
+    before_binding,
+    equality_selector,
+)
 from roost.kube.decode.meta import (
     CONFIG_SOURCE,
     MIRROR,
@@ -48,6 +55,9 @@ def pod_shape(meta: Metadata, spec: PodSpec, granted: Granted, resize: str) -> P
     labels, notes = interned(meta.labels), meta.read_annotations
     nodes = spec.affinity.node_affinity
     together, apart = spec.affinity.pod_affinity, spec.affinity.pod_anti_affinity
+    node_selector = equality_selector(interned(spec.node_selector))
+    required_nodes = node_terms(nodes.required)
+    own = before_binding(labels, node_selector, required_nodes)
     priority = spec.priority
     shape = PodShape(
         namespace=meta.home,
@@ -65,17 +75,17 @@ def pod_shape(meta: Metadata, spec: PodSpec, granted: Granted, resize: str) -> P
         own_scored_requests=needs.own_scored,
         legacy_scored_requests=needs.legacy_scored,
         limits=needs.limits,
-        node_selector=equality_selector(interned(spec.node_selector)),
-        required_nodes=node_terms(nodes.required),
+        node_selector=node_selector,
+        required_nodes=required_nodes,
         preferred_nodes=tuple(
             Preference(p.weight, node_term(p.preference)) for p in nodes.preferred
         ),
         tolerations=_tolerations(spec.tolerations),
-        required_affinity=tuple(_pod_term(term, labels) for term in together.required),
-        required_anti_affinity=tuple(_pod_term(term, labels) for term in apart.required),
-        preferred_affinity=_preferred(together, labels),
-        preferred_anti_affinity=_preferred(apart, labels),
-        spread=tuple(_spread(rule, labels) for rule in spec.topology_spread_constraints),
+        required_affinity=tuple(_pod_term(term, own) for term in together.required),
+        required_anti_affinity=tuple(_pod_term(term, own) for term in apart.required),
+        preferred_affinity=_preferred(together, own),
+        preferred_anti_affinity=_preferred(apart, own),
+        spread=tuple(_spread(rule, own) for rule in spec.topology_spread_constraints),
         host_ports=tuple(_host_ports(spec)),
         images=tuple(intern(container.image) for container in spec.containers),
         init_images=tuple(intern(container.image) for container in spec.init_containers),
@@ -89,8 +99,15 @@ def pod_shape(meta: Metadata, spec: PodSpec, granted: Granted, resize: str) -> P
         device_claims=bool(spec.resource_claims),
         mirror=MIRROR in notes or notes.get(CONFIG_SOURCE, "api") != "api",
         resized=bool(resize) or needs.resized,
+        gang=_gang(spec, notes),
     )
     return shared(shape)
+
+
+def _gang(spec: PodSpec, annotations: Mapping[str, str]) -> str:
+    if spec.workload_ref or spec.scheduling_group:
+        return "spec.workloadRef" if spec.workload_ref else "spec.schedulingGroup"
+    return min(GANG_ANNOTATIONS.intersection(annotations), default="")
 
 
 @lru_cache(maxsize=256)

@@ -130,6 +130,7 @@ def _command(choice: Choice, name: str, state: State, now: float) -> Evict:
         report_failure=policy.report_failures,
         waivers=choice.wish.waivers,
         windows=configuration.settings.windows,
+        controllers=configuration.settings.controllers,
         unchecked=unchecked_room(configuration.scheduler, pod),
     )
 

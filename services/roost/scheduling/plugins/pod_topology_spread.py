@@ -10,7 +10,14 @@ from msgspec.structs import replace
 from roost.domain.controllers import controller_of
 from roost.domain.facts import Service
 from roost.domain.pods import PodShape, SpreadConstraint
-from roost.domain.selectors import HOSTNAME, ZONE, Selector, equality_selector, selects
+from roost.domain.selectors import (
+    BINDING_LABELS,
+    HOSTNAME,
+    ZONE,
+    Selector,
+    equality_selector,
+    selects,
+)
 from roost.scheduling.arrays import Ints, Mask
 from roost.scheduling.attempt import MAX_SCORE, Attempt, Check
 from roost.scheduling.cluster import Cluster
@@ -23,6 +30,7 @@ _PER_POD_LABELS = (
     "apps.kubernetes.io/pod-index",
     "controller-revision-hash",
     "statefulset.kubernetes.io/pod-name",
+    *BINDING_LABELS,
 )
 
 
