@@ -128,6 +128,7 @@ services:
       ROOST_LISTEN: 0.0.0.0:8080
       ROOST_KAFKA: kafka:9092
       ROOST_APPLY: ${ROOST_APPLY:-false}
+      ROOST_POLICY: ${ROOST_POLICY:-}
     volumes: ["secrets:/var/lib/roost:ro"]
     depends_on:
       kafka: {condition: service_healthy}

@@ -276,3 +276,11 @@ def test_the_defaults_run_as_a_dry_run_that_lets_nobody_in(cluster):
     helm("uninstall", "roost", kubeconfig=cluster.kubeconfig)
     kept = cluster.client.get("PersistentVolumeClaim", "roost", NAMESPACE)
     assert "deletionTimestamp" not in kept["metadata"]
+
+
+def test_the_recommended_policy_is_given_by_name(tmp_path):
+    [files] = [
+        o["data"] for o in render({"policy": "recommended"}) if "default.yaml" in o.get("data", {})
+    ]
+    (tmp_path / "default.yaml").write_text(files["default.yaml"])
+    assert load_policy(str(tmp_path)) == load_policy("recommended")

@@ -30,6 +30,11 @@ def compose_services(home, **environment):
     return yaml.safe_load(text.replace("$$", "$"))["services"]
 
 
+def test_the_rebalancer_takes_a_policy_by_name(tmp_path):
+    services = compose_services(tmp_path, ROOST_POLICY="recommended")
+    assert services["rebalancer"]["environment"]["ROOST_POLICY"] == "recommended"
+
+
 def test_it_is_a_dry_run_on_loopback_until_told_otherwise(tmp_path):
     def applying(services):
         settings = {name: each.get("environment", {}) for name, each in services.items()}

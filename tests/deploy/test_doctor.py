@@ -158,6 +158,7 @@ def test_one_broken_part_does_not_hide_the_others(tmp_path):
 
 def test_only_what_is_given_is_checked(tmp_path):
     assert doctor(f"--policy={POLICY}") == {"policy": "ok: valid, with 1 rule"}
+    assert doctor("--policy=recommended") == {"policy": "ok: valid, with 8 rules"}
     assert list(doctor(f"--data-dir={tmp_path}")) == ["database"]
     assert list(tmp_path.iterdir()) == []
 

@@ -21,7 +21,9 @@ LIFETIME_S = 30 * DAY_S
 GIB = 2**30
 
 EVERY_OTHER_RULE = (
+    model.RemovePodsViolatingPodAffinity(),
     model.RemovePodsViolatingPreferredPodAffinity(),
+    model.BalanceZones(),
     model.RemovePodsViolatingTopologySpreadConstraint(hard=True, soft=True),
     model.RemoveDuplicates(),
     model.LowNodeUtilization(thresholds={"cpu": 25}, targets={"cpu": 45}),

@@ -5,13 +5,13 @@ The penalties here are written the slow and obvious way, and share no code with 
 
 import random
 from collections import Counter
-from itertools import combinations, permutations
+from itertools import combinations, permutations, product
 
 import pytest
 from msgspec.structs import replace
 
 from roost.domain.facts import Node
-from roost.domain.pods import Pod
+from roost.domain.pods import Pod, SpreadConstraint
 from roost.domain.selectors import HOSTNAME, ZONE, selects, tolerates
 from roost.planning.penalties import Penalties
 from roost.planning.plan import plan
@@ -75,6 +75,40 @@ def random_cluster(seed):
     return facts_of(nodes, [random_workload(rng, app, hosts) for app in APPS], leaving)
 
 
+def plain_workload(rng, name, hosts):
+    """It mostly leaves its zones open, or has only required affinity."""
+
+    def company():
+        return k.joins(rng.choice([name, *APPS, {"tier": "all"}]), rng.choice([HOSTNAME, ZONE]))
+
+    terms = rng.choice(
+        [
+            [],
+            [k.avoids(name, weight=rng.choice([None, 100]))],
+            [k.prefers(HOSTNAME, *rng.sample(hosts, 4))],
+            [k.requires(HOSTNAME, *hosts[1:])],
+            [company()],
+            [company(), company()],
+        ]
+    )
+    placement = rng.choices(hosts[: rng.randint(1, len(hosts))], k=rng.choice([1, 2, 2, 3, 5, 8]))
+    kind = rng.choice(["Deployment", "StatefulSet"])
+    return k.running(name, placement, kind, labels={"tier": "all"}, affinity=k.affinities(*terms))
+
+
+def plain_cluster(seed):
+    rng, hosts = random.Random(seed), list("abcdef")
+    nodes = [
+        k.node(
+            name,
+            zone=rng.choice(["1", "1", "2", "2", "3", "4", None]),
+            taints=[k.taint("special")] * (rng.random() < 0.15),
+        )
+        for name in hosts
+    ]
+    return facts_of(nodes, [plain_workload(rng, app, hosts) for app in APPS])
+
+
 def near(nodes, term, pod, other):
     here, there = (nodes[each.node].labels.get(term.topology_key) for each in (pod, other))
     return here is not None and here == there and selects(term.selector, other.shape.labels)
@@ -96,6 +130,56 @@ def unmet_preferences(nodes, pods):
             penalty += term.weight * sum(near(nodes, term, pod, other) for other in others)
         for term in pod.shape.preferred_affinity:
             penalty += term.weight * (not any(near(nodes, term, pod, other) for other in others))
+    return penalty
+
+
+def stranded(nodes, pods):
+    def is_content(pod):
+        terms = pod.shape.required_affinity
+        fitting = [p for p in pods if all(selects(t.selector, p.shape.labels) for t in terms)]
+        others = [other for other in fitting if other is not pod]
+        seen = any(t.topology_key in nodes[o.node].labels for t in terms for o in others)
+        if pod in fitting and not seen:
+            return all(term.topology_key in nodes[pod.node].labels for term in terms)
+        return all(any(near(nodes, term, pod, other) for other in others) for term in terms)
+
+    return sum(not is_content(pod) for pod in pods)
+
+
+def liking(node, shape):
+    return sum(p.weight for p in shape.preferred_nodes if p.term.matches(node.name, node.labels))
+
+
+def moves_to_even_zones(nodes, pods):
+    penalty = 0
+    for controller in {pod.shape.controller for pod in pods}:
+        replicas = [pod for pod in pods if pod.shape.controller == controller]
+        shape = replicas[0].shape
+        avoided = shape.required_anti_affinity + shape.preferred_anti_affinity
+        own_plan = shape.spread or shape.required_affinity or shape.preferred_affinity
+        if own_plan or any(term.topology_key == ZONE for term in avoided):
+            continue
+        strictly = SpreadConstraint(ZONE, 1, True, honor_taints=True)
+        usable = [node for node in nodes.values() if eligible(node, shape, strictly, set())]
+        best = max((liking(node, shape) for node in usable), default=0)
+        sizes = Counter(n.labels.get(ZONE) for n in usable if liking(n, shape) == best)
+        del sizes[None]
+        if len(sizes) < 2 or len(replicas) < 2:
+            continue
+        hosts = [nodes[pod.node] for pod in replicas]
+        inside = [node for node in hosts if node.labels.get(ZONE) in sizes]
+        penalty += 2 * (len(hosts) - sum(liking(node, shape) == best for node in inside))
+        counts = Counter(node.labels[ZONE] for node in inside)
+        apart = any(selects(term.selector, shape.labels) for term in avoided)
+        splits = product(range(len(inside) + 1), repeat=len(sizes))
+        penalty += min(
+            (
+                apart * sum(i // sizes[zone] for zone, n in split.items() for i in range(n)),
+                sum(n * n for n in split.values()),
+                (counts - Counter(split)).total(),
+            )
+            for split in (dict(zip(sizes, s, strict=True)) for s in splits if sum(s) == len(inside))
+        )[2]
     return penalty
 
 
@@ -169,12 +253,14 @@ PENALTIES = {
     "low": (LOW, lambda *scene: excess(*scene, deviation=False)),
     "deviation": (replace(LOW, deviation=True), lambda *scene: excess(*scene, deviation=True)),
     "high": (model.HighNodeUtilization(thresholds={"cpu": 20}), pods_on_quiet_nodes),
+    "affinity": (model.RemovePodsViolatingPodAffinity(), stranded),
+    "zones": (model.BalanceZones(), moves_to_even_zones),
 }
 
 
 @pytest.fixture(scope="module")
 def clusters():
-    return [random_cluster(seed) for seed in range(40)]
+    return [make(seed) for seed in range(40) for make in (random_cluster, plain_cluster)]
 
 
 @pytest.mark.parametrize("name", PENALTIES)
@@ -201,8 +287,8 @@ def test_costs_are_the_exact_marginal_of_the_penalty(name, clusters):
 def test_with_every_strategy_on_a_cluster_comes_to_rest_whatever_the_order_of_facts(clusters):
     rules = [rule for name, (rule, _) in PENALTIES.items() if name != "anti-affinity"]
     policy, moves = policy_with(*rules), 0
-    without_utilization = policy_with(*rules[:4])
-    for seed, facts in enumerate(clusters[:10]):
+    without_utilization = policy_with(*(r for r in rules if "Utilization" not in r.name))
+    for seed, facts in enumerate(clusters[:20]):
         for each in (policy, without_utilization):
             state = state_of(facts, policy=each)
             planned = plan(state, NOW)

@@ -13,7 +13,7 @@ image:
   pullPolicy: IfNotPresent
   pullSecrets: []
 
-# A DeschedulerPolicy, inline or with --set-file. Without one, roost's default policy holds.
+# `recommended`, or a DeschedulerPolicy inline or with --set-file. Without one, the default holds.
 # An edge needs it only if it reads measured usage.
 policy: ""
 # At a hub: policies by cluster name. Other clusters get `policy`, or stay idle without one.

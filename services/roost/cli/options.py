@@ -87,8 +87,8 @@ PolicyPath = Annotated[
     str | None,
     option(
         "--policy",
-        "A DeschedulerPolicy or KubeDescheduler file, a folder of <cluster>.yaml files, or "
-        "'cluster' for the cluster's own KubeDescheduler.",
+        "'recommended', a DeschedulerPolicy or KubeDescheduler file, a folder of <cluster>.yaml "
+        "files, or 'cluster' for the cluster's own KubeDescheduler.",
     ),
 ]
 Enable = Annotated[list[str] | None, option("--enable", "Add a strategy to the policy.")]

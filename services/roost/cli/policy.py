@@ -45,10 +45,12 @@ def check(
 
 
 def _read(location: str | None, cluster: str) -> Reading:
-    from roost.runtime.policy_files import FROM_CLUSTER, policy_file, read_file
+    from roost.runtime.policy_files import BUILT_IN, FROM_CLUSTER, policy_file, read_file
 
     if location is None:
         return Reading(DEFAULT_POLICY, ("No policy was given, so this is the default one.",))
+    if location in BUILT_IN:
+        return Reading(BUILT_IN[location], ())
     if location == FROM_CLUSTER:
         raise InputError(
             "this command reads no cluster; run "

@@ -13,7 +13,7 @@ from roost.executor.options import SteeringOptions
 from roost.kube.client import KubeClient, connect
 from roost.kube.rights import executor_rights, watcher_rights
 from roost.policy.model import DEFAULT_POLICY, Policy
-from roost.runtime.policy_files import FROM_CLUSTER, PolicySource, load_policy
+from roost.runtime.policy_files import FROM_CLUSTER, PolicySource, load_policy, names_a_path
 from roost.runtime.terminal import counted
 from roost.store.address import Address
 
@@ -70,7 +70,7 @@ class Examination:
 
     async def _policy_files(self) -> Checks:
         location, enable, cluster = self.policy, self.enable, self.cluster
-        if location and Path(location).is_dir():
+        if names_a_path(location) and Path(location).is_dir():
             PolicySource(location, enable)  # A service refuses to start if any file is broken.
             if not (cluster or self.edge):
                 yield Check("policy", Status.OK, f"each file in {location} is valid")

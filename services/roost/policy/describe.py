@@ -87,6 +87,22 @@ def _general(policy: Policy) -> Iterator[str]:
         yield f"Prometheus is at {policy.prometheus.url}."
 
 
+_FIXED_ACTIONS: dict[type[Rule], str] = {
+    model.RemovePodsViolatingInterPodAntiAffinity: (
+        "parts pods that break a required anti-affinity"
+    ),
+    model.RemovePodsViolatingPodAffinity: (
+        "moves a pod back to the pods that its required affinity names"
+    ),
+    model.RemovePodsViolatingPreferredPodAffinity: (
+        "moves a pod toward the pods it prefers and away from those it avoids"
+    ),
+    model.BalanceZones: "spreads replicas that declare no spread evenly over zones",
+    model.RemoveDuplicates: "spreads replicas that share a node",
+    model.PodLifeTime: "evicts a pod that meets all of these",
+}
+
+
 def _action(rule: Rule) -> str:
     match rule:
         case model.RemovePodsViolatingNodeAffinity():
@@ -95,15 +111,9 @@ def _action(rule: Rule) -> str:
         case model.RemovePodsViolatingNodeTaints():
             effects = "NoSchedule" + " or PreferNoSchedule" * rule.include_prefer_no_schedule
             return f"moves a pod off a node with a {effects} taint that it does not tolerate"
-        case model.RemovePodsViolatingInterPodAntiAffinity():
-            return "parts pods that break a required anti-affinity"
-        case model.RemovePodsViolatingPreferredPodAffinity():
-            return "moves a pod toward the pods it prefers and away from those it avoids"
         case model.RemovePodsViolatingTopologySpreadConstraint():
             kinds = _chosen(DoNotSchedule=rule.hard, ScheduleAnyway=rule.soft)
             return f"evens out {kinds} constraints that exceed maxSkew"
-        case model.RemoveDuplicates():
-            return "spreads replicas that share a node"
         case model.LowNodeUtilization():
             above, below = ("the mean plus ", "the mean minus ") if rule.deviation else ("", "")
             return (
@@ -112,12 +122,12 @@ def _action(rule: Rule) -> str:
             )
         case model.HighNodeUtilization():
             return f"empties nodes at or below {_percentages(rule.thresholds, 'and')}"
-        case model.PodLifeTime():
-            return "evicts a pod that meets all of these"
         case model.RemovePodsHavingTooManyRestarts():
             return f"evicts a pod after {rule.threshold} restarts"
         case model.RemoveFailedPods():
             return f"removes Failed pods that are {format_duration(rule.min_age_s)} old"
+        case _:
+            return _FIXED_ACTIONS[type(rule)]
 
 
 _DETAILS = {

@@ -53,6 +53,10 @@ class RemovePodsViolatingInterPodAntiAffinity(BaseRule, frozen=True):
     pass
 
 
+class RemovePodsViolatingPodAffinity(BaseRule, frozen=True):
+    pass
+
+
 class RemovePodsViolatingPreferredPodAffinity(BaseRule, frozen=True):
     pass
 
@@ -60,6 +64,10 @@ class RemovePodsViolatingPreferredPodAffinity(BaseRule, frozen=True):
 class RemovePodsViolatingTopologySpreadConstraint(BaseRule, frozen=True):
     hard: bool = True
     soft: bool = False
+
+
+class BalanceZones(BaseRule, frozen=True):
+    pass
 
 
 class RemoveDuplicates(BaseRule, frozen=True):
@@ -120,8 +128,10 @@ Rule = (
     RemovePodsViolatingNodeAffinity
     | RemovePodsViolatingNodeTaints
     | RemovePodsViolatingInterPodAntiAffinity
+    | RemovePodsViolatingPodAffinity
     | RemovePodsViolatingPreferredPodAffinity
     | RemovePodsViolatingTopologySpreadConstraint
+    | BalanceZones
     | RemoveDuplicates
     | LowNodeUtilization
     | HighNodeUtilization
@@ -193,3 +203,21 @@ DEFAULT_POLICY = Policy(
         ),
     )
 )
+
+RECOMMENDED = "recommended"
+RECOMMENDED_POLICY = Policy(
+    profiles=(
+        Profile(
+            RECOMMENDED,
+            (
+                *DEFAULT_POLICY.profiles[0].rules,
+                RemovePodsViolatingPodAffinity(),
+                RemovePodsViolatingTopologySpreadConstraint(hard=True, soft=True),
+                BalanceZones(),
+                RemovePodsViolatingPreferredPodAffinity(),
+                RemoveDuplicates(),
+            ),
+        ),
+    )
+)
+"""Every placement strategy that needs no thresholds."""

@@ -116,6 +116,11 @@ class AntiAffinityArgs(SelectingArgs, frozen=True):
         return model.RemovePodsViolatingInterPodAntiAffinity(self.scope())
 
 
+class PodAffinityArgs(SelectingArgs, frozen=True):
+    def rule(self) -> Rule:
+        return model.RemovePodsViolatingPodAffinity(self.scope())
+
+
 class PreferredPodAffinityArgs(SelectingArgs, frozen=True):
     points = (DESCHEDULE, BALANCE)
 
@@ -134,6 +139,13 @@ class SpreadArgs(SelectingArgs, frozen=True):
             hard=not self.constraints or "DoNotSchedule" in self.constraints,
             soft="ScheduleAnyway" in self.constraints,
         )
+
+
+class ZonesArgs(SelectingArgs, frozen=True):
+    points = (BALANCE,)
+
+    def rule(self) -> Rule:
+        return model.BalanceZones(self.scope())
 
 
 class DuplicatesArgs(NamespacedArgs, frozen=True):
@@ -303,8 +315,10 @@ PLUGINS: dict[str, type[PluginArgs]] = {
     "RemovePodsViolatingNodeAffinity": NodeAffinityArgs,
     "RemovePodsViolatingNodeTaints": NodeTaintsArgs,
     "RemovePodsViolatingInterPodAntiAffinity": AntiAffinityArgs,
+    "RemovePodsViolatingPodAffinity": PodAffinityArgs,
     "RemovePodsViolatingPreferredPodAffinity": PreferredPodAffinityArgs,
     "RemovePodsViolatingTopologySpreadConstraint": SpreadArgs,
+    "BalanceZones": ZonesArgs,
     "RemoveDuplicates": DuplicatesArgs,
     "LowNodeUtilization": LowUtilizationArgs,
     "HighNodeUtilization": HighUtilizationArgs,

@@ -7,7 +7,7 @@ from roost.domain.errors import InputError
 from roost.domain.facts import KubeDescheduler
 from roost.policy.descheduler import read_descheduler_policy
 from roost.policy.documents import read_documents
-from roost.policy.model import Policy
+from roost.policy.model import RECOMMENDED, RECOMMENDED_POLICY, Policy
 from roost.policy.openshift import read_kube_descheduler, read_spec
 from roost.policy.schema import FieldError, unknown
 
@@ -33,7 +33,10 @@ def read_policy(data: bytes, origin: str) -> Policy:
 def read_with_notes(data: bytes, origin: str) -> Reading:
     notes: list[str] = []
     try:
-        wrapper, manifest = _only_policy(read_documents(data))
+        documents = read_documents(data)
+        if documents == [RECOMMENDED]:
+            return Reading(RECOMMENDED_POLICY, ())
+        wrapper, manifest = _only_policy(documents)
         origin += wrapper
         return Reading(_READERS[manifest["kind"]](manifest, notes), tuple(notes))
     except InputError as error:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import TypeGuard
 
 import structlog
 from prometheus_client import Counter
@@ -13,18 +14,24 @@ from roost.domain.errors import InputError
 from roost.domain.facts import KubeDescheduler
 from roost.policy.documents import MAX_BYTES
 from roost.policy.enabling import with_enabled
-from roost.policy.model import DEFAULT_POLICY, Policy
+from roost.policy.model import DEFAULT_POLICY, RECOMMENDED, RECOMMENDED_POLICY, Policy
 from roost.policy.reader import policy_of_resource, read_policy
 from roost.policy.scheduler_config import read_scheduler_config
 from roost.scheduling.config import SchedulerConfig
 
 FROM_CLUSTER = "cluster"
+BUILT_IN = {None: DEFAULT_POLICY, RECOMMENDED: RECOMMENDED_POLICY}
 IDLE_POLICY = Policy()
 _SUFFIXES = (".yaml", ".yml", ".json")
 _LOOK_EVERY_S = 1.0
 
 _log = structlog.get_logger()
 _REJECTED = Counter("roost_policy_rejected", "Policy changes that could not be read.")
+
+
+def names_a_path(location: str | None) -> TypeGuard[str]:
+    """A file that has one of the other names is given as `./name`."""
+    return location != FROM_CLUSTER and location not in BUILT_IN
 
 
 def read_file(path: Path) -> bytes:
@@ -68,14 +75,16 @@ def load_policy(
     resource: KubeDescheduler | None = None,
 ) -> Policy:
     """For a command that runs once: whatever is wrong or missing is an error."""
-    if location is None:
-        return with_enabled(DEFAULT_POLICY, enable or ())
-    if location == FROM_CLUSTER:
-        if resource is None:
-            raise InputError("--policy cluster: there is no KubeDescheduler; give a policy file")
-        return with_enabled(policy_of_resource(resource), enable or ())
-    path = policy_file(Path(location), cluster)
-    return with_enabled(read_policy(read_file(path), str(path)), enable or ())
+    if names_a_path(location):
+        path = policy_file(Path(location), cluster)
+        policy = read_policy(read_file(path), str(path))
+    elif location in BUILT_IN:
+        policy = BUILT_IN[location]
+    elif resource is None:
+        raise InputError("--policy cluster: there is no KubeDescheduler; give a policy file")
+    else:
+        policy = policy_of_resource(resource)
+    return with_enabled(policy, enable or ())
 
 
 def policy_file(path: Path, cluster: str) -> Path:
@@ -110,7 +119,7 @@ class PolicySource:
     ) -> None:
         self._enable, self._clock = tuple(enable or ()), clock
         self._from_cluster = location == FROM_CLUSTER
-        self._path = None if location is None or self._from_cluster else Path(location)
+        self._path = Path(location) if names_a_path(location) else None
         self._is_folder = self._path is not None and _is_folder(self._path)
         self._followed: dict[str, _Followed] = {}
         self._last_look: dict[str, tuple[Path, bytes]] | str = {}
@@ -118,7 +127,7 @@ class PolicySource:
         self._looked_at = clock()
         self._unserved: set[str] = set()
         if self._path is None:
-            built_in = with_enabled(DEFAULT_POLICY, self._enable)
+            built_in = with_enabled(BUILT_IN.get(location, DEFAULT_POLICY), self._enable)
             if not self._from_cluster:
                 self._followed["default"] = _Followed(policy=built_in)
             return

@@ -5,7 +5,7 @@ from roost.compat.https import Https
 from roost.compat.service import Leadership, Service
 from roost.executor.leadership import Timing
 from roost.kube.credentials import IN_CLUSTER
-from roost.runtime.policy_files import FROM_CLUSTER, PolicySource, load_scheduler_config
+from roost.runtime.policy_files import PolicySource, load_scheduler_config, names_a_path
 
 
 def service_for(run: Run, election: Election, serving: Serving, own: Own) -> Service:
@@ -17,7 +17,7 @@ def service_for(run: Run, election: Election, serving: Serving, own: Own) -> Ser
     run.check()
     path = run.policy_config_file
     return Service(
-        policies=PolicySource(f"./{path}" if path == FROM_CLUSTER else path),
+        policies=PolicySource(path if path is None or names_a_path(path) else f"./{path}"),
         settings=settings,
         scheduler=load_scheduler_config(own.scheduler_config),
         background_evictions=background_evictions,

@@ -51,15 +51,15 @@ class Reach:
 
     def domains(self, shape: PodShape, key: str) -> frozenset[int]:
         def compute() -> frozenset[int]:
-            codes = self._nodes.domains(key)[self._mask(shape)]
+            codes = self._nodes.domains(key)[self.mask(shape)]
             return frozenset(codes.tolist()) - {NO_DOMAIN}
 
         return self._domains.get((key, _limits(shape)), compute)
 
     def node_count(self, shape: PodShape) -> int:
-        return self._sizes.get(_limits(shape), lambda: int(self._mask(shape).sum()))
+        return self._sizes.get(_limits(shape), lambda: int(self.mask(shape).sum()))
 
-    def _mask(self, shape: PodShape) -> Mask:
+    def mask(self, shape: PodShape) -> Mask:
         nodes = self._nodes
         allowed = nodes.required_by(shape) & ~nodes.untolerated(shape.tolerations)
         return allowed & self._selected & in_service(nodes)

@@ -11,16 +11,20 @@ from roost.planning.strategies.high_utilization import HighUtilization
 from roost.planning.strategies.lifetime import Lifetime
 from roost.planning.strategies.low_utilization import LowUtilization
 from roost.planning.strategies.node_affinity import PreferredNodeAffinity, RequiredNodeAffinity
+from roost.planning.strategies.pod_affinity import RequiredPodAffinity
 from roost.planning.strategies.preferred_pod_affinity import PreferredPodAffinity
 from roost.planning.strategies.restarts import Restarts
 from roost.planning.strategies.spread import TopologySpread
 from roost.planning.strategies.taints import NodeTaints
+from roost.planning.strategies.zones import BalanceZones
 from roost.policy import model
 
 _ONE_STRATEGY: dict[type[model.Rule], Callable[[Any, Context], Strategy]] = {
     model.RemovePodsViolatingNodeTaints: NodeTaints,
     model.RemovePodsViolatingInterPodAntiAffinity: RequiredAntiAffinity,
+    model.RemovePodsViolatingPodAffinity: RequiredPodAffinity,
     model.RemovePodsViolatingPreferredPodAffinity: PreferredPodAffinity,
+    model.BalanceZones: BalanceZones,
     model.RemoveDuplicates: Duplicates,
     model.LowNodeUtilization: LowUtilization,
     model.HighNodeUtilization: HighUtilization,

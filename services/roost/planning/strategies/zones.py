@@ -1,0 +1,213 @@
+"""BalanceZones."""
+
+from bisect import bisect_right
+from collections.abc import Hashable, Iterator
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+from roost.domain.controllers import controller_of
+from roost.domain.pods import Pod, PodShape
+from roost.domain.selectors import HOSTNAME, PREFER_NO_SCHEDULE, ZONE
+from roost.planning.strategies.base import Context, Costs, Misplaced, Rank, Strategy
+from roost.planning.strategies.domains import NO_DOMAIN, Reach, placed
+from roost.policy.model import BaseRule
+from roost.scheduling import config
+from roost.scheduling.arrays import Mask
+from roost.scheduling.attempt import Attempt
+from roost.scheduling.containers import Cache
+from roost.scheduling.groups import Group
+from roost.scheduling.plugins import volume_binding, volume_zone
+from roost.scheduling.volumes import bound_volumes
+
+_ASTRAY = 2
+"""More than one move can gain, so that leaving the zones or a preferred node is never a cure."""
+_WHY = "its zone has more than its share of the replicas"
+
+_ByZone = tuple[int, ...]
+
+
+class _Zones(NamedTuple):
+    """Those that have a node which a workload may use and likes best."""
+
+    codes: _ByZone
+    sizes: _ByZone | None
+    """How many such nodes each has, if the replicas avoid sharing one."""
+    weight: int
+    """Of the node preferences that those nodes meet."""
+
+
+class BalanceZones(Strategy):
+    """The penalty is the fewest moves that would even out each workload, so none is wasted."""
+
+    rank = Rank.SPREAD
+
+    def __init__(self, rule: BaseRule, context: Context) -> None:
+        super().__init__(rule, context)
+        self._reach = Reach(context)
+        self._zones: Cache[Hashable, _Zones] = Cache(4096)
+        self._attachable: Cache[Hashable, frozenset[int]] = Cache(8192)
+
+    def misplaced(self) -> Iterator[Misplaced]:
+        if self.cluster.nodes.domain_count(ZONE) < 2:
+            return
+        alike: dict[Hashable, list[Group]] = {}
+        for group in self.cluster.groups.values():
+            if likeness := self._likeness(group.shape):
+                alike.setdefault(likeness, []).append(group)
+        for groups in alike.values():
+            if len(groups) > 1 or len(groups[0].pods) > 1:
+                yield from (Misplaced(pod, 1, _WHY) for pod in self._surplus(groups))
+
+    def still_misplaced(self, pod: Pod) -> bool:
+        groups = self._siblings(pod.shape)
+        return bool(groups) and any(each.uid == pod.uid for each in self._surplus(groups))
+
+    def costs(self, pod: Pod) -> Costs | None:
+        shape, nodes = pod.shape, self.cluster.nodes
+        groups = self._siblings(shape)
+        if not groups or len((zones := self._zones_of(shape)).codes) < 2:
+            return None
+        counts = self._counts(groups, zones)
+        astray = _moves_to_even(counts, zones.sizes) + _ASTRAY
+        by_code = np.full(nodes.domain_count(ZONE) + 1, astray)
+        inside = np.zeros(len(by_code), np.bool_)
+        for index, code in enumerate(zones.codes):
+            by_code[code], inside[code] = _moves_to_even(_plus(counts, index, 1), zones.sizes), True
+        codes = nodes.domains(ZONE)
+        disliked = inside[codes] & (nodes.preferred_by(shape) != zones.weight)
+        return np.where(disliked, by_code[codes] + _ASTRAY, by_code[codes])
+
+    def _surplus(self, groups: list[Group]) -> Iterator[Pod]:
+        """The replicas of one workload that have a move to make."""
+        nodes, zones = self.cluster.nodes, self._zones_of(groups[0].shape)
+        if len(zones.codes) < 2:
+            return
+        ways = _ways_to_even(self._counts(groups, zones), zones)
+        for group in groups if ways else ():
+            shape, sources = group.shape, set(ways)
+            if shape.claims:
+                attachable = self._attachable_in(shape)
+                sources = {code for code in ways if not attachable.isdisjoint(ways[code])}
+            codes = nodes.domains(ZONE)
+            weights = nodes.preferred_by(shape) if shape.preferred_nodes else None
+            for pod, row in placed(nodes, group) if sources else ():
+                if codes.item(row) in sources and (weights is None or weights[row] == zones.weight):
+                    yield pod
+
+    def _counts(self, groups: list[Group], zones: _Zones) -> _ByZone:
+        nodes, found = self.cluster.nodes, []
+        codes = nodes.domains(ZONE)
+        for group in groups:
+            found += codes[group.rows(nodes, terminating=False)].tolist()
+        return tuple(map(found.count, zones.codes))
+
+    def _siblings(self, shape: PodShape) -> list[Group]:
+        if shape.controller is None or (likeness := self._likeness(shape)) is None:
+            return []
+        groups = self.cluster.index.controlled_by(shape.controller.uid)
+        return [group for group in groups if self._likeness(group.shape) == likeness]
+
+    def _likeness(self, shape: PodShape) -> Hashable:
+        """Equal for replicas of one workload. None for a pod that is not to be balanced."""
+        if shape.controller is None or shape.mirror or _has_own_plan(shape):
+            return None
+        controller = controller_of(shape.controller)
+        if controller.tied_to_node or controller.runs_to_end:
+            return None
+        if not self.scope.has_namespace(shape.namespace):
+            return None
+        return shape.controller.uid, shape.images, self._needs(shape)
+
+    def _needs(self, shape: PodShape) -> Hashable:
+        limits = shape.node_selector, shape.required_nodes, shape.tolerations
+        return limits, shape.preferred_nodes, self._keeps_apart(shape)
+
+    def _keeps_apart(self, shape: PodShape) -> bool:
+        terms = shape.required_anti_affinity + shape.preferred_anti_affinity
+        return bool(terms) and any(self.cluster.index.term_matches(t, shape, shape) for t in terms)
+
+    def _zones_of(self, shape: PodShape) -> _Zones:
+        def compute() -> _Zones:
+            nodes = self.cluster.nodes
+            homes, weight = self._homes(shape)
+            codes, sizes = np.unique(nodes.domains(ZONE)[homes], return_counts=True)
+            limits = tuple(sizes.tolist()) if self._keeps_apart(shape) else None
+            return _Zones(tuple(codes.tolist()), limits, weight)
+
+        return self._zones.get(self._needs(shape), compute)
+
+    def _homes(self, shape: PodShape) -> tuple[Mask, int]:
+        nodes = self.cluster.nodes
+        shunned = nodes.untolerated(shape.tolerations, (PREFER_NO_SCHEDULE,))
+        usable, weights = self._reach.mask(shape) & ~shunned, nodes.preferred_by(shape)
+        best = int(weights[usable].max(initial=0))
+        return usable & (weights == best) & (nodes.domains(ZONE) != NO_DOMAIN), best
+
+    def _attachable_in(self, shape: PodShape) -> frozenset[int]:
+        """The zones to which its volumes can follow it."""
+
+        def compute() -> frozenset[int]:
+            attempt, homes = Attempt(self.cluster, config.Profile(), shape), self._homes(shape)[0]
+            for check in (*volume_binding.checks(attempt), *volume_zone.checks(attempt)):
+                homes &= check.passes
+            return frozenset(self.cluster.nodes.domains(ZONE)[homes].tolist())
+
+        volumes = tuple(
+            (volume.required_nodes, *sorted(volume.zone_labels.items()))
+            for volume in bound_volumes(self.cluster, shape)
+        )
+        return self._attachable.get((self._needs(shape), volumes), compute)
+
+
+def _has_own_plan(shape: PodShape) -> bool:
+    """Company on a node fixes the zone too. Avoiding a node leaves it open."""
+    avoided = shape.required_anti_affinity + shape.preferred_anti_affinity
+    return bool(shape.spread or shape.required_affinity or shape.preferred_affinity) or (
+        bool(avoided) and any(term.topology_key != HOSTNAME for term in avoided)
+    )
+
+
+def _plus(counts: _ByZone, index: int, change: int) -> _ByZone:
+    return (*counts[:index], counts[index] + change, *counts[index + 1 :])
+
+
+@lru_cache(maxsize=4096)
+def _ways_to_even(counts: _ByZone, zones: _Zones) -> dict[int, set[int]]:
+    """From which zones to which a move leaves one move fewer to make, by their codes."""
+    ways: dict[int, set[int]] = {}
+    if not (moves := _moves_to_even(counts, zones.sizes)):
+        return ways
+    least, most = _shares(sum(counts), len(counts), zones.sizes)
+    targets = [index for index, count in enumerate(counts) if count < most[index]]
+    for source in (index for index, count in enumerate(counts) if count > least[index]):
+        for target in targets:
+            if _moves_to_even(_plus(_plus(counts, source, -1), target, 1), zones.sizes) < moves:
+                ways.setdefault(zones.codes[source], set()).add(zones.codes[target])
+    return ways
+
+
+def _moves_to_even(counts: _ByZone, sizes: _ByZone | None) -> int:
+    least, most = _shares(sum(counts), len(counts), sizes)
+    return max(
+        sum(max(count - share, 0) for count, share in zip(counts, most, strict=True)),
+        sum(max(share - count, 0) for count, share in zip(counts, least, strict=True)),
+    )
+
+
+@lru_cache(maxsize=4096)
+def _shares(pods: int, zones: int, sizes: _ByZone | None) -> tuple[_ByZone, _ByZone]:
+    """The least and the most that each zone has at rest.
+
+    With `sizes`, no node is to get another replica before every node has as many.
+    """
+    limits = sizes or (pods + 1,) * zones
+    each_node = pods // sum(limits)
+
+    def filled(level: int) -> _ByZone:
+        return tuple(min(max(level, each_node * size), (each_node + 1) * size) for size in limits)
+
+    level = bisect_right(range(pods + 1), pods, key=lambda level: sum(filled(level))) - 1
+    least = filled(level)
+    return least, least if sum(least) == pods else filled(level + 1)
