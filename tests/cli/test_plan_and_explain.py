@@ -47,6 +47,33 @@ def test_a_piped_table_is_plain_and_names_the_missing_checks(roost):
     assert "PodDisruptionBudgets" in err
 
 
+ZONED = [node("a", zone="1"), node("b", zone="1"), node("c", zone="2")]
+LOPSIDED = [*ZONED, running("api", ["a", "b"]), running("db", ["a", "a", "c"])]
+
+
+def test_with_no_policy_the_last_line_says_what_recommended_would_look_at(roost):
+    first, _, last = roost("plan", objects=LOPSIDED)[1].splitlines()
+    assert first.startswith("Nothing to move")
+    assert last == (
+        "Add --policy recommended to look at 2 more workloads that may be misplaced: "
+        "1 BalanceZones, 1 RemoveDuplicates."
+    )
+    planned = json.loads(roost("plan", "--policy=recommended", "-o", "json", objects=LOPSIDED)[1])
+    found = {(each["workload"], each["strategy"]) for each in planned["moves"] + planned["held"]}
+    assert found == {
+        ("default/Deployment/api", "BalanceZones"),
+        ("default/Deployment/db", "RemoveDuplicates"),
+    }
+    assert planned["recommended"] is None
+    assert "recommended" not in roost("plan", "--policy=recommended", objects=LOPSIDED)[1]
+
+
+def test_the_last_line_leaves_out_what_the_plan_has_shown(roost):
+    assert roost("plan")[1].endswith("\n--policy recommended would look at no other workload.\n")
+    out = roost("plan", "--enable=BalanceZones", "-o", "json", objects=LOPSIDED)[1]
+    assert json.loads(out)["recommended"] == {"workloads": 1, "strategies": {"RemoveDuplicates": 1}}
+
+
 def test_text_from_a_cluster_stays_text(roost):
     odd = pod("[red]x\x1b[2J", "a", affinity=prefers(HOSTNAME, "home"))
     _, out, _ = roost("plan", objects=[*CLUSTER[:2], odd])

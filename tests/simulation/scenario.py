@@ -79,6 +79,8 @@ class Scenario:
         self.all_plugins = dice.random() < 0.15
         self.rules, settings = self._limits()
         policy = self._policy()
+        if model.RemovePodsViolatingPodAffinity() in policy.profiles[0].rules:
+            self._require_company()
         self.configured = Configured(policy, settings, self._scheduler(policy))
 
     def _node(self, index):
@@ -125,6 +127,11 @@ class Scenario:
             {"spread": (SpreadConstraint(key, 1, dice.random() < 0.5, own),)},
         )
         return dice.choice(wishes) if dice.random() < 0.5 else {}
+
+    def _require_company(self):
+        last = self.workloads[-1]
+        term = PodTerm(HOSTNAME, equality_selector({"app": "w0"}), NAMESPACES)
+        last.template = replace(last.template, required_affinity=(term,))
 
     def _budgets(self):
         """One for each of some workloads, or one for a namespace, and now and then both."""

@@ -2,8 +2,11 @@
 
 from collections import Counter
 
+from msgspec.structs import asdict
+
 from roost.cli.options import Format, Output, with_groups
 from roost.cli.plan_input import MoreFiles, PlanInput, note_unchecked
+from roost.planning.outlook import Outlook, outlook
 from roost.planning.plan import Plan, plan
 from roost.runtime.terminal import counted, print_json, print_table, progress, say
 
@@ -14,11 +17,24 @@ def command(given: PlanInput, more_files: MoreFiles = None, output: Output = For
     state, now = given.load(more_files)
     with progress("Planning"):
         planned = plan(state, now)
+        # With --at, the policy is the one that was in force then.
+        beyond = outlook(state, now, planned) if given.policy is None and given.at is None else None
     if output is Format.JSON:
-        print_json(planned)
+        print_json(asdict(planned) | {"recommended": beyond})
         return
     _print(planned, counted(len(state.cluster.pods), "pod"), state.cluster.nodes.size)
     note_unchecked(planned.unchecked)
+    if beyond is not None:
+        say()
+        say(_advice(beyond))
+
+
+def _advice(beyond: Outlook) -> str:
+    if not beyond.workloads:
+        return "--policy recommended would look at no other workload."
+    tally = ", ".join(f"{count:,} {name}" for name, count in beyond.strategies.items())
+    more = counted(beyond.workloads, "more workload")
+    return f"Add --policy recommended to look at {more} that may be misplaced: {tally}."
 
 
 def _print(planned: Plan, pods: str, nodes: int) -> None:
