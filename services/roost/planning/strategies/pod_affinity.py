@@ -1,6 +1,7 @@
 """RemovePodsViolatingPodAffinity."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
@@ -21,6 +22,14 @@ _Demand = tuple[tuple[PodTerm, ...], str, bool]
 """A pod's terms, its namespace, and whether it is a companion of its own kind."""
 
 
+class _Unmet(NamedTuple):
+    """A term, with each node's domain and the domains in which it is not met."""
+
+    codes: Ints
+    lonely: set[int]
+    why: str
+
+
 class RequiredPodAffinity(Strategy):
     """The penalty counts pods that the scheduler would refuse their node for want of company.
 
@@ -34,12 +43,18 @@ class RequiredPodAffinity(Strategy):
         for group in self.cluster.groups.values():
             if group.shape.required_affinity:
                 holders.setdefault(self._demand(group.shape), []).append(group)
-        for groups in holders.values():
-            yield from self._stranded(groups)
+        for (_, _, itself), groups in holders.items():
+            if not (unmet := self._unmet(groups, itself)):
+                continue
+            for group in groups:
+                for pod, row in placed(self.cluster.nodes, group):
+                    if why := _why_at(unmet, row):
+                        yield Misplaced(pod, 1 + itself, why)
 
     def still_misplaced(self, pod: Pod) -> bool:
-        stranded = self._stranded([self.cluster.groups[pod.shape.key]])
-        return any(each.pod.uid == pod.uid for each in stranded)
+        shape, row = pod.shape, self.cluster.nodes.row(pod.node)
+        unmet = self._unmet([self.cluster.groups[shape.key]], self._accompanies(shape, shape))
+        return row is not None and _why_at(unmet, row) is not None
 
     def compels(self, pod: Pod) -> bool:
         """With no companion anywhere, it is better left running than Pending."""
@@ -56,24 +71,21 @@ class RequiredPodAffinity(Strategy):
             parts.append((~self._welcoming(shape)).astype(np.int64))
         return total(parts)
 
-    def _stranded(self, groups: list[Group]) -> list[Misplaced]:
+    def _unmet(self, groups: list[Group], itself: bool) -> list[_Unmet]:
         """The groups have one demand."""
         nodes, shape = self.cluster.nodes, groups[0].shape
-        companions, itself = self._companions(shape), self._accompanies(shape, shape)
-        found: dict[str, Misplaced] = {}
+        companions, unmet = self._companions(shape), []
         for term in shape.required_affinity:
             key = term.topology_key
             company = count_by_domain(nodes, companions, key)
-            own = {code for g in groups for code in self._domains(g, key)}
+            own = {code for group in groups for code in self._domains(group, key)}
             lonely = {code for code in own if company.get(code, 0) <= itself}
             if lonely and itself and self._count_with_a_key(shape, companions) == 1:
                 lonely &= {NO_DOMAIN}
-            for group in groups if lonely else ():
-                codes, why = nodes.domains(key), f"it must share a {key} with {describe(term)}"
-                for pod, row in placed(nodes, group):
-                    if codes.item(row) in lonely:
-                        found.setdefault(pod.uid, Misplaced(pod, 1 + itself, why))
-        return [] if not found or self._in_flux(companions) else list(found.values())
+            if lonely:
+                why = f"it must share a {key} with {describe(term)}"
+                unmet.append(_Unmet(nodes.domains(key), lonely, why))
+        return [] if not unmet or self._in_flux(companions) else unmet
 
     def _domains(self, group: Group, key: str) -> list[int]:
         nodes = self.cluster.nodes
@@ -150,6 +162,13 @@ class RequiredPodAffinity(Strategy):
 
     def _demand(self, shape: PodShape) -> _Demand:
         return shape.required_affinity, shape.namespace, self._accompanies(shape, shape)
+
+
+def _why_at(unmet: list[_Unmet], row: int) -> str | None:
+    for codes, lonely, why in unmet:
+        if codes.item(row) in lonely:
+            return why
+    return None
 
 
 def _keys(shape: PodShape) -> list[str]:

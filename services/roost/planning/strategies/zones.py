@@ -1,7 +1,7 @@
 """BalanceZones."""
 
 from bisect import bisect_right
-from collections.abc import Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -26,6 +26,8 @@ _ASTRAY = 2
 _WHY = "its zone has more than its share of the replicas"
 
 _ByZone = tuple[int, ...]
+_Ways = dict[int, set[int]]
+"""From which zones to which a move leaves one move fewer to make, by their codes."""
 
 
 class _Zones(NamedTuple):
@@ -56,13 +58,20 @@ class BalanceZones(Strategy):
         for group in self.cluster.groups.values():
             if likeness := self._likeness(group.shape):
                 alike.setdefault(likeness, []).append(group)
+        nodes = self.cluster.nodes
         for groups in alike.values():
-            if len(groups) > 1 or len(groups[0].pods) > 1:
-                yield from (Misplaced(pod, 1, _WHY) for pod in self._surplus(groups))
+            ways = self._ways(groups)
+            for group in groups if ways else ():
+                may_leave = self._may_leave(group.shape, ways)
+                for pod, row in placed(nodes, group):
+                    if may_leave(row):
+                        yield Misplaced(pod, 1, _WHY)
 
     def still_misplaced(self, pod: Pod) -> bool:
-        groups = self._siblings(pod.shape)
-        return bool(groups) and any(each.uid == pod.uid for each in self._surplus(groups))
+        groups, row = self._siblings(pod.shape), self.cluster.nodes.row(pod.node)
+        if not groups or row is None:
+            return False
+        return self._may_leave(pod.shape, self._ways(groups))(row)
 
     def costs(self, pod: Pod) -> Costs | None:
         shape, nodes = pod.shape, self.cluster.nodes
@@ -79,22 +88,20 @@ class BalanceZones(Strategy):
         disliked = inside[codes] & (nodes.preferred_by(shape) != zones.weight)
         return np.where(disliked, by_code[codes] + _ASTRAY, by_code[codes])
 
-    def _surplus(self, groups: list[Group]) -> Iterator[Pod]:
-        """The replicas of one workload that have a move to make."""
-        nodes, zones = self.cluster.nodes, self._zones_of(groups[0].shape)
-        if len(zones.codes) < 2:
-            return
-        ways = _ways_to_even(self._counts(groups, zones), zones)
-        for group in groups if ways else ():
-            shape, sources = group.shape, set(ways)
-            if shape.claims:
-                attachable = self._attachable_in(shape)
-                sources = {code for code in ways if not attachable.isdisjoint(ways[code])}
-            codes = nodes.domains(ZONE)
-            weights = nodes.preferred_by(shape) if shape.preferred_nodes else None
-            for pod, row in placed(nodes, group) if sources else ():
-                if codes.item(row) in sources and (weights is None or weights[row] == zones.weight):
-                    yield pod
+    def _ways(self, groups: list[Group]) -> _Ways:
+        zones = self._zones_of(groups[0].shape)
+        return _ways_to_even(self._counts(groups, zones), zones) if len(zones.codes) > 1 else {}
+
+    def _may_leave(self, shape: PodShape, ways: _Ways) -> Callable[[int], bool]:
+        """By its node's row, whether a pod of this shape can take one of these ways."""
+        codes, sources = self.cluster.nodes.domains(ZONE), set(ways)
+        if shape.claims:
+            attachable = self._attachable_in(shape)
+            sources = {code for code in ways if not attachable.isdisjoint(ways[code])}
+        if not shape.preferred_nodes:
+            return lambda row: codes.item(row) in sources
+        weights, best = self.cluster.nodes.preferred_by(shape), self._zones_of(shape).weight
+        return lambda row: codes.item(row) in sources and weights.item(row) == best
 
     def _counts(self, groups: list[Group], zones: _Zones) -> _ByZone:
         nodes, found = self.cluster.nodes, []
@@ -174,9 +181,8 @@ def _plus(counts: _ByZone, index: int, change: int) -> _ByZone:
 
 
 @lru_cache(maxsize=4096)
-def _ways_to_even(counts: _ByZone, zones: _Zones) -> dict[int, set[int]]:
-    """From which zones to which a move leaves one move fewer to make, by their codes."""
-    ways: dict[int, set[int]] = {}
+def _ways_to_even(counts: _ByZone, zones: _Zones) -> _Ways:
+    ways: _Ways = {}
     if not (moves := _moves_to_even(counts, zones.sizes)):
         return ways
     least, most = _shares(sum(counts), len(counts), zones.sizes)
