@@ -13,6 +13,7 @@ def planned(site, *options):
 def test_plan_and_explain_see_the_cluster_as_it_was(empty):
     empty.run(lambda database: record_homecoming(database, apply=False))
     assert planned(empty, SETTLED) == [("web-0", "home"), ("web-1", "home")]
+    assert planned(empty, SETTLED, "--policy=recommended")[0] == ("web-0", "home")
     assert planned(empty, "--at=2026-05-28T20:26:45Z") == []
     assert "PodDisruptionBudget" in empty.roost("explain", "shop/db-0", SETTLED).out
     assert "PodDisruptionBudget" not in empty.roost("explain", "shop/db-0", "--at=2026-05-29").out

@@ -177,6 +177,7 @@ def test_a_policy_is_tried_between_rounds_too(empty):
     empty.run(record)
     [proposed] = empty.json("replay", "--enable", "RemoveDuplicates")["pods"]
     assert (proposed["verdict"], proposed["proposed"]["to"]) == ("only-new", "b")
+    assert empty.json("replay", "--policy", "recommended")["pods"] == [proposed]
 
 
 def test_a_dry_run_is_what_held_the_recorded_side(empty, tmp_path):
