@@ -11,6 +11,7 @@ import pytest
 
 from tests.support import manifests as m
 from tests.support.deployed import EAGER, deployed
+from tests.support.operators import CLONE_SET, STRIMZI, operator
 from tests.support.policies import SAMPLES
 
 HOME = m.prefers(m.HOSTNAME, "home")
@@ -55,6 +56,50 @@ def test_a_pause_and_then_a_budget_hold_a_move_until_they_lift(cluster, roost):
     roost.command("resume", kubeconfig)
     roost.wait_landed(1)
     assert len(cluster.audit.eviction_calls()) == 1
+
+
+def test_a_hold_lifts_though_the_replica_set_keeps_its_copy(cluster, roost):
+    def annotate(value):
+        change = {"metadata": {"annotations": {"roost.dev/hold": value}}}
+        cluster.client.patch("Deployment", "web", change)
+
+    def copied():
+        [replica_set] = cluster.client.list("ReplicaSet", "default")
+        return "roost.dev/hold" in replica_set["metadata"]["annotations"]
+
+    cluster.add(m.running("web", ["a"], affinity=HOME))
+    annotate("true")
+    roost.wait(copied, "Kubernetes to copy the annotation")
+    roost.start_run(cluster, *EAGER)
+    wait_held(roost, "web-0", "opted-out")
+    annotate(None)
+    roost.wait_landed(1)
+    assert copied() and cluster.placement("web") == ["home"]
+
+
+@pytest.mark.parametrize("kind", [STRIMZI, CLONE_SET])
+def test_a_trusted_operators_pods_come_home_one_at_a_time(cluster, roost, kind):
+    cluster.kubelet.ready_seconds = cluster.kubelet.delete_seconds = 1
+    with operator(cluster, kind, ["a"] * 3, affinity=HOME), cluster.referee() as referee:
+        untrusted = roost.json("plan", f"--kubeconfig={cluster.kubeconfig}", "--settle=0")
+        assert [held["reason"] for held in untrusted["held"]] == ["unknown-controller"] * 3
+        roost.wait_ready(roost.start_run(cluster, *EAGER, f"--controller={kind}"))
+        moves = roost.wait_landed(3)
+        assert referee.most_down("db") == 1
+    assert [move["state"] for move in moves] == ["landed"] * 3
+    assert (cluster.placement("db"), len(cluster.audit.eviction_calls())) == (["home"] * 3, 3)
+    roost.command("replay", "--verify", roost.storage)
+
+
+def test_an_unready_pod_leaves_a_tainted_node(cluster, roost):
+    cluster.add(m.running("web", ["a", "home"]))
+    unready = {"conditions": [{"type": "Ready", "status": "False"}]}
+    cluster.client.set_status("Pod", "web-0", unready)
+    cluster.client.patch("Node", "a", {"spec": {"taints": [m.taint("retired")]}})
+    assert cluster.placement("web") == ["home"]
+    roost.wait_ready(roost.start_run(cluster, *EAGER))
+    roost.wait_landed(1)
+    assert (cluster.placement("web"), len(cluster.audit.eviction_calls())) == (["home"] * 2, 1)
 
 
 def test_openshifts_resource_brings_home_a_pod_with_an_empty_dir_and_a_claim(cluster, roost):

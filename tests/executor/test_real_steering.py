@@ -22,6 +22,7 @@ from roost.kube.webhooks import webhook_entry
 from roost.sandbox.manifests import resource
 from roost.sandbox.processes import free_port
 from tests.support.manifests import pod, prefers, running
+from tests.support.operators import CNPG, operator
 from tests.support.waiting import eventually
 
 CONFIGURATION = "MutatingWebhookConfiguration"
@@ -61,6 +62,17 @@ async def test_a_replacement_lands_on_its_nominated_node_and_no_other_pod_does(c
     assert len(cluster.audit.evictions()) == 2
     await rig.stop()
     assert not cluster.client.list(CONFIGURATION)
+
+
+async def test_an_operators_pod_is_steered_with_no_right_to_read_its_owner(cluster, rig):
+    trust = {"steer": True, "controllers": (CNPG.lower(),)}
+    with operator(cluster, CNPG, ["a", "a"], affinity=STAYS):
+        await start_steering(rig)
+        cluster.kubelet.delete_seconds = 600
+        assert (await rig.ask(rig.command("db-1", **trust))).result == Result.EVICTED
+        assert "db-1 is missing" in (await rig.ask(rig.command("db-0", **trust))).detail
+        cluster.client.delete("Pod", "db-1", gracePeriodSeconds=0)
+        await eventually(lambda: cluster.placement("db") == ["a", "b"])
 
 
 async def test_the_next_executor_finishes_a_pod_that_was_left_gated(cluster, rig, monkeypatch):
