@@ -91,7 +91,7 @@ def test_it_takes_the_family_and_later_the_type():
         return node("exact", cpu, labels={"family": "m5", "type": "m5.big"})
 
     first = plan_of(AWAY, family, exact("10m"), web("a", affinity=affinity))
-    assert (destinations(first), reasons(first)) == (["family"], ["no-room"])
+    assert (destinations(first), reasons(first)) == (["family"], []), "never moved and held"
     second = plan_of(AWAY, family, exact("8"), web(["family"], affinity=affinity))
     assert destinations(second) == ["exact"]
 

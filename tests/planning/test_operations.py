@@ -5,6 +5,7 @@ from msgspec.structs import replace
 
 from roost.domain.blockers import Cause
 from roost.domain.commands import Evict
+from roost.domain.durations import Rate
 from roost.domain.events import Deleted, ExecutorStatus, Outcome, Result
 from roost.domain.facts import Node
 from roost.domain.operations import EvictPod, Operation, Origin
@@ -12,19 +13,20 @@ from roost.journal.consequences import Consequences
 from roost.journal.entries import PLANNER_VERSION, Paused, Round
 from roost.journal.snapshot import dump_state
 from roost.planning.decide import decide
-from roost.planning.operations import PATIENCE_S
+from roost.planning.operations import PATIENCE_S, UNDO_RETRY_S
+from roost.planning.plan import plan
 from roost.planning.steps.base import Begun, Review, StepKind
 from roost.planning.steps.registry import KINDS
 from roost.planning.trial import Trial
 from tests.planning.test_life_of_a_move import NODES, Hub, web
 from tests.support.hub import pod_named
-from tests.support.manifests import namespace, node, pdb
+from tests.support.manifests import HOSTNAME, namespace, node, pdb, prefers
 from tests.support.planning import NOW, facts_of, state_of
 
 
 class Conducted(Hub):
-    def start(self, *steps):
-        operation = Operation("op", "a goal", Origin("a test"), steps)
+    def start(self, *steps, name="op"):
+        operation = Operation(name, "a goal", Origin("a test"), steps)
         self.tell(Round(PLANNER_VERSION, started=(operation,), consequences=Consequences()))
 
     def evicting(self, name):
@@ -74,6 +76,32 @@ def test_a_later_step_keeps_its_room():
     hub.start(hub.evicting("z-0"), hub.evicting("y-0"))
     assert [move.command.pod for move in hub.think()] == ["z-0"]
     assert hub.held == ["no-room", "waiting"]
+    assert plan(hub.state, NOW).moves == []
+
+
+@pytest.mark.parametrize("name", ["before", "zz-after"])
+def test_one_operation_does_not_take_the_room_of_another(name):
+    hub = Conducted(node("a"), node("home", pods=2), [web(each, "a") for each in "xyz"])
+    hub.start(hub.evicting("z-0"), hub.evicting("y-0"))
+    hub.think()
+    hub.start(hub.evicting("x-0"), name=name)
+    assert hub.think() == []
+
+
+def test_a_step_lands_only_where_it_was_planned_to():
+    hub = Conducted(NODES, web("x", "a", affinity=prefers(HOSTNAME, "b", "home")))
+    hub.start(hub.evicting("x-0"))
+    assert (hub.think(), hub.held) == ([], ["would-not-land"])
+    hub.tell(ExecutorStatus(apply=True, steering=True))
+    assert [move.landings for move in hub.think()] == [("home",)]
+
+
+def test_waiting_for_the_rate_is_no_reason_to_give_up():
+    hub = Conducted(NODES, [web(each, "a") for each in "xyz"], rate=Rate(1, 3600))
+    hub.start(hub.evicting("z-0"), hub.evicting("y-0"))
+    hub.evict(*hub.think())
+    assert (hub.think(), hub.think(after=3000), hub.failures) == ([], [], [])
+    assert [move.command.pod for move in hub.think(after=602)] == ["y-0"]
 
 
 def test_a_step_waits_for_a_blocker_that_can_clear_and_goes_on_when_it_does(hub):
@@ -124,6 +152,9 @@ class Marking(StepKind):
     def reserve(self, step, rehearsal):
         pass
 
+    def release(self, step, rehearsal):
+        pass
+
     def resume(self, operation, rehearsal):
         pass
 
@@ -144,15 +175,19 @@ def test_a_failure_undoes_the_steps_in_reverse_and_insists_even_in_a_pause(monke
     monkeypatch.setitem(KINDS, EvictPod, Marking())
     hub = Conducted(NODES)
     hub.start(*(EvictPod("", name, "", None, "", "", "") for name in "abc"))
-    ok, no, sent = Result.EVICTED, Result.REFUSED, []
+    ok, no, sent, put_off = Result.EVICTED, Result.REFUSED, [], 0
     for result in ok, no, ok, no, no, ok:
         hub.think()
+        if sent and sent[-1] == hub.state.book.operations["op"].command:
+            assert sent[-1].why == "unmark", "only an undo that failed is put off"
+            put_off += 1
+            hub.think(after=UNDO_RETRY_S)
         sent.append(hub.state.book.operations["op"].command)
         hub.tell(Outcome(sent[-1].move, result), *([Paused("ops")] if result is no else []))
     hub.think()
     steps = [f"{command.why} {command.pod}" for command in sent]
     assert steps == ["mark a", "mark b", "unmark b", *["unmark a"] * 3]
-    assert len({command.move for command in sent}) == len(sent)
+    assert len({command.move for command in sent}) == len(sent) and put_off == 2
     assert (hub.failures, hub.state.book.operations) == (["refused"], {})
 
 
@@ -194,3 +229,7 @@ def test_every_cause_makes_a_sentence_in_which_a_clusters_text_stays_text(cause)
     blocker = cause.of("Kind", "{name}", *["{0}"] * 3)
     expected = cause.sentence.replace("{it}", "Kind {name}").replace("{1}", "{0}")
     assert blocker.detail == expected.replace("{2}", "{0}")
+
+
+def test_a_controller_of_the_kind_cluster_is_not_the_cluster():
+    assert "how Cluster db replaces" in Cause.UNKNOWN_CONTROLLER.of("Cluster", "db").detail

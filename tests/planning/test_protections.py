@@ -161,7 +161,7 @@ def test_a_leaving_or_unfinished_node_is_no_destination_even_if_tolerated(home):
 
 
 def test_the_brake_holds_all_while_many_nodes_are_down():
-    down = [node(f"down-{i}", ready=False) for i in range(2)]
+    down = [[node(name, ready=False), pod(f"on-{name}", name)] for name in ("d1", "d2")]
     assert held_for(NODES, down, web()) == {"brake"}
     assert len(plan_of(NODES, down[:1], web()).moves) == 2
 

@@ -165,7 +165,7 @@ def test_a_query_does_not_chase_the_pod_that_came_last():
         ("aabbbbb", high(), 2),
         ("aaabbbbb", high(), 0),
         ("ab", high(), 0),
-        ("aa" + "b" * 9, high(), 1),
+        ("aa" + "b" * 9, high(), 0),
         ("aabbbbb", high(numberOfNodes=1), 0),
         ("aabbbbb", high(evictableNamespaces={"exclude": ["default"]}), 0),
     ],

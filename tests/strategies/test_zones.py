@@ -5,7 +5,8 @@ from collections import Counter
 
 import pytest
 
-from roost.planning.penalties import Penalties
+from roost.planning.operations import rehearsing
+from roost.planning.search.survey import survey
 from roost.policy import model
 from roost.policy.model import Policy, Profile, Scope
 from roost.safety.clock import Clock
@@ -22,8 +23,8 @@ def zone(name, size=3, **options):
 
 
 def named(*objects, policy=ZONES):
-    found = Penalties(state_of(*objects, policy=policy), Clock(NOW)).misplaced()
-    return sorted(each.pod.name for _, each in found)
+    with rehearsing(state_of(*objects, policy=policy), Clock(NOW)) as rehearsal:
+        return sorted(each.pod.name for batch in survey(rehearsal) for each in batch.found)
 
 
 def arrivals(*objects):

@@ -149,8 +149,7 @@ async def _tell(connection: Connection, recorded: RecordedMove) -> Story:
         predicted = view.landed_on in (view.to, *move.landings)
         landing = Arrival(view.landed_on, view.replacement, predicted)
     operation = await _operation(connection, recorded)
-    # Only its first move was set off by the operation's trigger.
-    trigger = operation.origin.trigger if operation and operation.id == move.id else None
+    trigger = operation.origin.trigger if operation else None
     steps = [type(step).__name__ for step in operation.steps] if operation else []
     return Story(
         move=view,

@@ -105,6 +105,10 @@ class Cause(StrEnum):
         "its controller has fewer than minReplicas ({0}) pods")
     YOUNG = ("young", Reason.POLICY, Remedy.TIME, _PASSES, "it is younger than minPodAge ({0})")
     CYCLE_SPENT = ("cycle-spent", Reason.LIMIT, Remedy.TIME, _PASSES, "{0} allows {1} in {2}")
+    NODE_CYCLE_SPENT = ("node-cycle-spent", Reason.LIMIT, Remedy.TIME, _PASSES,
+        "{0} allows {1} in {2}")
+    OUT_OF_SCOPE = ("out-of-scope", Reason.POLICY, Remedy.POLICY, _LASTS,
+        "the strategy's namespaces leave it out")
 
     # Its workload.
     NAMES_NODE = ("names-node", Reason.NAMES_NODE, Remedy.WORKLOAD, _LASTS,
@@ -164,6 +168,12 @@ class Cause(StrEnum):
         "{name} cannot take it: {0}")
     OUTSCORED = ("outscored", Reason.NOT_BETTER, Remedy.ROOM, _PASSES,
         "the scheduler {0} pass over {name} for a node that is no better")
+    NARROW_LEAD = ("narrow-lead", Reason.NOT_BETTER, Remedy.TIME, _PASSES,
+        "{name} leads too narrowly for the scheduler's choice to be sure")
+    PINNED_NODE = ("node-pinned", Reason.PINNED_NODE, Remedy.ROOM, _PASSES,
+        "its node cannot be emptied, as {name} must stay: {0}")
+    NOMINATIONS_IGNORED = ("nominations-ignored", Reason.NEEDS_STEERING, Remedy.TIME, _PASSES,
+        "steering is down: replacements ignored nominations that still fit")
     CLASH = ("clash", Reason.CLASH, Remedy.ROOM, _PASSES,
         "a move to {name} would go against {0}")
     UNSAMPLED = ("unsampled", Reason.NEEDS_STEERING, Remedy.MODE, _LASTS,
@@ -204,7 +214,7 @@ class Proviso(StrEnum):
     TERMINATING = "while the old pod is terminating"
 
 
-_TITLES = {"": "the pod", "Cluster": "the cluster", "Namespace": "namespace {name}"}
+_TITLES = {"": "the pod", "cluster": "the cluster", "Namespace": "namespace {name}"}
 
 
 class Blocker(Value, frozen=True):
@@ -212,7 +222,8 @@ class Blocker(Value, frozen=True):
     cause: Cause
     kind: str = ""
     name: str = ""
-    """With `kind`, the object in the way. Both are empty where it is the pod itself."""
+    """With `kind`, the object in the way. Both are empty where it is the pod itself, and
+    the kind of the whole cluster is `cluster`, which no Kubernetes kind can be."""
     terms: tuple[str, ...] = ()
     proviso: Proviso | None = None
 

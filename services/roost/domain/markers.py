@@ -60,12 +60,27 @@ KUEUE_POD_SET_LABEL = "kueue.x-k8s.io/podset"
 
 NODE_POOL_LABEL = "karpenter.sh/nodepool"
 INITIALIZED_LABEL = "karpenter.sh/initialized"
-LEAVING_TAINTS = frozenset(
+SCALE_DOWN_TAINTS = frozenset(
+    {"ToBeDeletedByClusterAutoscaler", "DeletionCandidateOfClusterAutoscaler"}
+)
+KARPENTER_TAINTS = frozenset({"karpenter.sh/disrupted", "karpenter.sh/disruption"})
+"""Karpenter sets these both when it consolidates and when a spot node is reclaimed."""
+RECLAIM_TAINTS = frozenset(
     {
-        "karpenter.sh/disrupted",
-        "karpenter.sh/disruption",
-        "ToBeDeletedByClusterAutoscaler",
-        "DeletionCandidateOfClusterAutoscaler",
+        "aws-node-termination-handler/spot-itn",
+        "aws-node-termination-handler/rebalance-recommendation",
+        "cloud.google.com/impending-node-termination",
+    }
+)
+LEAVING_TAINTS = SCALE_DOWN_TAINTS | KARPENTER_TAINTS | RECLAIM_TAINTS
+SPOT_LABELS = frozenset(
+    {
+        ("karpenter.sh/capacity-type", "spot"),
+        ("eks.amazonaws.com/capacityType", "SPOT"),
+        ("node.kubernetes.io/lifecycle", "spot"),
+        ("cloud.google.com/gke-spot", "true"),
+        ("cloud.google.com/gke-preemptible", "true"),
+        ("kubernetes.azure.com/scalesetpriority", "spot"),
     }
 )
 AILING_TAINTS = frozenset(

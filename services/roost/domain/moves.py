@@ -42,6 +42,8 @@ class Move(Value, frozen=True):
     candidates: tuple[Candidate, ...] = ()
     operation: str = ""
     """Empty in a move of release 0.1.0, which is an operation by itself, with the same id."""
+    lead: int | None = None
+    """By how many points a good node led all others. None if steered, or if no other fitted."""
 
     @property
     def id(self) -> str:

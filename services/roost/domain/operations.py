@@ -13,6 +13,7 @@ class EvictPod(Tagged, frozen=True):
     pod: str
     pod_uid: str
     to: str | None
+    """Where it was planned to land. A step that begins in a later round lands there or waits."""
     strategy: str
     profile: str
     why: str

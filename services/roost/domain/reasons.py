@@ -36,6 +36,7 @@ class Reason(StrEnum):
     NEEDS_STEERING = "needs-steering"
     SETTLING = "settling"
     NODE_UNFIT = "node-unfit"
+    PINNED_NODE = "node-pinned"
     UNPREDICTABLE = "unpredictable"
     # The cluster.
     LIMIT = "limit"

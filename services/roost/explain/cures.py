@@ -31,8 +31,10 @@ _CURES = {
     Reason.BACK_OFF: "Wait: roost tries again by itself. `roost why` tells of the last move.",
     Reason.WAITING: "Wait for the open moves to end, and for Pending pods to be placed.",
     Reason.NO_ROOM: "A better node must pass the scheduler's filters: mend its refusals.",
-    Reason.NOT_BETTER: "A better node must have the highest total and suit the other strategies. "
-    "Lighten that node, or relax what favours the others.",
+    Reason.NOT_BETTER: "A better node must have the highest total by a clear lead. Lighten that "
+    "node, relax what favours the others, or run roost with --steer.",
+    Reason.CLASH: "A node must suit both strategies. Add one, or turn the other strategy off.",
+    Reason.PINNED_NODE: "Every pod of its node must be able to move; `roost explain` that one.",
     Reason.NEEDS_STEERING: "Run roost with --steer (not for kube-system), or set the scheduler's "
     "percentageOfNodesToScore to 100 and pass --scheduler-config.",
     Reason.SETTLING: "Wait for the node to settle, or lower --settle.",

@@ -73,7 +73,7 @@ def explain(state: State, now: float, target: str) -> Explanation:
     advice = [cure_for(held.reason, held.blocker)] if held else []
     if (
         held
-        and held.reason in (Reason.NO_ROOM, Reason.NOT_BETTER)
+        and held.reason in (Reason.NO_ROOM, Reason.NOT_BETTER, Reason.CLASH)
         and (short := shortfall(state, now, pod, held.strategy, whole.moves))
     ):
         verdict += _who_comes_first(short.node, nodes, whole)

@@ -42,6 +42,30 @@ class Breaker(Value, frozen=True):
         return self.opened_at is not None
 
 
+class Upset(Value, frozen=True):
+    """Moves that missed under a scheduler whose weights are a guess, and their largest lead."""
+
+    lead: int
+    count: int
+    until: float
+
+
+class Distrust(Value, frozen=True):
+    """Steered replacements in a row that went elsewhere though their node still fitted."""
+
+    strikes: int = 0
+    until: float = 0
+    """Steering counts as down before this."""
+
+
+class Sweep(Value, frozen=True):
+    """How far rounds have got in looking again at pods that are held for their landing."""
+
+    after: str = ""
+    unchanged: int = 0
+    """How many have been looked at since the last entry that was not a round."""
+
+
 class Consequences(Value, frozen=True):
     """Changes to the book's fields of these names. In a mapping, None removes the key."""
 
@@ -52,3 +76,5 @@ class Consequences(Value, frozen=True):
     breaker: Breaker | None = None
     owner_specs: dict[str, OwnerSpecs] = {}
     """For each move that the round opened."""
+    upsets: dict[str, Upset | None] = {}
+    distrust: Distrust | None = None

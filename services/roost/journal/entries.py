@@ -15,7 +15,7 @@ from roost.domain.moves import Hold, Move, MoveState
 from roost.domain.operations import Operation, StepState
 from roost.domain.settings import Settings
 from roost.domain.value import Value
-from roost.journal.consequences import Consequences
+from roost.journal.consequences import Consequences, Sweep
 from roost.policy.model import DEFAULT_POLICY, Policy
 from roost.scheduling.config import SchedulerConfig
 
@@ -64,7 +64,10 @@ class Declined(Tagged, frozen=True):
 
 
 class Retired(Tagged, frozen=True):
-    """No round will follow, so this ends the open `moves` and releases the `held` pods."""
+    """No round will follow, so this ends the open `moves` and releases the `held` pods.
+
+    Nothing more can be sent to the cluster, so open operations are dropped as they stand.
+    """
 
     why: str
     moves: tuple[str, ...]
@@ -80,6 +83,7 @@ class Transition(Value, frozen=True):
     node: str | None = None
     """Where the replacement is."""
     replacement: str | None = None
+    nomination_ignored: bool = False
 
 
 class Undone(Value, frozen=True):
@@ -122,6 +126,8 @@ class Round(Tagged, frozen=True):
     ended: tuple[Ended, ...] = ()
     consequences: Consequences | None = None
     """None in a round of release 0.1.0, which has no operations either."""
+    sweep: Sweep | None = None
+    """None leaves the book's as it is."""
 
     @property
     def commands(self) -> list[StepCommand]:
@@ -130,7 +136,8 @@ class Round(Tagged, frozen=True):
     @property
     def empty(self) -> bool:
         moves = self.transitions or self.undone or self.opened
-        return not (moves or self.steps or self.ended or self.held or self.released)
+        holds = self.held or self.released or self.sweep
+        return not (moves or holds or self.steps or self.ended)
 
 
 Change = (

@@ -26,7 +26,7 @@ from roost.domain.moves import MoveState
 from roost.domain.pods import Pod
 from roost.domain.versions import parse_version
 from roost.journal import first_release
-from roost.journal.consequences import Breaker
+from roost.journal.consequences import Breaker, Distrust, Sweep
 from roost.journal.entries import (
     Configured,
     Declined,
@@ -45,7 +45,9 @@ _V = TypeVar("_V")
 
 
 def evolve(state: State, entry: Entry) -> None:
-    change = entry.change
+    change, sweep = entry.change, state.book.sweep
+    if sweep.unchanged and not isinstance(change, Round):
+        state.book.sweep = Sweep(sweep.after)
     match change:
         case Upserted():
             _upsert(state, change.fact, entry.at)
@@ -100,7 +102,7 @@ def _switch_mode(
             book.paused = change
         case Resumed():
             book.paused = None
-            book.breaker = Breaker()
+            book.breaker, book.distrust = Breaker(), Distrust()
         case _:
             assert_never(change)
 
@@ -187,6 +189,8 @@ def _fold_round(state: State, round_: Round, at: float) -> None:
     _merge(book.refusals, consequences.refusals)
     _merge(book.landings, consequences.landings)
     book.breaker = consequences.breaker or book.breaker
+    _merge(book.upsets, consequences.upsets)
+    book.distrust, book.sweep = consequences.distrust or book.distrust, round_.sweep or book.sweep
 
 
 def _fold_operations(book: Book, round_: Round, at: float) -> None:

@@ -60,18 +60,6 @@ def fold_round(state: State, round_: Round, at: float) -> None:
     _forget(book, at)
 
 
-def as_recorded_then(round_: Round) -> Round:
-    """Without all that 0.1.0 left unrecorded."""
-    opened = tuple(
-        replace(move, operation="", command=replace(move.command, unchecked=()))
-        for move in round_.opened
-    )
-    held = tuple(replace(hold, blocker=None) for hold in round_.held)
-    return replace(
-        round_, opened=opened, held=held, started=(), steps=(), ended=(), consequences=None
-    )
-
-
 def as_operation(move: Move) -> OpenOperation:
     c = move.command
     step = EvictPod(c.namespace, c.pod, c.pod_uid, c.to_node, c.strategy, c.profile, c.why)

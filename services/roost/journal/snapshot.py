@@ -55,6 +55,10 @@ def dump_state(state: State) -> bytes:
     facts: list[Fact] = [fact for fact in cluster.all_facts() if not isinstance(fact, Pod)]
     # A float field can hold an int until it has been decoded once, and 60 is not written as 60.0.
     book = msgspec.convert(msgspec.to_builtins(state.book), Book)
+    # Only the very object that is a field's default is left out, and not one that equals it.
+    for field in msgspec.structs.fields(book):
+        if getattr(book, field.name) == field.default:
+            setattr(book, field.name, field.default)
     written = msgspec.Raw(msgspec.json.encode(book, order="deterministic"))
     snapshot = _Snapshot(
         FORMAT, cluster.version, sorted(cluster.listed), written, facts, list(healths), groups

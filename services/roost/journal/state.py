@@ -9,7 +9,16 @@ from roost.domain.facts import REQUIRED_KINDS
 from roost.domain.moves import Hold, Move, MoveState
 from roost.domain.operations import Operation, StepState
 from roost.domain.pods import Pod
-from roost.journal.consequences import BackOff, Breaker, Eviction, Landing, OwnerSpecs
+from roost.journal.consequences import (
+    BackOff,
+    Breaker,
+    Distrust,
+    Eviction,
+    Landing,
+    OwnerSpecs,
+    Sweep,
+    Upset,
+)
 from roost.journal.entries import DEFAULT_CONFIGURATION, Configured, Paused
 from roost.safety import mode
 from roost.scheduling.cluster import Cluster
@@ -64,6 +73,10 @@ class Book(msgspec.Struct, omit_defaults=True):
     """By workload: its latest landing, while an autoscaler might still undo it."""
     usable_since: dict[str, float] = {}
     """By node: when it last came back from a cordon or a taint."""
+    upsets: dict[str, Upset] = {}
+    """By scheduler name."""
+    distrust: Distrust = Distrust()
+    sweep: Sweep = Sweep()
 
     @property
     def cycle_s(self) -> float:

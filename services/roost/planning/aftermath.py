@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from typing import TypeVar
 
-from msgspec.structs import replace
+from msgspec.structs import astuple, replace
 
 from roost.domain.blockers import Remedy
 from roost.domain.events import CLOCK_ERROR_S, Outcome
@@ -15,14 +15,16 @@ from roost.journal.consequences import (
     BackOff,
     Breaker,
     Consequences,
+    Distrust,
     Eviction,
     Landing,
     OwnerSpecs,
+    Upset,
 )
 from roost.journal.entries import Round, Transition, Undone
 from roost.journal.state import OpenMove, State
 from roost.safety.clock import Clock
-from roost.safety.destination import is_leaving
+from roost.safety.destination import is_scaled_down
 from roost.safety.owners import owners_of
 from roost.scheduling.cluster import Cluster
 
@@ -35,6 +37,9 @@ UNDO_WINDOW_S = 3600
 """An autoscaler that removes a destination within this time has undone the move."""
 SAMPLE_LAG_S = 300
 """How long usage samples take to show a move."""
+STEERING_STRIKES = 2
+"""One replacement may have found its node full for a moment."""
+DISTRUST_S = 1800
 
 _LIFTED_BY: dict[str, Remedy] = {
     **dict.fromkeys((Reason.BUDGET, Reason.OVERLAPPING_BUDGETS), Remedy.BUDGET),
@@ -47,7 +52,7 @@ def undone(state: State, clock: Clock) -> Iterator[Undone]:
     nodes = state.cluster.of(Node)
     for workload, landing in sorted(state.book.landings.items()):
         node = nodes.get(landing.node)
-        if clock.now < landing.at + UNDO_WINDOW_S and (node is None or is_leaving(node)):
+        if clock.now < landing.at + UNDO_WINDOW_S and node and is_scaled_down(node):
             yield Undone(workload, landing.node)
 
 
@@ -76,6 +81,8 @@ def consequences_of(round_: Round, state: State, now: float) -> Consequences:
         _changes(book.landings, after.landings),
         None if after.breaker == book.breaker else after.breaker,
         specs,
+        _changes(book.upsets, after.upsets),
+        None if after.distrust == book.distrust else after.distrust,
     )
 
 
@@ -92,7 +99,7 @@ class _After:
         self._open = set(book.open)
         self.evictions, self.landings = dict(book.evictions), dict(book.landings)
         self.failures, self.refusals = dict(book.failures), dict(book.refusals)
-        self.breaker = book.breaker
+        self.breaker, self.distrust, self.upsets = book.breaker, book.distrust, dict(book.upsets)
 
     def advance(self, step: Transition) -> None:
         move, sender = self._book.open[step.move], self._book.sender_of(step.move)
@@ -105,6 +112,7 @@ class _After:
             self.refusals.pop(workload, None)
             return
         self._open.remove(step.move)
+        self._learn(move, step)
         if move.state is MoveState.PLANNED:
             del self.evictions[step.move]
             self._retry_later(workload, outcome, detail)
@@ -130,6 +138,23 @@ class _After:
         self.failures = {w: b for w, b in self.failures.items() if b.until + DAY_S > now}
         self.refusals = {w: b for w, b in self.refusals.items() if b.until + LONGEST_RETRY_S > now}
         self.landings = {w: x for w, x in self.landings.items() if x.at + UNDO_WINDOW_S > now}
+        self.upsets = {name: u for name, u in self.upsets.items() if u.until + DAY_S > now}
+
+    def _learn(self, move: OpenMove, step: Transition) -> None:
+        """What an end says about steering, and about a scheduler whose weights are a guess."""
+        command, name = move.move.command, move.pod.shape.scheduler_name
+        if step.nomination_ignored:
+            strikes = self.distrust.strikes + 1
+            self.distrust = Distrust(
+                strikes, (self._now + DISTRUST_S) * (strikes >= STEERING_STRIKES)
+            )
+        elif command.steer and step.node == command.to_node and self.distrust.until <= self._now:
+            self.distrust = Distrust()
+        profile = self._book.configuration.scheduler.profile(name)
+        if step.state is MoveState.MISSED and profile and profile.guessed and move.move.lead:
+            lead, count, _ = astuple(self.upsets.get(name, Upset(0, 0, 0)))
+            until = self._now + DAY_S * min(count + 1, 7)
+            self.upsets[name] = Upset(max(lead, move.move.lead), count + 1, until)
 
     def _land(self, move: OpenMove, node: str | None) -> None:
         workload, opened_at = move.move.workload, self.breaker.opened_at

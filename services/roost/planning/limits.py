@@ -41,6 +41,10 @@ class CycleLimits:
             ("evictionLimits.node", strategy.node_limit, (profile.name, strategy.name, pod.node)),
         ):
             if limit is not None and self._counts[key] >= limit:
+                if "node" in name.lower():
+                    return Cause.NODE_CYCLE_SPENT.of(
+                        "Node", pod.node or "", name, limit, self._cycle
+                    )
                 return Cause.CYCLE_SPENT(name, limit, self._cycle)
         return None
 
@@ -60,10 +64,14 @@ class Pacing:
             slots.append(1 - len(book.open))
         self._slots = min(slots)
 
+    @property
+    def spent(self) -> bool:
+        return self._slots <= 0
+
     def has_turn(self, pod: Pod) -> bool:
         settings = self._settings
         return (
-            self._slots > 0
+            not self.spent
             and _under(settings.max_per_node, [p.node == pod.node for p in self._pods])
             and _under(
                 settings.max_per_namespace, [p.namespace == pod.namespace for p in self._pods]

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from hashlib import blake2b
 
+from roost.domain.blockers import Blocker, Cause
 from roost.domain.moves import Hold, Move
 from roost.domain.operations import Operation, StepState
 from roost.journal.entries import Ended, StepChange, Transition
@@ -19,6 +20,7 @@ from roost.safety.mode import unknown_to
 
 PATIENCE_S = 600
 """How long an operation waits between two steps for a blocker that can clear by itself."""
+UNDO_RETRY_S = 30
 
 
 def new_id(*seeds: object) -> str:
@@ -34,7 +36,15 @@ def rehearsing(state: State, clock: Clock, pacing: Pacing | None = None) -> Iter
             if operation.state is StepState.BEGUN:
                 KINDS[type(operation.operation.steps[operation.step])].resume(operation, rehearsal)
         rehearsal.place_pending()
+        for _, operation in sorted(state.book.operations.items()):
+            if operation.state is not StepState.UNDOING:
+                _reserve(operation.operation, operation.step + 1, rehearsal)
         yield rehearsal
+
+
+def _reserve(operation: Operation, first: int, rehearsal: Rehearsal) -> None:
+    for step in operation.steps[first:]:
+        KINDS[type(step)].reserve(step, rehearsal)
 
 
 @dataclass
@@ -60,7 +70,9 @@ class Conductor:
             if review.transition:
                 self.transitions.append(review.transition)
             if current.state is StepState.UNDOING:
-                if review.done or review.failure:  # An undo that failed is tried again.
+                retry_at = current.outcome and current.outcome.retry_at
+                again_at = max(current.since + UNDO_RETRY_S, retry_at or 0)
+                if review.done or (review.failure and self.clock.reached(again_at)):
                     self._undo(operation, index - review.done, current.failure)
             elif review.failure:
                 self._undo(operation, index, review.failure)
@@ -74,8 +86,6 @@ class Conductor:
         for _, current in sorted(self.state.book.operations.items()):
             if current.state is StepState.DONE:
                 self._begin_next(current, rehearsal)
-            elif current.state is StepState.BEGUN:
-                self._reserve(current.operation, current.step + 1, rehearsal)
 
     def start(self, operation: Operation, first: Begun, rehearsal: Rehearsal) -> None:
         self.started.append(operation)
@@ -85,16 +95,24 @@ class Conductor:
         operation, index, book = current.operation, current.step + 1, self.state.book
         step = operation.steps[index]
         kind, ids = KINDS[type(step)], self._ids(operation, index)
+        for later in operation.steps[index:]:
+            KINDS[type(later)].release(later, rehearsal)
         idle = book.idle or unknown_to(book.executor, kind.command)
         answer = Blocked(idle) if idle else kind.begin(step, ids, rehearsal)
         if isinstance(answer, Begun):
             self._note_begun(operation, index, answer, rehearsal)
-        elif not answer.blocker.cause.passes or self.clock.reached(current.since + PATIENCE_S):
+        elif self._gives_up(current, answer.blocker):
             self._undo(operation, index - 1, answer.blocker.detail)
         else:
-            self._reserve(operation, index, rehearsal)
+            _reserve(operation, index, rehearsal)
             if answer.hold:
                 self.holds[answer.hold.uid] = answer.hold
+
+    def _gives_up(self, current: OpenOperation, blocker: Blocker) -> bool:
+        """Its turn under the rate and the caps will come, as it goes before any new operation."""
+        if blocker.cause is Cause.BEHIND_MOVES:
+            return False
+        return not blocker.cause.passes or self.clock.reached(current.since + PATIENCE_S)
 
     def _note_begun(
         self, operation: Operation, index: int, begun: Begun, rehearsal: Rehearsal
@@ -102,11 +120,7 @@ class Conductor:
         self.steps.append(StepChange(operation.id, index, StepState.BEGUN, begun.command))
         if begun.move:
             self.opened.append(begun.move)
-        self._reserve(operation, index + 1, rehearsal)
-
-    def _reserve(self, operation: Operation, first: int, rehearsal: Rehearsal) -> None:
-        for step in operation.steps[first:]:
-            KINDS[type(step)].reserve(step, rehearsal)
+        _reserve(operation, index + 1, rehearsal)
 
     def _undo(self, operation: Operation, last: int, failure: str) -> None:
         for index in range(last, -1, -1):

@@ -8,9 +8,9 @@ from roost.domain.value import Value
 from roost.journal.state import Book, State
 from roost.planning.operations import rehearsing
 from roost.planning.plan import Plan
+from roost.planning.search.survey import survey
 from roost.policy.model import RECOMMENDED_POLICY
 from roost.safety.clock import Clock
-from roost.safety.owners import workload_of
 
 
 class Outlook(Value, frozen=True):
@@ -27,17 +27,10 @@ def outlook(state: State, now: float, planned: Plan) -> Outlook:
     policy = replace(RECOMMENDED_POLICY, profiles=(replace(profile, rules=rules),))
     other = State(state.cluster, Book(replace(configuration, policy=policy)))
     seen = {move.workload for move in planned.moves} | {held.workload for held in planned.held}
-    shapes: set[str] = set()
     found: Counter[str] = Counter()
     with rehearsing(other, Clock(now)) as rehearsal:
-        penalties = rehearsal.penalties
-        for index, misplaced in penalties.misplaced():
-            pod = misplaced.pod
-            if pod.shape.key in shapes or pod.uid in rehearsal.bookings.pending:
-                continue
-            if pod.shape.controller:
-                shapes.add(pod.shape.key)
-            if (workload := workload_of(state.cluster, pod)) not in seen:
-                seen.add(workload)
-                found[penalties.strategies[index].name] += 1
+        for batch in survey(rehearsal):
+            if batch.workload not in seen:
+                seen.add(batch.workload)
+                found[batch.strategy.name] += 1
     return Outlook(found.total(), dict(found.most_common()))

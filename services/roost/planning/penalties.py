@@ -1,7 +1,7 @@
 """The policy's strategies together: which landings lower one penalty and raise no graver one."""
 
-from collections.abc import Iterator
 from functools import cached_property
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -10,12 +10,13 @@ from roost.domain.pods import Pod
 from roost.journal.consequences import Eviction
 from roost.journal.state import State
 from roost.planning.aftermath import SAMPLE_LAG_S
-from roost.planning.strategies.base import Context, Costs, Misplaced, Strategy
+from roost.planning.strategies.base import Context, Costs, Strategy
 from roost.planning.strategies.registry import strategies_for
+from roost.policy.model import Profile
 from roost.safety.clock import Clock
 from roost.scheduling.arrays import Mask
 
-_NOISE = 1e-9
+NOISE = 1e-9
 
 
 class Judgement(NamedTuple):
@@ -24,6 +25,7 @@ class Judgement(NamedTuple):
     """The nodes that lower the strategy's own penalty."""
     raised: dict[str, Mask]
     """By strategy of the same or a higher rank, the nodes that raise its penalty."""
+    costs: dict[Strategy, Costs | None]
 
     @property
     def good(self) -> Mask:
@@ -47,32 +49,29 @@ class Penalties:
 
     @cached_property
     def strategies(self) -> list[Strategy]:
+        return [each for profile in self._profiles for each in self.strategies_of(profile)]
+
+    def strategies_of(self, profile: Profile) -> list[Strategy]:
         shared = self._cluster, self._clock, self._selected, self._disturbed, self._reached
-        return [
-            strategy
-            for profile in self._profiles
-            for rule in profile.rules
-            for strategy in strategies_for(rule, Context(*shared, profile))
-        ]
+        context = Context(*shared, profile)
+        return [strategy for rule in profile.rules for strategy in strategies_for(rule, context)]
+
+    def renew(self) -> None:
+        """A strategy may have indexed groups that are gone."""
+        self.__dict__.pop("strategies", None)
 
     def note(self, eviction: Eviction) -> None:
         self._disturbed.update(filter(None, (eviction.node, eviction.to_node)))
         if eviction.to_node is not None:
             self._reached.add((eviction.strategy, eviction.to_node))
 
-    def misplaced(self) -> Iterator[tuple[int, Misplaced]]:
-        """Each with the index of its strategy, in no order."""
-        self.__dict__.pop("strategies", None)  # A strategy may have indexed groups that are gone.
-        sources = self._selected & self._nodes.ready()
-        for index, strategy in enumerate(self.strategies):
-            clean_up = strategy.cleans_up
-            for found in strategy.misplaced():
-                pod = found.pod
-                if pod.terminating or (pod.finished and not clean_up) or not strategy.covers(pod):
-                    continue
-                row = self._nodes.row(pod.node)
-                if (clean_up and pod.node is None) if row is None else sources[row]:
-                    yield index, found
+    def sources(self, strategy: Strategy) -> set[str | None]:
+        """The nodes whose pods it may name. None stands for unbound pods."""
+        return self._ready | {None} if strategy.cleans_up else self._ready
+
+    @cached_property
+    def _ready(self) -> set[str | None]:
+        return set(compress(self._nodes.names, (self._selected & self._nodes.ready()).tolist()))
 
     def judge(self, pod: Pod, strategy: Strategy) -> Judgement:
         """Call this with the pod out of the cluster, and `pod.node` a known node."""
@@ -80,11 +79,22 @@ class Penalties:
         here = self._nodes.rows[pod.node]
         gains: Costs = self._nodes.zeros()
         raised: dict[str, Mask] = {}
-        for other in self.strategies:
-            if other.rank > strategy.rank or (costs := other.costs(pod)) is None:
+        known = {each: each.costs(pod) for each in self.strategies if each.rank <= strategy.rank}
+        for other, costs in known.items():
+            if costs is None:
                 continue
             if other is strategy:
                 gains = np.subtract(costs[here], costs)
             else:
-                raised[other.name] = (costs > costs[here] + _NOISE) | raised.get(other.name, False)
-        return Judgement(gains, gains > _NOISE, raised)
+                raised[other.name] = (costs > costs[here] + NOISE) | raised.get(other.name, False)
+        return Judgement(gains, gains > NOISE, raised, known)
+
+    def best_among(self, pod: Pod, judgement: Judgement, among: Mask) -> Mask:
+        """Those with the least of each penalty, by rank. Call it like `judge`."""
+        for strategy in sorted(self.strategies, key=lambda each: each.rank):
+            costs = (
+                judgement.costs[strategy] if strategy in judgement.costs else strategy.costs(pod)
+            )
+            if costs is not None and among.any():
+                among = among & (costs <= costs[among].min() + NOISE)
+        return among

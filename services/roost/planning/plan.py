@@ -1,14 +1,17 @@
 """Every move until the cluster is at rest, found by the same search that `decide` runs."""
 
+from collections.abc import Iterable, Iterator
+
 from msgspec import field
 
-from roost.domain.blockers import BlockerView
+from roost.domain.blockers import BlockerView, Cause
 from roost.domain.moves import Hold
+from roost.domain.pods import Pod
 from roost.domain.value import Value
 from roost.journal.state import State
 from roost.planning.operations import new_id, rehearsing
 from roost.planning.rehearsal import Choice
-from roost.planning.search import moves_to_rest
+from roost.planning.search.passes import moves_to_rest
 from roost.planning.unchecked import unchecked
 from roost.safety.clock import Clock
 
@@ -43,13 +46,29 @@ class Plan(Value, frozen=True):
     held: list[HeldPod]
     unchecked: list[str]
     """Checks that could not be made, because the input has no object of their kind."""
+    notes: list[str]
+    """What the forecasts rest on that is less than sure."""
 
 
 def plan(state: State, now: float) -> Plan:
     with rehearsing(state, Clock(now)) as rehearsal:
         choices, holds = moves_to_rest(rehearsal)
-    held = sorted(map(_held, holds.values()), key=lambda each: (each.namespace, each.pod))
-    return Plan(list(map(_planned, choices)), held, unchecked(state.cluster))
+    held = sorted(map(_held, holds), key=lambda each: (each.namespace, each.pod))
+    pods = [each.wish.pod for each in choices] + [state.cluster.pods[hold.uid] for hold in holds]
+    notes = list(_notes(state, now, pods))
+    return Plan(list(map(_planned, choices)), held, unchecked(state.cluster), notes)
+
+
+def _notes(state: State, now: float, pods: Iterable[Pod]) -> Iterator[str]:
+    book = state.book
+    for name in sorted({pod.shape.scheduler_name for pod in pods}):
+        if (profile := book.configuration.scheduler.profile(name)) and profile.guessed:
+            yield (
+                f"The weights of {name} are not published. roost takes it for the default "
+                "scheduler with MostAllocated, and trusts that less after a missed move."
+            )
+    if now < book.distrust.until:
+        yield f"Nothing is steered, as {Cause.NOMINATIONS_IGNORED().detail}."
 
 
 def _held(hold: Hold) -> HeldPod:

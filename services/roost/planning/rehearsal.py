@@ -1,11 +1,13 @@
 """A trial of the cluster on which steps are weighed and played, with all that they use up."""
 
+from functools import partial
 from typing import NamedTuple
 
 from roost.domain.blockers import Blocker, Cause
 from roost.domain.commands import Waivers
 from roost.domain.moves import Hold
 from roost.domain.pods import Pod
+from roost.domain.reasons import Reason
 from roost.journal.consequences import Eviction
 from roost.journal.state import State
 from roost.planning.forecast.bookings import Bookings
@@ -13,10 +15,12 @@ from roost.planning.forecast.landing import Forecast, Forecaster
 from roost.planning.limits import CycleLimits, Pacing
 from roost.planning.penalties import Penalties
 from roost.planning.restraints import Restraints
-from roost.planning.strategies.base import Strategy
+from roost.planning.strategies.base import Rank, Strategy
 from roost.planning.trial import Trial
+from roost.planning.whole_nodes import pin_of
 from roost.safety.clock import Clock
 from roost.safety.guard import Guard
+from roost.safety.owners import workload_of
 from roost.safety.policy_protections import waivers_for
 from roost.scheduling.scheduler import Scheduler
 
@@ -40,10 +44,20 @@ class Wish(NamedTuple):
         job_may_go = self.unhealthy or self.strategy.compels(self.pod)
         return waivers_for(self.pod, self.strategy.profile.evictor, job_may_go=job_may_go)
 
-    def held(self, blocker: Blocker, to: str | None = None) -> Hold:
-        pod, joint = self.pod, "; roost would evict it, but" if blocker.idles else ", but"
+    def held(self, blocker: Blocker, to: str | None = None, detail: str = "") -> Hold:
+        pod = self.pod
         names = pod.uid, pod.namespace, pod.name, pod.node, self.workload, self.strategy.name
-        return Hold(*names, str(blocker.reason), f"{self.why}{joint} {blocker.detail}", to, blocker)
+        said = detail or hold_detail(self.why, blocker)
+        return Hold(*names, blocker.reason.value, said, to, blocker)
+
+    def worth_telling(self, blocker: Blocker) -> Blocker | None:
+        """A pod for which no node is better is at its best, unless it breaks a rule even so."""
+        insists = self.strategy.rank is Rank.HARD or self.strategy.held_when_nowhere_is_better
+        return blocker if insists or blocker.cause is not Cause.NOWHERE_BETTER else None
+
+
+def hold_detail(why: str, blocker: Blocker) -> str:
+    return f"{why}{'; roost would evict it, but' if blocker.idles else ', but'} {blocker.detail}"
 
 
 class Choice(NamedTuple):
@@ -73,19 +87,31 @@ class Rehearsal:
         self.scheduler = Scheduler(cluster, book.configuration.scheduler)
         self.bookings = Bookings(cluster, self.scheduler, trial)
         self.busy: set[str] = set()
-        """Workloads that have a move open or reserved."""
+        """Workloads that have a move open."""
+        self.reserved: dict[str, str] = {}
+        """By pod UID, the workloads that a later step of some operation will move."""
         self._restraints, self._limits = Restraints(state, clock), CycleLimits(book, clock)
         self._forecaster = Forecaster(state, clock, self.penalties, self.bookings)
         self._forecasts: dict[tuple[object, ...], Forecast | Blocker] = {}
+        self._pins: dict[tuple[Strategy, str], tuple[str, Blocker] | None] = {}
 
-    def weigh(self, wish: Wish) -> Choice | Blocker:
-        verdict = self._blocker(wish) or self._forecast(wish)
-        return Choice(wish, verdict) if isinstance(verdict, Forecast) else verdict
+    @property
+    def effort(self) -> int:
+        return self._forecaster.effort
+
+    def weigh(self, wish: Wish, only: str | None = None) -> Choice | Blocker:
+        """`only` is the one node that will do. The caller sees to whose turn it is."""
+        verdict = self.obstacle(wish) or self._forecast(wish, only)
+        if isinstance(verdict, Blocker):
+            return verdict
+        return self._pinned(wish) or Choice(wish, verdict)
 
     def spend(self, choice: Choice) -> None:
         """Count the move against every limit, before it changes the trial."""
         (pod, _, strategy, _), now = choice.wish, self.clock.now
         self._forecasts.clear()
+        # Other nodes' pods may have counted on the room that this one takes.
+        self._pins = {key: pin for key, pin in self._pins.items() if pin or key[1] == pod.node}
         self.guard.forget(pod)
         names = strategy.name, strategy.profile.name
         eviction = Eviction(now, pod.namespace, pod.node, choice.to, *names)
@@ -96,24 +122,47 @@ class Rehearsal:
 
     def place_pending(self) -> None:
         self._forecasts.clear()
+        self._pins.clear()
         self.bookings.book_pending()
 
-    def _blocker(self, wish: Wish) -> Blocker | None:
+    def obstacle(self, wish: Wish) -> Blocker | None:
+        """What holds the pod whatever its landing would be."""
         pod, workload, strategy, _ = wish
         return (
             self.guard.lasting(pod, wish.waivers, strategy.profile.evictor)
-            or (_WAITING if workload in self.busy else None)
+            or (_WAITING if workload in self.busy or workload in self.reserved.values() else None)
             or self._restraints.blocker(pod, workload)
             or self.guard.passing(pod, unhealthy=wish.unhealthy)
+            or (None if wish.unhealthy else self._forecaster.unforeseeable(pod))
             or self._limits.blocker(pod, strategy)
-            or (_WAITING if self.pacing and not self.pacing.has_turn(pod) else None)
         )
 
-    def _forecast(self, wish: Wish) -> Forecast | Blocker:
+    def _pinned(self, wish: Wish) -> Blocker | None:
+        strategy, node, cluster = wish.strategy, wish.pod.node, self.state.cluster
+        if not strategy.empties_nodes or node is None:
+            return None
+
+        def guard(pod: Pod) -> Blocker | None:
+            blocker = self.obstacle(Wish(pod, workload_of(cluster, pod), strategy, ""))
+            in_turn = blocker and blocker.reason in (Reason.WAITING, Reason.LIMIT)
+            return None if in_turn else blocker
+
+        if (strategy, node) not in self._pins:
+            forecast = partial(self._forecaster.forecast, strategy=strategy)
+            self._pins[strategy, node] = pin_of(cluster, node, strategy, guard, forecast)
+        if (pin := self._pins[strategy, node]) is None:
+            return None
+        uid, blocker = pin
+        if uid == wish.pod.uid or blocker.cause is Cause.NOWHERE_BETTER:
+            return blocker
+        stays = cluster.pods[uid]
+        return Cause.PINNED_NODE.of("Pod", f"{stays.namespace}/{stays.name}", blocker.detail)
+
+    def _forecast(self, wish: Wish, only: str | None) -> Forecast | Blocker:
         """Replicas on one node are alike, so one forecast serves them all."""
         pod, strategy = wish.pod, wish.strategy
         own = pod.uid if strategy.reads_samples else None
-        key = (pod.shape.key, pod.node, pod.health.ready, strategy, own)
+        key = (pod.shape.key, pod.node, pod.health.ready, strategy, own, only)
         if key not in self._forecasts:
-            self._forecasts[key] = self._forecaster.forecast(pod, strategy)
+            self._forecasts[key] = self._forecaster.forecast(pod, strategy, only)
         return self._forecasts[key]

@@ -5,30 +5,41 @@ from functools import cached_property
 from msgspec.structs import replace
 
 from roost.domain.blockers import Blocker, Cause
+from roost.domain.facts import Node
 from roost.domain.pods import Pod
 from roost.domain.reasons import Reason
 from roost.journal.state import State
+from roost.planning.strategies.usage import is_tied
 from roost.safety.clock import Clock
 
 BREAKER_RETRY_S = 1800
+PARKED_AFTER_S = 3600
 
 
 class Restraints:
     def __init__(self, state: State, clock: Clock) -> None:
-        self._nodes, self._book, self._clock = state.cluster.nodes, state.book, clock
+        self._cluster, self._book, self._clock = state.cluster, state.book, clock
 
     def blocker(self, pod: Pod, workload: str) -> Blocker | None:
         return self._cluster_blocker or self._backing_off(pod, workload)
 
     @cached_property
     def _cluster_blocker(self) -> Blocker | None:
-        nodes, share = self._nodes, self._book.configuration.settings.brake_share
-        if nodes.size - int(nodes.ready().sum()) > max(1, share * nodes.size):
-            return Cause.BRAKE.of("Cluster", "", f"{share:.0%}")
+        nodes, share = self._cluster.nodes, self._book.configuration.settings.brake_share
+        unready = [nodes.facts[row] for row in (~nodes.ready()).nonzero()[0]]
+        parked = sum(map(self._is_parked, unready))
+        if len(unready) - parked > max(1, share * (nodes.size - parked)):
+            return Cause.BRAKE.of("cluster", "", f"{share:.0%}")
         breaker = self._book.breaker
         if breaker.opened_at is None or self._clock.reached(breaker.opened_at + BREAKER_RETRY_S):
             return None
-        return Cause.BREAKER.of("Cluster", "", ", ".join(breaker.failed))
+        return Cause.BREAKER.of("cluster", "", ", ".join(breaker.failed))
+
+    def _is_parked(self, node: Node) -> bool:
+        """Switched off long ago, with nothing left on it that could run elsewhere."""
+        pods = self._cluster.residents(node.name)
+        empty = not any(not pod.finished and not is_tied(pod) for pod in pods)
+        return empty and self._clock.reached(node.ready_since + PARKED_AFTER_S)
 
     def _backing_off(self, pod: Pod, workload: str) -> Blocker | None:
         failure = None if pod.finished else self._book.failures.get(workload)

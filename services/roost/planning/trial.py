@@ -4,9 +4,13 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Self
 
+from msgspec.structs import replace
+
 from roost.domain.facts import Fact, kind_of
-from roost.domain.pods import Pod
+from roost.domain.pods import Pod, PodHealth
 from roost.scheduling.cluster import Cluster
+
+_FINISHED = PodHealth("Succeeded", ready=False)
 
 
 class Trial:
@@ -43,5 +47,7 @@ def supposing(cluster: Cluster, pods: Mapping[str, Pod | None]) -> Iterator[None
     """These pods, by UID, are changed or with None gone while the block runs."""
     with Trial(cluster) as trial:
         for uid, pod in pods.items():
-            trial.set("Pod", uid, pod)
+            gone = cluster.pods.get(uid) if pod is None else None
+            # A finished pod counts nowhere, and unlike a removed one keeps the indexes' caches.
+            trial.set("Pod", uid, replace(gone, node=None, health=_FINISHED) if gone else pod)
         yield

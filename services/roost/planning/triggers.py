@@ -55,7 +55,12 @@ class News:
         """The round with its triggers. One that only reviews is due again `now`, to search."""
         if review_at == now:
             return round_
-        round_ = with_triggers(round_, {m.operation: self._trigger(m, now) for m in round_.opened})
+        moves = {move.operation: move for move in round_.opened}
+        triggers = {
+            each.id: each.origin.trigger or self._trigger(moves.get(each.id), now)
+            for each in round_.started
+        }
+        round_ = with_triggers(round_, triggers)
         self._unstored = round_, review_at  # If it is not stored, the news stays new.
         if round_.empty:
             self._searched(review_at)
@@ -66,12 +71,15 @@ class News:
         self._gone.clear()
         self._ends, self._review_at, self._looked, self._unstored = [], review_at, True, None
 
-    def _trigger(self, move: Move, now: float) -> tuple[Mention, ...] | None:
-        hold = self._state.book.held.get(move.command.pod_uid)
-        remedy = hold.blocker.cause.remedy if hold and hold.blocker else None
-        pod = self._state.cluster.pods[move.command.pod_uid]
-        found = mentions(move, self._entries, [pod, *self._gone])
-        found += [end for workload, end in self._ends if workload == move.workload]
+    def _trigger(self, move: Move | None, now: float) -> tuple[Mention, ...] | None:
+        """`move` is the operation's first step, if that is one."""
+        found, remedy = [], None
+        if move is not None:
+            uid = move.command.pod_uid
+            hold = self._state.book.held.get(uid)
+            remedy = hold.blocker.cause.remedy if hold and hold.blocker else None
+            found = mentions(move, self._entries, [self._state.cluster.pods[uid], *self._gone])
+            found += [end for workload, end in self._ends if workload == move.workload]
         due = self._review_at is not None and self._review_at <= now
         overruled = any(each.about in (Subject.POLICY, Subject.MODE) for each in found)
         if due and not overruled and (remedy is Remedy.TIME or not (found or self._ends)):
@@ -83,7 +91,7 @@ class News:
             what = "another workload's move ended"
             return (replace(self._ends[-1][1], about=Subject.CLUSTER, what=what),)
         if not (self._entries and self._looked):
-            return None  # The hub has just taken the cluster, and cannot tell what is new.
+            return None  # The hub has just taken the cluster, or another cluster freed a slot.
         (first, _), (last, entry) = self._entries[0], self._entries[-1]
         what = f"the cluster changed elsewhere, in entries {first} to {last}"
         return (Mention(last, entry.at, Subject.CLUSTER, what),)

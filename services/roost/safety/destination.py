@@ -22,6 +22,15 @@ def is_leaving(node: Node) -> bool:
     return node.deleting or any(taint.key in markers.LEAVING_TAINTS for taint in node.taints)
 
 
+def is_scaled_down(node: Node) -> bool:
+    """An autoscaler has marked it for removal. A spot node's reclaim is nobody's choice."""
+    keys = {taint.key for taint in node.taints}
+    if keys & markers.RECLAIM_TAINTS:
+        return False
+    spot = not markers.SPOT_LABELS.isdisjoint(node.labels.items())
+    return bool(keys & markers.SCALE_DOWN_TAINTS or (keys & markers.KARPENTER_TAINTS and not spot))
+
+
 def unfit(node: Node) -> Blocker | None:
     """What makes a node a bad home even when the scheduler would use it."""
     if not node.ready:

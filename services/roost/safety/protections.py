@@ -112,7 +112,7 @@ def outside_window(
     cluster: Cluster, pod: Pod, now: float, windows: Sequence[Sequence[str]]
 ) -> Blocker | None:
     """Each of the cluster's sets of windows, and that of every annotation, must be open."""
-    first, *rest = [("Cluster", "", texts) for texts in windows]
+    first, *rest = [("cluster", "", texts) for texts in windows]
     annotated = [
         (kind, name, [annotations[markers.WINDOW]])
         for kind, name, annotations in _annotated(cluster, pod)

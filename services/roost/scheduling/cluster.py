@@ -144,6 +144,10 @@ class Cluster:
         """Every pod bound to a node by name, terminating and finished ones too."""
         return _by_name(self._loads.pods_on(node).values())
 
+    def residents(self, node: str) -> Iterable[Pod]:
+        """The same in no order, which is cheaper."""
+        return self._loads.pods_on(node).values()
+
     def attachments_on(self, node: str) -> list[VolumeAttachment]:
         return self._attachments.in_order(node)
 

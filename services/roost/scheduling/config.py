@@ -49,6 +49,13 @@ class Profile(Value, frozen=True):
     ignore_existing_preferences: bool = False
     default_spread: tuple[SpreadConstraint, ...] | None = None
     """None for the system defaults."""
+    guessed: bool = False
+    """Its makers do not publish its weights."""
+
+
+_GKE = Profile(
+    "gke.io/optimize-utilization-scheduler", strategy=ScoringStrategy.MOST_ALLOCATED, guessed=True
+)
 
 
 class SchedulerConfig(Value, frozen=True):
@@ -57,4 +64,4 @@ class SchedulerConfig(Value, frozen=True):
     profiles: tuple[Profile, ...] = (Profile(),)
 
     def profile(self, scheduler_name: str) -> Profile | None:
-        return next((p for p in self.profiles if p.name == scheduler_name), None)
+        return next((p for p in (*self.profiles, _GKE) if p.name == scheduler_name), None)

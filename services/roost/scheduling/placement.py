@@ -1,7 +1,7 @@
 """Where a pod may land. A placement stays as it is when the cluster changes afterwards."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -41,6 +41,16 @@ class Placement:
     def refused_by(self, row: int) -> dict[str, str]:
         """Every plugin that refuses the node, in running order, with its reason."""
         return refusals(self.checks, row)
+
+    def lead(self, good: Mask) -> int | None:
+        """By how much the best of these nodes leads the others that fit. None if there is none."""
+        rivals, own = self.total[self.fits & ~good], self.total[self.fits & good]
+        return int(own.max() - rivals.max()) if len(rivals) and len(own) else None
+
+    def upset(self, good: Mask, points: int) -> "Placement":
+        """As it would be if every other node scored this much more."""
+        total = self.total + points * (self.fits & ~good)
+        return replace(self, total=total, winners=self.fits & (total == total.max()))
 
     def chance(self, good: Mask) -> float:
         """That the pod lands on one of these nodes; 0 if it is unpredictable or fits nowhere."""

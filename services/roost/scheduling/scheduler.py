@@ -59,6 +59,9 @@ class Scheduler:
         """What `place` would give as `.unpredictable`, without the work."""
         return why_unpredictable(self._cluster, self._config, shape)
 
+    def knows(self, shape: PodShape) -> bool:
+        return self._config.profile(shape.scheduler_name) is not None
+
     def could_fit(self, shape: PodShape) -> Mask:
         """A cheap upper bound on `fits` that no change to *other* nodes' pods can raise.
 

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-import numpy as np
 from msgspec.structs import replace
 
 from roost.domain.pods import Pod, PodHealth, PodShape
@@ -18,6 +17,7 @@ MAX_LANDINGS = 100
 """Among more nodes than this, the chance of taking any one of them is too small to hold it."""
 MAX_PENDING = 1000
 
+_STAND_IN = "/replacement"
 STARTING = PodHealth(phase="Pending", ready=False)
 
 
@@ -45,15 +45,20 @@ class Bookings:
     def reserve(self, old: Pod, landings: Sequence[str], replacement: Pod | None = None) -> None:
         """Hold the replacement's room, and leave the old pod as it is."""
         if landings:
-            new = replacement or replace(old, uid=f"{old.uid}/replacement", deleted=None)
+            new = replacement or replace(old, uid=old.uid + _STAND_IN, deleted=None)
             self.replacements[new.uid] = self._place(new, landings)
+
+    def cancel(self, old_uid: str) -> None:
+        """Take back a reservation on one node."""
+        if self.replacements.pop(old_uid + _STAND_IN, None):
+            self._trial.set("Pod", old_uid + _STAND_IN, None)
 
     def book_pending(self) -> None:
         """In the order of the scheduler's queue. It counts nominated pods by itself."""
         waiting = [
             pod
             for pod in self._cluster.unbound.values()
-            if pod.active and not pod.gates and not pod.nominated_node
+            if pod.active and not pod.gates and not pod.nominated_node and self._is_placed(pod)
         ]
         waiting.sort(key=lambda pod: (-(pod.shape.priority or 0), pod.created, pod.uid))
         unschedulable: set[str] = set()
@@ -71,6 +76,15 @@ class Bookings:
             self._place(pod, [names[row] for row in rows[: MAX_LANDINGS + 1]])
             self.pending.add(pod.uid)
 
+    def _is_placed(self, pod: Pod) -> bool:
+        """Where another scheduler puts its pods, or whether it ever does, is beyond the model."""
+        if not self._scheduler.knows(pod.shape):
+            return False
+        refused = any(
+            c.type == "PodScheduled" and c.status == "False" for c in pod.health.conditions
+        )
+        return not (refused and self._scheduler.unpredictable(pod.shape))
+
     def _place(self, pod: Pod, landings: Sequence[str]) -> Pod:
         placed = replace(pod, node=landings[0], health=STARTING, nominated_node=None, gates=())
         self._trial.put(placed)
@@ -79,23 +93,21 @@ class Bookings:
             self._rivals.append(_Rival(pod.shape, [rows[n] for n in landings[1:] if n in rows]))
         return placed
 
-    def contested(self, shape: PodShape, landings: Mask) -> bool:
-        """Whether a booked pod that lands elsewhere than booked could take this one's place."""
-        rivals = [rival for rival in self._rivals if landings[rival.rows].any()]
-        if not rivals:
-            return False
-        if any(_may_clash(shape, rival.shape) for rival in rivals):
-            return True
+    def at_risk(self, shape: PodShape) -> Mask:
+        """The nodes where a booked pod that lands elsewhere than booked could take its place."""
         nodes = self._cluster.nodes
-        for resource in (PODS, *shape.requests):
+        risk = ~nodes.everywhere()
+        for rival in self._rivals:
+            if _may_clash(shape, rival.shape):
+                risk[rival.rows] = True
+        for resource in (PODS, *shape.requests) if self._rivals else ():
             wanted = nodes.zeros()
-            for rival in rivals:
+            for rival in self._rivals:
                 wanted[rival.rows] += _need(rival.shape, resource)
-            free = nodes.allocatable(resource) - nodes.requested(resource)
-            need = _need(shape, resource)
-            if need and np.any(landings & (wanted > 0) & (wanted + need > free)):
-                return True
-        return False
+            if need := _need(shape, resource):
+                free = nodes.allocatable(resource) - nodes.requested(resource)
+                risk |= (wanted > 0) & (wanted + need > free)
+        return risk
 
 
 def _need(shape: PodShape, resource: str) -> int:

@@ -13,6 +13,8 @@ from roost.domain.reasons import Reason
 from roost.journal.state import State
 from roost.planning.forecast.bookings import MAX_LANDINGS, Bookings
 from roost.planning.forecast.destinations import Destinations
+from roost.planning.forecast.odds import Odds
+from roost.planning.forecast.steering import Targets
 from roost.planning.penalties import Judgement, Penalties
 from roost.planning.strategies.base import Strategy
 from roost.planning.trial import supposing
@@ -24,6 +26,7 @@ from roost.scheduling.placement import Placement
 from roost.scheduling.scheduler import Scheduler
 
 _ROUNDING = 1e-9
+_SCORING_EFFORT = 7
 
 
 class Forecast(NamedTuple):
@@ -36,6 +39,7 @@ class Forecast(NamedTuple):
     steer: bool = False
     placement: Placement | None = None
     good: Mask | None = None
+    lead: int | None = None
 
 
 class Forecaster:
@@ -48,18 +52,25 @@ class Forecaster:
         self._scheduler = Scheduler(state.cluster, configuration.scheduler)
         self._destinations = Destinations(state, clock)
         self._penalties, self._bookings, self._steering = penalties, bookings, state.book.steers
+        self._distrusted = self._steering and not clock.reached(state.book.distrust.until)
+        self._odds, self._targets = Odds(state, clock), Targets(state.cluster, penalties)
         self._found_room: set[str] = set()
+        self.effort = 0
+        """Counts work, so that a round's can be bounded alike on any machine: 1 for each pod that
+        has a better node, and more for each that is scored."""
 
-    def forecast(self, pod: Pod, strategy: Strategy) -> Forecast | Blocker:
-        if strategy.cleans_up and not pod.health.ready:
-            return Forecast()
+    def unforeseeable(self, pod: Pod) -> Blocker | None:
+        """Ask this before `forecast`."""
         if why := self._scheduler.unpredictable(pod.shape):
             return Cause.UNMODELLED(why)
-        if self._bookings.overwhelmed:
-            return Cause.MANY_PENDING()
+        return Cause.MANY_PENDING() if self._bookings.overwhelmed else None
+
+    def forecast(self, pod: Pod, strategy: Strategy, only: str | None = None) -> Forecast | Blocker:
+        if strategy.cleans_up and not pod.health.ready:
+            return Forecast()
         if strategy.cleans_up:
             return self._somewhere(pod)
-        verdict = self._somewhere_better(pod, strategy)
+        verdict = self._somewhere_better(pod, strategy, only)
         if isinstance(verdict, Blocker) and self._may_stay_pending(pod, strategy):
             return Forecast(gain=1)
         return verdict
@@ -67,11 +78,15 @@ class Forecaster:
     def _placements(self, pod: Pod) -> list[Placement]:
         """A pod that exits fast may be gone before its replacement is placed, so try both."""
         terminating = as_replaced(self._cluster, pod)
+        self.effort += _SCORING_EFFORT
         placements: list[Placement] = []
         for old in [terminating, None] if terminating else [None]:
             with supposing(self._cluster, {pod.uid: old}):
                 like = placements[0] if placements else None
                 placements.append(self._scheduler.place(pod.shape, like=like))
+        # If the old pod is all that is in the way, the replacement simply waits for it to go.
+        if not placements[0].fits.any() and not self._could_preempt(pod):
+            return placements[-1:]
         return placements
 
     def _somewhere(self, pod: Pod) -> Forecast | Blocker:
@@ -79,16 +94,21 @@ class Forecaster:
         first, last = placements[0], placements[-1]
         if not last.fits.any():
             return Cause.FITS_NOWHERE()
-        if not first.fits.any() and self._could_preempt(pod):
+        if not first.fits.any():
             return Cause.WOULD_PREEMPT()
-        placement = first if first.fits.any() else last
-        return Forecast(self._names(placement.winners), placement=placement, good=placement.fits)
+        return Forecast(self._names(first.winners), placement=first, good=first.fits)
 
-    def _somewhere_better(self, pod: Pod, strategy: Strategy) -> Forecast | Blocker:
+    def _somewhere_better(
+        self, pod: Pod, strategy: Strategy, only: str | None
+    ) -> Forecast | Blocker:
         with supposing(self._cluster, {pod.uid: None}):
             judgement = self._penalties.judge(pod, strategy)
+        if only is not None:
+            there = np.arange(self._nodes.size) == self._nodes.row(only)
+            judgement = judgement._replace(better=judgement.better & there)
         if not judgement.better.any():
             return Cause.NOWHERE_BETTER()
+        self.effort += 1
         # Most held pods are held for want of room, which shows without scoring anything.
         found_room = pod.shape.key in self._found_room
         if not found_room and not (judgement.better & self._scheduler.could_fit(pod.shape)).any():
@@ -97,36 +117,58 @@ class Forecaster:
         selector = strategy.profile.evictor.destinations
         good = judgement.good & self._destinations.welcoming(selector)
         placements = self._placements(pod)
-        forecast = self._unaided(placements, good)
-        if forecast is None and self._steering and pod.namespace != markers.UNSTEERED_NAMESPACE:
-            forecast = self._steered(placements, good)
+        forecast = self._landing(pod, placements, judgement, good)
         if forecast is None:
             self._found_room.discard(pod.shape.key)
             return self._why_unsure(placements, judgement, good, strategy)
         self._found_room.add(pod.shape.key)
-        if self._is_contested(pod, forecast, good):
-            return Cause.BEHIND_MOVES() if self._bookings.replacements else Cause.BEHIND_PENDING()
+        if isinstance(forecast, Blocker):
+            return forecast
         gain = judgement.gains[self._nodes.rows[forecast.landings[0]]]
         return forecast._replace(gain=round(float(gain), 6), placement=placements[0], good=good)
+
+    def _landing(
+        self, pod: Pod, placements: Sequence[Placement], judgement: Judgement, good: Mask
+    ) -> Forecast | Blocker | None:
+        """Steered only where the scheduler is not sure to pick one of the best nodes by itself."""
+        options, targets = [], None
+        if self._steering and pod.namespace != markers.UNSTEERED_NAMESPACE:
+            targets = self._targets.among(pod, placements, good)
+        if targets is not None and targets.any() and not self._distrusted:
+            with supposing(self._cluster, {pod.uid: None}):
+                best = self._penalties.best_among(pod, judgement, targets)
+            unaided = self._unaided(pod, placements, best)
+            options = [unaided] if unaided and unaided.chance == 1 else []
+            options.append(self._steered(pod, placements[0], best))
+        elif unaided := self._unaided(pod, placements, good):
+            options = [unaided]
+        elif targets is not None and targets.any():
+            return Cause.NOMINATIONS_IGNORED()
+        if not options:
+            return None
+        waiting = Cause.BEHIND_MOVES if self._bookings.replacements else Cause.BEHIND_PENDING
+        return next(
+            (each for each in options if not self._is_contested(pod, each, good)), waiting()
+        )
 
     def _is_sure(self, chance: float) -> bool:
         return chance >= self._settings.confidence - _ROUNDING
 
-    def _unaided(self, placements: Sequence[Placement], good: Mask) -> Forecast | None:
+    def _unaided(self, pod: Pod, placements: Sequence[Placement], good: Mask) -> Forecast | None:
         chances = []
         for placement in placements:
-            chances.append(placement.chance(good))
+            chances.append(self._odds.chance(placement, good, pod.shape))
             if not self._is_sure(chances[-1]):
                 return None
         rows = dict.fromkeys(row for p in placements for row in _likeliest(p, good).tolist())
-        return Forecast(
-            tuple(map(self._nodes.names.__getitem__, rows)), chance=round(min(chances), 6)
-        )
+        names = tuple(map(self._nodes.names.__getitem__, rows))
+        return Forecast(names, chance=round(min(chances), 6), lead=placements[0].lead(good))
 
-    def _steered(self, placements: Sequence[Placement], good: Mask) -> Forecast | None:
-        """A nomination skips scoring, so aim only at a node that scoring would pick."""
-        targets = np.logical_and.reduce([good, *(placement.winners for placement in placements)])
-        return Forecast(self._names(targets)[:1], steer=True) if targets.any() else None
+    def _steered(self, pod: Pod, placement: Placement, best: Mask) -> Forecast:
+        """To the one that the scheduler likes most, of those that no booked pod may take first."""
+        calm = best & ~self._bookings.at_risk(pod.shape)
+        row = int(np.where(calm if calm.any() else best, placement.total, -1).argmax())
+        return Forecast((self._nodes.names[row],), steer=True)
 
     def _names(self, mask: Mask) -> tuple[str, ...]:
         rows = mask.nonzero()[0][: MAX_LANDINGS + 1]
@@ -136,24 +178,25 @@ class Forecaster:
         """Replacements are placed in no fixed order, and each must do well in any."""
         if not self._bookings.pending and not self._bookings.replacements:
             return False
-        landings = ~self._nodes.everywhere()
-        landings[[self._nodes.rows[name] for name in forecast.landings]] = True
-        if self._bookings.contested(pod.shape, landings):
+        rows = [self._nodes.rows[name] for name in forecast.landings]
+        if self._bookings.at_risk(pod.shape)[rows].any():
             return True
         if forecast.steer or not self._bookings.replacements:
             return False
         with supposing(self._cluster, {pod.uid: None}):
             harmless = good & self._scheduler.place(pod.shape).fits
         with supposing(self._cluster, dict.fromkeys(self._bookings.replacements)):
-            return self._unaided(self._placements(pod), harmless) is None
+            return self._unaided(pod, self._placements(pod), harmless) is None
 
     def _why_unsure(
         self, placements: Sequence[Placement], judgement: Judgement, good: Mask, strategy: Strategy
     ) -> Blocker:
         first, last = placements[0], placements[-1]
         first_is_sure = self._is_sure(first.chance(good))
+        if all(self._is_sure(each.chance(good)) for each in placements):
+            return Cause.NARROW_LEAD.of("Node", self._nodes.names[_likeliest(first, good)[0]])
         blocker = self._why_not(last if first_is_sure else first, judgement, good, strategy)
-        if blocker.reason in (Reason.NO_ROOM, Reason.NOT_BETTER):
+        if blocker.reason in (Reason.NO_ROOM, Reason.NOT_BETTER, Reason.CLASH):
             if first_is_sure:
                 return replace(blocker, proviso=Proviso.GONE)
             if last is not first and self._is_sure(last.chance(good)):

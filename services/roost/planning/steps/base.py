@@ -51,6 +51,10 @@ class StepKind(ABC, Generic[S]):
         """Keep others from taking what a later step will need."""
 
     @abstractmethod
+    def release(self, step: S, rehearsal: Rehearsal) -> None:
+        """Take back `reserve`."""
+
+    @abstractmethod
     def begin(self, step: S, ids: Ids, rehearsal: Rehearsal) -> Begun | Blocked:
         """Check the step again and, if it holds, put it under way in the rehearsal."""
 

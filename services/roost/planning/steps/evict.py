@@ -28,8 +28,12 @@ class Evicting(StepKind[EvictPod]):
     def reserve(self, step: EvictPod, rehearsal: Rehearsal) -> None:
         cluster = rehearsal.state.cluster
         if pod := cluster.pods.get(step.pod_uid):
-            rehearsal.busy.add(workload_of(cluster, pod))
+            rehearsal.reserved[pod.uid] = workload_of(cluster, pod)
             rehearsal.bookings.reserve(pod, [step.to] if step.to else [])
+
+    def release(self, step: EvictPod, rehearsal: Rehearsal) -> None:
+        rehearsal.reserved.pop(step.pod_uid, None)
+        rehearsal.bookings.cancel(step.pod_uid)
 
     def begin(self, step: EvictPod, ids: Ids, rehearsal: Rehearsal) -> Begun | Blocked:
         cluster, blocked = rehearsal.state.cluster, Blocked(Cause.OVERTAKEN())
@@ -39,7 +43,8 @@ class Evicting(StepKind[EvictPod]):
         for strategy in rehearsal.penalties.strategies:
             if (strategy.name, strategy.profile.name) == (step.strategy, step.profile):
                 wish = Wish(pod, workload_of(cluster, pod), strategy, step.why)
-                verdict = rehearsal.weigh(wish)
+                in_turn = rehearsal.pacing is None or rehearsal.pacing.has_turn(pod)
+                verdict = rehearsal.weigh(wish, step.to) if in_turn else Cause.BEHIND_MOVES()
                 if isinstance(verdict, Choice):
                     return begin(verdict, ids, rehearsal)
                 if blocked.hold is None or verdict.cause is not Cause.NOWHERE_BETTER:
@@ -82,6 +87,7 @@ def begin(choice: Choice, ids: Ids, rehearsal: Rehearsal) -> Begun:
         forecast.landings,
         _candidates(choice, state),
         ids.operation,
+        forecast.lead,
     )
     rehearsal.spend(choice)
     rehearsal.bookings.book(pod, forecast.landings)

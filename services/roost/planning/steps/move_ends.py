@@ -5,6 +5,7 @@ from msgspec.structs import replace
 from roost.domain import markers
 from roost.domain.controllers import controller_of
 from roost.domain.events import Outcome, Result
+from roost.domain.facts import Node
 from roost.domain.moves import MoveState
 from roost.domain.pods import Pod
 from roost.journal.entries import Transition
@@ -13,7 +14,9 @@ from roost.planning.aftermath import DAY_S, owner_specs
 from roost.planning.penalties import Penalties
 from roost.planning.trial import supposing
 from roost.safety.clock import Clock
+from roost.safety.destination import is_leaving
 from roost.scheduling.cluster import Cluster
+from roost.scheduling.scheduler import Scheduler
 
 STUCK_AFTER_S = 600
 LATE_MARGIN_S = 30
@@ -69,24 +72,43 @@ def _evicted(move: OpenMove, state: State, clock: Clock) -> Transition | None:
     new = replacement_of(move, cluster)
     node, name = (new.node, new.name) if new else (None, None)
     overtaken = owner_specs(cluster, move.pod) != move.owner_specs
-    end: tuple[MoveState, str] | None = None
-    if new and _is_up(new) and (old is None or old.terminating) and not move.move.command.unhealthy:
+    command, end = move.move.command, None
+    if new and _is_up(new, move) and (old is None or old.terminating) and not command.unhealthy:
         if _is_good(move, new, state, clock):
-            end = MoveState.LANDED, f"{name} is Ready on {node}"
-        elif not overtaken:
+            end = MoveState.LANDED, f"{name} is {'Ready' if new.serving else 'bound'} on {node}"
+        else:
             end = MoveState.MISSED, f"the replacement landed on {node}, which is no better"
-    if end is None and overtaken:
-        end = MoveState.SUPERSEDED, "a rollout, scale change or deletion overtook it"
-    if end is None and clock.reached(_stuck_at(move, old)):
-        end = MoveState.STUCK, _stuck_detail(old, new)
-    return None if end is None else Transition(move_id, *end, node, name)
+    elif clock.reached(_stuck_at(move, old)):
+        end = MoveState.STUCK, _stuck_detail(old, new, move)
+    if end is None or end[0] is not MoveState.LANDED:
+        if overtaken:
+            end = MoveState.SUPERSEDED, "a rollout, scale change or deletion overtook it"
+        elif end and (
+            lost := _lost_node(move, node if end[0] is MoveState.STUCK else None, cluster)
+        ):
+            end = MoveState.SUPERSEDED, f"{lost} went away meanwhile"
+    if end is None:
+        return None
+    judged = new is not None and end[0] in (MoveState.LANDED, MoveState.MISSED)
+    return Transition(move_id, *end, node, name, judged and _ignored_nomination(move, new, state))
 
 
-def _is_up(pod: Pod) -> bool:
-    return pod.node is not None and (pod.serving or pod.health.phase == "Succeeded")
+def _is_up(new: Pod, move: OpenMove) -> bool:
+    """A pod that was not Ready before need only have started."""
+    phase = new.health.phase
+    started = phase == "Succeeded" or (phase == "Running" and not move.pod.health.ready)
+    return new.node is not None and (new.serving or (started and not new.terminating))
+
+
+def _lost_node(move: OpenMove, bound_to: str | None, cluster: Cluster) -> str | None:
+    """The node that it was bound to or else aimed at, if that is no longer a fit home."""
+    name = bound_to or move.move.command.to_node
+    node = cluster.of(Node).get(name or "")
+    return name if node is None or not node.ready or node.cordoned or is_leaving(node) else None
 
 
 def _is_good(move: OpenMove, new: Pod, state: State, clock: Clock) -> bool:
+    """Where it was foreseen, where it lowers the penalty, or where it is misplaced no more."""
     command, nodes = move.move.command, state.cluster.nodes
     if command.to_node is None or new.node in move.move.landings:
         return True
@@ -94,12 +116,24 @@ def _is_good(move: OpenMove, new: Pod, state: State, clock: Clock) -> bool:
     if row is None or nodes.row(command.from_node) is None:
         return row is not None
     penalties = Penalties(state, clock)
-    before = replace(new, node=command.from_node)
+    own = [strategy for strategy in penalties.strategies if strategy.name == command.strategy]
     with supposing(state.cluster, {new.uid: None}):
-        return any(
-            penalties.judge(before, strategy).good[row]
-            for strategy in penalties.strategies
-            if strategy.name == command.strategy
+        judgements = [penalties.judge(replace(new, node=command.from_node), each) for each in own]
+    if any(each.good[row] for each in judgements):
+        return True
+    harmless = not any(rows[row] for each in judgements for rows in each.raised.values())
+    named = any(found.pod.uid == new.uid for each in own for found in each.misplaced())
+    return harmless and not named and new.node != command.from_node
+
+
+def _ignored_nomination(move: OpenMove, new: Pod | None, state: State) -> bool:
+    command, cluster = move.move.command, state.cluster
+    row = cluster.nodes.row(command.to_node)
+    if new is None or row is None or not command.steer or new.node == command.to_node:
+        return False
+    with supposing(cluster, {new.uid: None}):
+        return bool(
+            Scheduler(cluster, state.book.configuration.scheduler).place(new.shape).fits[row]
         )
 
 
@@ -110,7 +144,7 @@ def _stuck_at(move: OpenMove, old: Pod | None) -> float:
     return max(move.old_pod_ends_at or 0, move.evicted_at) + STUCK_AFTER_S
 
 
-def _stuck_detail(old: Pod | None, new: Pod | None) -> str:
-    if new is not None and not _is_up(new):
+def _stuck_detail(old: Pod | None, new: Pod | None, move: OpenMove) -> str:
+    if new is not None and not _is_up(new, move):
         return f"the replacement {new.name} " + ("is not Ready" if new.node else "is Pending")
     return "no replacement appeared" if old is None else "the old pod did not end"

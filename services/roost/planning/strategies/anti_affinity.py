@@ -36,11 +36,11 @@ class RequiredAntiAffinity(Strategy):
     def costs(self, pod: Pod) -> Costs | None:
         return total(pair_costs(self.cluster, pod.shape, TermKind.REQUIRED_ANTI_AFFINITY))
 
-    def still_misplaced(self, pod: Pod) -> bool:
-        matches, nodes = Matches(self.cluster), self.cluster.nodes
-        row = nodes.row(pod.node)
-        return row is not None and any(
-            (domain := nodes.domains(term.topology_key)[row]) != NO_DOMAIN
-            and matches.of(term, pod.shape)[domain] > matches.itself(term, pod.shape)
-            for term in pod.shape.required_anti_affinity
+    def gain_now(self, found: Misplaced) -> float:
+        matches, nodes, shape = Matches(self.cluster), self.cluster.nodes, found.pod.shape
+        row = nodes.rows[found.pod.node or ""]
+        return sum(
+            matches.of(term, shape)[domain] - matches.itself(term, shape)
+            for term in shape.required_anti_affinity
+            if (domain := int(nodes.domains(term.topology_key)[row])) != NO_DOMAIN
         )

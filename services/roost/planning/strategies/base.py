@@ -62,6 +62,8 @@ class Strategy(ABC):
     """The most evictions from one node in a cycle."""
     held_when_nowhere_is_better = False
     """Report such a pod as held. Otherwise it counts as being at its best already."""
+    empties_nodes = False
+    """It wants all of a node's `must_all_go`, or none."""
     reads_samples = False
     """Its costs come from usage samples, and so differ between replicas of one shape."""
 
@@ -93,10 +95,12 @@ class Strategy(ABC):
         """
         return None
 
-    def still_misplaced(self, pod: Pod) -> bool:
-        """Asked, with the pod in the cluster, just before its turn: earlier moves of the same
-        round may have mended what `misplaced` saw. Where `costs` shows that, this need not."""
-        return True
+    def gain_now(self, found: Misplaced) -> float:
+        """Its gain after other moves, with the pod in the cluster: 0 if they have mended it."""
+        return found.gain or 1
+
+    def must_all_go(self, node: str) -> list[Pod]:
+        return []
 
     def compels(self, pod: Pod) -> bool:
         """Whether the scheduler would now refuse the pod the place that it has."""

@@ -28,8 +28,9 @@ def count_by_domain(
 
 def placed(nodes: NodeTable, group: Group) -> Iterator[tuple[Pod, int]]:
     """The pods that `count_by_domain` counts, each with its node's row."""
+    rows = nodes.rows
     for pod in group.pods.values():
-        if pod.active and (row := nodes.row(pod.node)) is not None:
+        if (row := rows.get(pod.node or "")) is not None and pod.active:
             yield pod, row
 
 

@@ -41,10 +41,11 @@ class Duplicates(Strategy):
                     why = f"{pod.node} has more than its share of the replicas"
                     yield Misplaced(pod, counts[row] - 1, why)
 
-    def still_misplaced(self, pod: Pod) -> bool:
+    def gain_now(self, found: Misplaced) -> float:
+        pod = found.pod
         rows = self._rows(self._siblings(pod.shape))
-        row = self.cluster.nodes.row(pod.node)
-        return row is not None and rows.count(row) > self._share(pod.shape, len(rows))
+        here = rows.count(self.cluster.nodes.rows[pod.node or ""])
+        return here - 1 if here > self._share(pod.shape, len(rows)) else 0
 
     def costs(self, pod: Pod) -> Costs | None:
         siblings = self._siblings(pod.shape)

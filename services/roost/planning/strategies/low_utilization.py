@@ -1,6 +1,8 @@
 """LowNodeUtilization."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from itertools import compress
+from operator import mul
 
 import numpy as np
 
@@ -8,7 +10,7 @@ from roost.domain.pods import Pod
 from roost.planning.strategies.base import Context, Costs, Misplaced, Rank, Strategy
 from roost.planning.strategies.usage import Metrics, Query, Requests
 from roost.policy.model import LowNodeUtilization
-from roost.scheduling.arrays import Mask
+from roost.scheduling.arrays import Ints, Mask
 from roost.scheduling.containers import Cache
 
 
@@ -28,6 +30,7 @@ class LowUtilization(Strategy):
         self._usage = usage = _usage_for(rule, context)
         self.reads_samples = rule.metrics
         self._latest_sources: Cache[tuple[int, ...], Mask] = Cache(1)
+        self._latest_excess: Cache[int, Ints] = Cache(1)
         capacity = usage.capacity[:, usage.members].sum(axis=1, dtype=np.float64).clip(min=1)
         self._unit = 100 * usage.members.sum() / capacity
         low = np.array([rule.thresholds[name] for name in usage.resources])
@@ -39,20 +42,33 @@ class LowUtilization(Strategy):
         self._threshold, self._target = usage.share(low), usage.share(high)
 
     def misplaced(self) -> Iterator[Misplaced]:
-        usage, used = self._usage, self._usage.used()
+        usage, excess = self._usage, self._excess()
         for row in self._sources().nonzero()[0].tolist():
-            excess = np.maximum(used[:, row] - self._target[:, row], 0)
-            over, gain = excess.nonzero()[0].tolist(), float(excess @ self._unit)
-            names = " and ".join(usage.resources[index] for index in over)
+            beyond = excess[:, row].tolist()
+            names = " and ".join(compress(usage.resources, beyond))
             why = f"{usage.nodes.names[row]} is above its target for {names}"
+            gains: dict[tuple[int, ...], float] = {}
             for pod in usage.movable_on(row):
                 amounts = usage.amounts(pod)
-                if any(amounts[index] for index in over):
+                if amounts not in gains:
+                    gains[amounts] = self._relief(amounts, beyond)
+                if gain := gains[amounts]:
                     yield Misplaced(pod, gain, why)
 
-    def still_misplaced(self, pod: Pod) -> bool:
-        row = self.cluster.nodes.row(pod.node)
-        return row is not None and bool(self._sources()[row])
+    def gain_now(self, found: Misplaced) -> float:
+        row = self.cluster.nodes.rows[found.pod.node or ""]
+        if not self._sources()[row]:
+            return 0
+        return self._relief(self._usage.amounts(found.pod), self._excess()[:, row].tolist())
+
+    def _relief(self, amounts: Sequence[int], excess: Sequence[int]) -> float:
+        """A pod can take away no more of the excess than it uses."""
+        return float(sum(map(mul, self._unit.tolist(), map(min, amounts, excess))))
+
+    def _excess(self) -> Ints:
+        return self._latest_excess.get(
+            self.cluster.revisions["Pod"], lambda: np.maximum(self._usage.used() - self._target, 0)
+        )
 
     def costs(self, pod: Pod) -> Costs:
         usage = self._usage

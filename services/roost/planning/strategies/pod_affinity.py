@@ -51,10 +51,10 @@ class RequiredPodAffinity(Strategy):
                     if why := _why_at(unmet, row):
                         yield Misplaced(pod, 1 + itself, why)
 
-    def still_misplaced(self, pod: Pod) -> bool:
-        shape, row = pod.shape, self.cluster.nodes.row(pod.node)
+    def gain_now(self, found: Misplaced) -> float:
+        shape, row = found.pod.shape, self.cluster.nodes.rows[found.pod.node or ""]
         unmet = self._unmet([self.cluster.groups[shape.key]], self._accompanies(shape, shape))
-        return row is not None and _why_at(unmet, row) is not None
+        return found.gain if _why_at(unmet, row) else 0
 
     def compels(self, pod: Pod) -> bool:
         """With no companion anywhere, it is better left running than Pending."""

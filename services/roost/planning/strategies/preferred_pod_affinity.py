@@ -1,6 +1,6 @@
 """RemovePodsViolatingPreferredPodAffinity."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from roost.domain.pods import Pod, PodShape
@@ -41,19 +41,30 @@ class PreferredPodAffinity(Strategy):
         self._reach = Reach(context)
 
     def misplaced(self) -> Iterator[Misplaced]:
-        matches, nodes = Matches(self.cluster), self.cluster.nodes
+        matches = Matches(self.cluster)
         for group in self.cluster.groups.values():
-            if not (group.shape.preferred_anti_affinity or group.shape.preferred_affinity):
-                continue
-            wishes = [*self._wishes_to_part(group, matches), *self._wishes_to_join(group, matches)]
-            for pod, row in placed(nodes, group) if wishes else ():
-                unmet = [
-                    (gain, wish.why)
-                    for wish in wishes
-                    if (gain := wish.gains.get(nodes.domains(wish.topology_key)[row]))
-                ]
-                if unmet:
-                    yield Misplaced(pod, sum(gain for gain, _ in unmet), unmet[0][1])
+            if group.shape.preferred_anti_affinity or group.shape.preferred_affinity:
+                yield from self._unmet(group, matches, placed(self.cluster.nodes, group))
+
+    def gain_now(self, found: Misplaced) -> float:
+        pod, cluster = found.pod, self.cluster
+        own = [(pod, cluster.nodes.rows[pod.node or ""])]
+        unmet = self._unmet(cluster.groups[pod.shape.key], Matches(cluster), own)
+        return sum(each.gain for each in unmet)
+
+    def _unmet(
+        self, group: Group, matches: Matches, pods: Iterable[tuple[Pod, int]]
+    ) -> Iterator[Misplaced]:
+        wishes = [*self._wishes_to_part(group, matches), *self._wishes_to_join(group, matches)]
+        codes = [self.cluster.nodes.domains(wish.topology_key) for wish in wishes]
+        for pod, row in pods if wishes else ():
+            unmet = [
+                (gain, wish.why)
+                for wish, domains in zip(wishes, codes, strict=True)
+                if (gain := wish.gains.get(domains[row]))
+            ]
+            if unmet:
+                yield Misplaced(pod, sum(gain for gain, _ in unmet), unmet[0][1])
 
     def _wishes_to_part(self, group: Group, matches: Matches) -> Iterator[_Wish]:
         for term in group.shape.preferred_anti_affinity:

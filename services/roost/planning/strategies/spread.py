@@ -9,7 +9,7 @@ import numpy as np
 from roost.domain.pods import Pod, PodShape, SpreadConstraint
 from roost.domain.selectors import Requirement, selects
 from roost.planning.strategies.base import Context, Costs, Misplaced, Rank, Strategy
-from roost.planning.strategies.domains import Reach, count_by_domain, fewest, placed
+from roost.planning.strategies.domains import NO_DOMAIN, Reach, count_by_domain, fewest, placed
 from roost.planning.strategies.pod_terms import total
 from roost.policy.model import BaseRule
 from roost.scheduling.arrays import Ints, Mask
@@ -31,6 +31,8 @@ class _Spread(NamedTuple):
 class _Eligible(NamedTuple):
     nodes: Mask
     domains: Ints
+    codes: list[int]
+    """By row, the domain of an eligible node."""
 
 
 class TopologySpread(Strategy):
@@ -56,17 +58,18 @@ class TopologySpread(Strategy):
         found: dict[str, Misplaced] = {}
         for spread, groups in self._holders.items():
             for each in self._crowded(spread, groups):
-                rival = found.get(each.pod.uid)
-                if rival is None or (each.gain, each.why) > (rival.gain, rival.why):
-                    found[each.pod.uid] = each
+                if rival := found.get(each.pod.uid):
+                    each = Misplaced(each.pod, each.gain + rival.gain, max(each.why, rival.why))
+                found[each.pod.uid] = each
         return iter(found.values())
 
-    def still_misplaced(self, pod: Pod) -> bool:
-        row = self.cluster.nodes.row(pod.node)
-        return row is not None and any(
-            self._gain(spread, self._counts(spread, pod.shape), pod.shape, row)
-            for spread in self._spreads_of(pod.shape)
-        )
+    def gain_now(self, found: Misplaced) -> float:
+        shape, nodes = found.pod.shape, self.cluster.nodes
+        row, gain = nodes.rows[found.pod.node or ""], 0
+        for spread in self._spreads_of(shape):
+            gains = self._gains(spread, self._counts(spread, shape), shape)
+            gain += gains.get(self._eligible_for(spread, shape).codes[row], 0)
+        return gain
 
     def costs(self, pod: Pod) -> Costs | None:
         shape, nodes = pod.shape, self.cluster.nodes
@@ -113,7 +116,10 @@ class TopologySpread(Strategy):
                 mask = mask & nodes.required_by(holder)
             if constraint.honor_taints:
                 mask = mask & ~nodes.untolerated(holder.tolerations)
-            return _Eligible(mask, np.unique(nodes.domains(constraint.topology_key)[mask]))
+            codes = nodes.domains(constraint.topology_key)
+            return _Eligible(
+                mask, np.unique(codes[mask]), np.where(mask, codes, NO_DOMAIN).tolist()
+            )
 
         return self._eligible.get((constraint.topology_key, spread.eligibility), compute)
 
@@ -134,25 +140,22 @@ class TopologySpread(Strategy):
         if max(counts.values(), default=0) <= self._allowed(spread, counts, holder):
             return
         why = f"its {constraint.topology_key} is skewed beyond maxSkew {constraint.max_skew}"
+        nodes, eligible = self.cluster.nodes, self._eligible_for(spread, holder)
         for group in groups:
-            for pod, row in placed(self.cluster.nodes, group):
-                if gain := self._gain(spread, counts, group.shape, row):
+            gains = self._gains(spread, counts, group.shape)
+            for pod, row in placed(nodes, group) if gains else ():
+                if gain := gains.get(eligible.codes[row]):
                     yield Misplaced(pod, gain, why)
 
-    def _gain(self, spread: _Spread, counts: Counter[int], shape: PodShape, row: int) -> int:
-        """What leaving this node saves, if an emptier domain is within reach."""
+    def _gains(self, spread: _Spread, counts: Counter[int], shape: PodShape) -> dict[int, int]:
+        """By domain, what leaving it saves, if an emptier domain is within reach."""
         constraint = spread.constraint
-        if not (
-            self._eligible_for(spread, shape).nodes[row]
-            and selects(constraint.selector, shape.labels)
-        ):
-            return 0
-        here = counts[self.cluster.nodes.domains(constraint.topology_key)[row]]
-        excess = here - self._allowed(spread, counts, shape)
-        if excess <= 0:
-            return 0
         least = fewest(counts, self._reach.domains(shape, constraint.topology_key))
-        return 2 * excess - 1 if least is not None and here - least > 1 else 0
+        if least is None or not selects(constraint.selector, shape.labels):
+            return {}
+        allowed = self._allowed(spread, counts, shape)
+        limit = max(allowed, least + 1)
+        return {d: 2 * (here - allowed) - 1 for d, here in counts.items() if here > limit}
 
     def _growth(self, spread: _Spread, holder: PodShape) -> Ints:
         """By node, how the constraint's penalty changes with one more pod there."""

@@ -25,7 +25,7 @@ class NodeTaints(Strategy):
     def misplaced(self) -> Iterator[Misplaced]:
         for taints, rows in self._tainted.items():
             for row in rows:
-                for pod in self.cluster.pods_on(self.cluster.nodes.names[row]):
+                for pod in self.cluster.residents(self.cluster.nodes.names[row]):
                     if taint := _untolerated(pod, taints):
                         yield Misplaced(pod, 1, f"it does not tolerate {pod.node}'s taint {taint}")
 

@@ -17,9 +17,13 @@ _WHOLE_NODE = 10_000
 """A query's 100%, fine enough to share out among a node's pods."""
 
 
+def is_tied(pod: Pod) -> bool:
+    return pod.shape.mirror or controller_of(pod.shape.controller).tied_to_node
+
+
 def can_relocate(pod: Pod) -> bool:
     """Every node has pods that are tied to it, and naming them would only be noise."""
-    return pod.active and not (pod.shape.mirror or controller_of(pod.shape.controller).tied_to_node)
+    return pod.active and not is_tied(pod)
 
 
 class Requests:
@@ -33,6 +37,7 @@ class Requests:
         self.capacity = np.array([self._capacity(name) for name in self.resources])
         self.members: Mask = context.selected & in_service(self.nodes)
         """The nodes that are balanced against each other."""
+        self._requests: dict[str, tuple[int, ...]] = {}
 
     def used(self, without: Pod | None = None) -> Ints:
         """`without` is a pod that has been taken out of the cluster since any sample."""
@@ -42,19 +47,26 @@ class Requests:
                 used[:, row] -= self._requested(pod)
         return used
 
-    def amounts(self, pod: Pod) -> list[int]:
+    def amounts(self, pod: Pod) -> tuple[int, ...]:
         return self._requested(pod)
 
     def movable_on(self, row: int) -> list[Pod]:
-        return list(filter(can_relocate, self.cluster.pods_on(self.nodes.names[row])))
+        """In no order."""
+        return list(filter(can_relocate, self.cluster.residents(self.nodes.names[row])))
 
     def share(self, percentages: Iterable[float]) -> Ints:
         """These percentages of each node's capacity, rounded down."""
         exact = np.array(list(percentages), np.float64)[:, None] * self.capacity / 100
         return np.minimum(exact + 1e-6, 2.0**62).astype(np.int64)
 
-    def _requested(self, pod: Pod) -> list[int]:
-        return [1 if name == PODS else pod.shape.requests.get(name, 0) for name in self.resources]
+    def _requested(self, pod: Pod) -> tuple[int, ...]:
+        shape = pod.shape
+        if shape.key not in self._requests:
+            amounts = (
+                1 if name == PODS else shape.requests.get(name, 0) for name in self.resources
+            )
+            self._requests[shape.key] = tuple(amounts)
+        return self._requests[shape.key]
 
     def _capacity(self, resource: str) -> Ints:
         capacity = self.nodes.allocatable(resource).copy()
@@ -97,11 +109,11 @@ class Metrics(Sampled):
         samples = {name: each.usage for name, each in context.cluster.of(NodeUsage).items()}
         super().__init__(context, resources, samples)
 
-    def amounts(self, pod: Pod) -> list[int]:
-        amounts, sample = self._requested(pod), self._sample_of(pod)
+    def amounts(self, pod: Pod) -> tuple[int, ...]:
+        amounts, sample = list(self._requested(pod)), self._sample_of(pod)
         for index in self._measured if sample else ():
             amounts[index] = sample.get(self.resources[index], 0)
-        return amounts
+        return tuple(amounts)
 
     def movable_on(self, row: int) -> list[Pod]:
         return [pod for pod in super().movable_on(row) if self._sample_of(pod)]
@@ -124,15 +136,17 @@ class Query(Sampled):
         super().__init__(context, [METRIC_RESOURCE], samples)
         self._pods = self.nodes.requested(PODS).copy()
 
-    def amounts(self, pod: Pod) -> list[int]:
+    def amounts(self, pod: Pod) -> tuple[int, ...]:
         row = self.nodes.row(pod.node)
         if row is None:
-            return [0]
-        return [self._loads.get(self.nodes.names[row], 0) // max(int(self._pods[row]), 1)]
+            return (0,)
+        return (self._loads.get(self.nodes.names[row], 0) // max(int(self._pods[row]), 1),)
 
     def movable_on(self, row: int) -> list[Pod]:
         # The newest pod may have brought the load with it, and would be chased from node to node.
-        return sorted(super().movable_on(row), key=lambda pod: pod.created)[:-1]
+        return sorted(super().movable_on(row), key=lambda pod: (pod.created, pod.name, pod.uid))[
+            :-1
+        ]
 
     def _capacity(self, resource: str) -> Ints:
         return self.nodes.zeros() + _WHOLE_NODE

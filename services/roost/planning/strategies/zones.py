@@ -67,16 +67,15 @@ class BalanceZones(Strategy):
                     if may_leave(row):
                         yield Misplaced(pod, 1, _WHY)
 
-    def still_misplaced(self, pod: Pod) -> bool:
-        groups, row = self._siblings(pod.shape), self.cluster.nodes.row(pod.node)
-        if not groups or row is None:
-            return False
-        return self._may_leave(pod.shape, self._ways(groups))(row)
+    def gain_now(self, found: Misplaced) -> float:
+        shape, row = found.pod.shape, self.cluster.nodes.rows[found.pod.node or ""]
+        return float(self._may_leave(shape, self._ways(self._siblings(shape)))(row))
 
     def costs(self, pod: Pod) -> Costs | None:
         shape, nodes = pod.shape, self.cluster.nodes
         groups = self._siblings(shape)
-        if not groups or len((zones := self._zones_of(shape)).codes) < 2:
+        alone = not any(group.rows(nodes, terminating=False).size for group in groups)
+        if alone or len((zones := self._zones_of(shape)).codes) < 2:
             return None
         counts = self._counts(groups, zones)
         astray = _moves_to_even(counts, zones.sizes) + _ASTRAY

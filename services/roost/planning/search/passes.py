@@ -1,0 +1,92 @@
+"""The three searches: for a live round, for a dry run, and for a plan."""
+
+import math
+from collections import Counter
+from collections.abc import Callable
+from typing import NamedTuple
+
+from roost.domain.moves import Hold
+from roost.domain.operations import Operation, Origin
+from roost.journal.consequences import Sweep
+from roost.planning.operations import Conductor, new_id
+from roost.planning.rehearsal import Choice, Rehearsal
+from roost.planning.search.listing import Listing
+from roost.planning.search.recheck import Recheck, Verdicts
+from roost.planning.search.survey import survey
+from roost.planning.search.turns import Turns
+from roost.planning.steps import evict
+from roost.planning.steps.base import Ids
+
+ROUND_EFFORT = 1200
+"""In the forecaster's units. What is left unweighed waits for the next round."""
+MOST_HOLD_CHANGES = 5000
+"""A round is one journal entry, and its commands wait until that is stored."""
+_MOST_MOVES_OF_A_POD = 10
+"""Falling penalties already end a plan. This ends it even if a strategy is at fault."""
+
+
+class Found(NamedTuple):
+    choices: list[Choice]
+    changed: dict[str, Hold]
+    """By pod UID, the holds that differ from the book's."""
+    named: set[str]
+    """The UIDs of the pods that are held or chosen."""
+    sweep: Sweep
+
+
+def start_operations(rehearsal: Rehearsal, conductor: Conductor) -> Found:
+    """As many as may be under way together."""
+
+    def start(choice: Choice) -> None:
+        wish = choice.wish
+        name = new_id(wish.pod.uid, f"{rehearsal.clock.now:.6f}")
+        operation = Operation(name, wish.why, Origin(wish.strategy.name), (evict.step_of(choice),))
+        conductor.start(operation, evict.begin(choice, Ids(name, name), rehearsal), rehearsal)
+
+    return _round(rehearsal, start)
+
+
+def next_moves(rehearsal: Rehearsal) -> Found:
+    """The first move of each workload, each taken to land at once."""
+
+    def play(choice: Choice) -> None:
+        evict.finish(choice, rehearsal)
+        rehearsal.busy.add(choice.wish.workload)
+
+    return _round(rehearsal, play)
+
+
+def moves_to_rest(rehearsal: Rehearsal) -> tuple[list[Choice], list[Hold]]:
+    """Every move until none is left, each taken to land at once, and the pods that never move."""
+    choices: list[Choice] = []
+    times_moved: Counter[str] = Counter()
+    spared: set[str] = set()
+    while True:
+        batches, verdicts = survey(rehearsal, spared), Verdicts()
+        turns = Turns(
+            rehearsal, batches, verdicts, lambda *_: False, lambda c: evict.finish(c, rehearsal)
+        )
+        turns.run(math.inf)
+        if not turns.chosen:
+            break
+        choices += turns.chosen.values()
+        times_moved.update(turns.chosen.keys())
+        for uid, choice in turns.chosen.items():
+            if choice.wish.strategy.cleans_up or times_moved[uid] >= _MOST_MOVES_OF_A_POD:
+                spared.add(uid)
+        rehearsal.place_pending()
+    listing = Listing({}, verdicts, {}, lambda _: False)
+    for batch in batches:
+        listing.add(batch, math.inf)
+    return choices, [hold for uid, hold in listing.changed.items() if uid not in times_moved]
+
+
+def _round(rehearsal: Rehearsal, play: Callable[[Choice], None]) -> Found:
+    batches, verdicts = survey(rehearsal), Verdicts()
+    recheck = Recheck(rehearsal, batches, verdicts)
+    turns = Turns(rehearsal, batches, verdicts, recheck.sleeps, play)
+    turns.run(ROUND_EFFORT)
+    listing = Listing(rehearsal.state.book.held, verdicts, turns.chosen, recheck.was_held)
+    for batch in batches:
+        listing.add(batch, MOST_HOLD_CHANGES)
+    return Found(list(turns.chosen.values()), listing.changed, listing.named, recheck.sweep)

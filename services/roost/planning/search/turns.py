@@ -1,0 +1,156 @@
+"""Which misplaced pod goes next: the highest rank and largest gain first, workloads in turn."""
+
+import heapq
+import math
+from collections import Counter
+from collections.abc import Callable
+from typing import NamedTuple
+
+from roost.domain import markers
+from roost.domain.pods import PodShape
+from roost.planning.rehearsal import Choice, Rehearsal
+from roost.planning.search.recheck import Verdicts
+from roost.planning.search.survey import Batch
+from roost.planning.strategies.base import Misplaced, Rank
+
+_LOOK_AHEAD = 4
+"""How many moves that fall short of their best case are compared before the best is taken."""
+_QOS_ORDER = {"BestEffort": 0, "Burstable": 1, "Guaranteed": 2}
+
+
+class _Urgency(NamedTuple):
+    """Sorts most urgent first."""
+
+    rank: Rank
+    loss: float
+    standing: tuple[float, int, bool]
+
+
+class _Candidate(NamedTuple):
+    urgency: _Urgency
+    tie_break: tuple[str, str, int]
+    batch: Batch
+    found: Misplaced
+    as_of: int = 0
+    """How many moves had been played when its gain was worked out."""
+    weighed: bool = False
+    """Its gain comes from a forecast, and is no longer the best case."""
+
+    def gaining(self, gain: float, as_of: int, *, weighed: bool) -> "_Candidate":
+        urgency = self.urgency._replace(loss=_loss(gain))
+        return self._replace(urgency=urgency, as_of=as_of, weighed=weighed)
+
+
+class Turns:
+    """One pass over a survey. `play` makes each choice happen in the rehearsal."""
+
+    def __init__(
+        self,
+        rehearsal: Rehearsal,
+        batches: list[Batch],
+        verdicts: Verdicts,
+        sleeps: Callable[[str, Batch], bool],
+        play: Callable[[Choice], None],
+    ) -> None:
+        self._rehearsal, self._verdicts, self._sleeps, self._play = (
+            rehearsal,
+            verdicts,
+            sleeps,
+            play,
+        )
+        self._batches: dict[str, list[Batch]] = {}
+        for batch in batches:
+            self._batches.setdefault(batch.workload, []).append(batch)
+        self._queues: dict[str, list[_Candidate]] = {}
+        self._waves: Counter[str] = Counter()
+        self._put_off: list[tuple[_Candidate, Choice]] = []
+        self.chosen: dict[str, Choice] = {}
+        """By pod UID, in the order of play."""
+
+    def run(self, most_effort: float) -> None:
+        rehearsal, pacing = self._rehearsal, self._rehearsal.pacing
+        if pacing and pacing.spent:
+            return
+        limit = rehearsal.effort + most_effort
+        turns = [(0, min(map(_best_case, each)), name) for name, each in self._batches.items()]
+        heapq.heapify(turns)
+        while turns and rehearsal.effort < limit and not (pacing and pacing.spent):
+            turn = wave, _, workload = heapq.heappop(turns)
+            if workload in rehearsal.busy or not (queue := self._queue_of(workload)):
+                continue
+            if turn >= (self._waves[workload], queue[0].urgency, workload):
+                self._weigh_first(queue, [each[1] for each in turns[:1] if each[0] == wave])
+            if queue:
+                heapq.heappush(turns, (self._waves[workload], queue[0].urgency, workload))
+        if self._put_off:
+            self._take_best()
+
+    def _queue_of(self, workload: str) -> list[_Candidate]:
+        if workload not in self._queues:
+            queue = self._queues[workload] = []
+            for index, batch in enumerate(self._batches[workload]):
+                awake = [f for f in batch.found if not self._sleeps(f.pod.uid, batch)]
+                if awake and batch.blocker is None:
+                    rank, standing = batch.strategy.rank, _standing(awake[0].pod.shape)
+                    for found in awake:
+                        urgency = _Urgency(rank, _loss(found.gain), standing)
+                        names = found.pod.name, found.pod.uid, index
+                        queue.append(_Candidate(urgency, names, batch, found))
+            heapq.heapify(queue)
+        return self._queues[workload]
+
+    def _weigh_first(self, queue: list[_Candidate], rivals: list[_Urgency]) -> None:
+        candidate, rehearsal, moves = heapq.heappop(queue), self._rehearsal, len(self.chosen)
+        wish = candidate.batch.wish(candidate.found)
+        pod, key = wish.pod, (wish.pod.uid, wish.strategy)
+        if pod.uid in self.chosen or (rehearsal.pacing and not rehearsal.pacing.has_turn(pod)):
+            return
+        if candidate.as_of < moves:
+            if gain := wish.strategy.gain_now(candidate.found):
+                heapq.heappush(queue, candidate.gaining(gain, moves, weighed=False))
+            else:
+                self._verdicts[key] = None
+            return
+        verdict = rehearsal.weigh(wish)
+        if not isinstance(verdict, Choice):
+            self._verdicts[key] = wish.worth_telling(verdict)
+            return
+        weighed = candidate.gaining(verdict.forecast.gain, moves, weighed=True)
+        rivals += [each.urgency for each in queue[:1]]
+        if (
+            candidate.weighed
+            or wish.strategy.cleans_up
+            or all(weighed.urgency <= r for r in rivals)
+        ):
+            self._take(verdict)
+            return
+        heapq.heappush(queue, weighed)
+        self._put_off.append((weighed, verdict))
+        if len(self._put_off) >= _LOOK_AHEAD:
+            self._take_best()
+
+    def _take_best(self) -> None:
+        self._take(min(self._put_off, key=lambda each: each[0][:2])[1])
+
+    def _take(self, choice: Choice) -> None:
+        self._put_off.clear()
+        self._waves[choice.wish.workload] += 1
+        # Without the forecast's arrays, which would add up over a long plan.
+        bare = choice.forecast._replace(placement=None, good=None)
+        self.chosen[choice.wish.pod.uid] = choice._replace(forecast=bare)
+        self._play(choice)
+
+
+def _best_case(batch: Batch) -> _Urgency:
+    gain = max(found.gain for found in batch.found)
+    return _Urgency(batch.strategy.rank, _loss(gain), _standing(batch.found[0].pod.shape))
+
+
+def _loss(gain: float) -> float:
+    return -round(float(gain), 6)
+
+
+def _standing(shape: PodShape) -> tuple[float, int, bool]:
+    """Among equal gains, the pod that matters least goes first, as with descheduler."""
+    priority = -math.inf if shape.priority is None else shape.priority
+    return priority, _QOS_ORDER.get(shape.qos, 1), markers.PREFER_NO_EVICTION in shape.annotations

@@ -1,0 +1,97 @@
+"""A round's forecasts and holds are bounded, and still no pod is overlooked or left unlisted."""
+
+import pytest
+
+from roost.domain.events import Deleted
+from roost.journal.entries import Round
+from roost.planning.forecast.landing import Forecaster
+from roost.planning.search import passes, recheck
+from roost.policy import model
+from tests.planning.test_life_of_a_move import Hub
+from tests.support.hub import pod_named
+from tests.support.manifests import HOSTNAME, node, pod, prefers, running, taint
+from tests.support.planning import policy_with
+
+
+@pytest.fixture
+def forecasts(monkeypatch):
+    """Makes the bounds small, and lists the pods that are forecast."""
+    monkeypatch.setattr(passes, "ROUND_EFFORT", 24)
+    monkeypatch.setattr(passes, "MOST_HOLD_CHANGES", 20)
+    monkeypatch.setattr(recheck, "EFFORT", 12)
+    seen, forecast = [], Forecaster.forecast
+    monkeypatch.setattr(
+        Forecaster,
+        "forecast",
+        lambda self, pod, *rest: seen.append(pod) or forecast(self, pod, *rest),
+    )
+    return seen
+
+
+def wanting_home(count, cpu="2"):
+    home = prefers(HOSTNAME, "home")
+    return [running(f"w{n:03}", "a", cpu=cpu, affinity=home) for n in range(count)]
+
+
+def full_home():
+    return (
+        node("a", 999, pods=999),
+        node("home", 2),
+        pod("big", "home", cpu="1"),
+        pod("small", "home", cpu="1"),
+    )
+
+
+def rounds(hub):
+    return [change for change in hub.told if isinstance(change, Round)]
+
+
+@pytest.mark.parametrize("nodes", [4, 40])
+def test_forecasts_follow_the_moves_that_may_open_and_not_the_pods_that_are_misplaced(
+    forecasts, nodes
+):
+    hosts = [f"n{n}" for n in range(nodes)]
+    loads = [running(f"{host}-{n}", [host], cpu="1") for host in hosts for n in range(7)]
+    low = policy_with(model.LowNodeUtilization(thresholds={"cpu": 20}, targets={"cpu": 50}))
+    hub = Hub(
+        [node(host, 8) for host in hosts], node("empty", 999), loads, policy=low, max_in_flight=2
+    )
+    assert len(hub.think()) == len(forecasts) == 2
+    assert hub.held == ["waiting"] * (7 * nodes - 2)
+
+
+def test_every_held_pod_is_listed_over_several_rounds_and_then_the_hub_rests(forecasts):
+    hub = Hub(full_home(), wanting_home(100))
+    assert (hub.think(), hub.held) == ([], ["no-room"] * 100)
+    assert max(len(round_.held) for round_ in rounds(hub)) <= 24 + 20
+    forecasts.clear()
+    assert (hub.think(after=1), len(forecasts)) == ([], 1)
+
+
+@pytest.mark.parametrize("name", ["a-first", "w050x", "z-last"])
+@pytest.mark.parametrize("apply", [True, False])
+def test_the_one_pod_that_could_go_is_found_among_many_that_still_cannot(forecasts, name, apply):
+    lucky = running(name, "a", cpu="1", affinity=prefers(HOSTNAME, "home"))
+    hub = Hub(full_home(), wanting_home(100), lucky, apply=apply)
+    hub.think()
+    hub.tell(Deleted("Pod", pod_named(hub.state.cluster.all_facts(), "small").uid))
+    moved = [move.command.pod for move in hub.think()]
+    proposed = [hold.pod for hold in hub.state.book.held.values() if hold.to]
+    assert moved + proposed == [f"{name}-0"]
+
+
+def test_room_for_any_of_them_is_seen_in_the_very_next_round(forecasts):
+    hub = Hub(full_home(), wanting_home(100, cpu="1"))
+    hub.think()
+    before = len(rounds(hub))
+    hub.tell(Deleted("Pod", pod_named(hub.state.cluster.all_facts(), "small").uid))
+    assert len(hub.think()) == len(rounds(hub)[before].opened) == 1
+
+
+def test_a_pod_that_sleeps_for_one_strategy_is_awake_for_a_higher_one(forecasts):
+    hub = Hub(full_home(), node("b"), wanting_home(100))
+    hub.think()
+    before = len(rounds(hub))
+    hub.see(node("a", 999, pods=999, taints=[taint("retired")]))
+    hub.think()
+    assert rounds(hub)[before].opened
