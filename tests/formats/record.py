@@ -4,6 +4,7 @@ The folder of a release that has been published must never change again.
 """
 
 import asyncio
+import gzip
 import json
 import sqlite3
 import time
@@ -27,6 +28,7 @@ from roost.store.requests import Action, submit
 from roost.store.schema import open_database
 from roost.store.status import Mode
 from tests.formats.examples import defaults, examples
+from tests.formats.simulated import record_simulated
 from tests.rebalancer.fleet import Fleet
 from tests.support.hub import configured
 
@@ -55,15 +57,25 @@ async def record_history(database):
             await edge.command(3)
 
 
-async def write_database(folder):
+async def dumped(write):
+    """As SQL, a new database that `write` has filled."""
     with TemporaryDirectory() as scratch:
         path = Path(scratch, "roost.db")
         async with open_database(SqliteAddress(path), migrate=True) as database:
-            await record_history(database)
-            with (folder / "journal.jsonl.gz").open("wb") as file:
-                await export_journal(database, CLUSTER, Span(), file)
+            await write(database)
         with closing(sqlite3.connect(path)) as connection:
-            write_lines(folder / "roost.sql", (line.encode() for line in connection.iterdump()))
+            return "".join(f"{line}\n" for line in connection.iterdump()).encode()
+
+
+async def write_databases(folder):
+    async def history(database):
+        await record_history(database)
+        with (folder / "journal.jsonl.gz").open("wb") as file:
+            await export_journal(database, CLUSTER, Span(), file)
+
+    (folder / "roost.sql").write_bytes(await dumped(history))
+    recording = folder.with_name("journals") / f"{__version__}.sql.gz"
+    recording.write_bytes(gzip.compress(await dumped(record_simulated), mtime=0))
 
 
 def write_lines(path, lines):
@@ -78,7 +90,7 @@ def main():
         write_lines(folder / f"{name}.jsonl", map(encode, messages))
     write_lines(folder / "entries.jsonl", map(msgspec.json.encode, examples(Entry)))
     write_lines(folder / "defaults.json", [json.dumps(defaults(*STORED_TYPES), indent=1).encode()])
-    asyncio.run(write_database(folder))
+    asyncio.run(write_databases(folder))
 
 
 if __name__ == "__main__":

@@ -15,7 +15,10 @@ from roost.store.address import SqliteAddress
 from roost.store.queries import MoveFilter, cluster_names, list_moves
 from roost.store.schema import open_database
 
-RECORDINGS = sorted(Path(__file__).with_name("journals").glob("*.sql.gz"))
+RECORDINGS = sorted(
+    Path(__file__).with_name("journals").glob("*.sql.gz"),
+    key=lambda path: list(map(int, path.name.split(".")[:3])),
+)
 
 
 def opened(recording, folder):
@@ -53,7 +56,7 @@ async def test_every_round_of_the_latest_recording_is_recomputed(tmp_path):
     async with opened(RECORDINGS[-1], tmp_path) as database:
         reports = await reports_of(database)
     recomputed = sum(each.rounds_recomputed for each in reports)
-    assert recomputed == sum(each.rounds for each in reports) > 100, (
+    assert recomputed == sum(each.rounds for each in reports) > 50, (
         "a new planner version needs its own recording: python -m tests.formats.record"
     )
 

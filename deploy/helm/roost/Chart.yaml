@@ -2,5 +2,5 @@ apiVersion: v2
 name: roost
 description: Moves a pod only when its replacement will land somewhere better
 type: application
-version: 0.1.0
-appVersion: "0.1.0"
+version: 0.2.0
+appVersion: "0.2.0"

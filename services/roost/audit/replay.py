@@ -108,7 +108,7 @@ class _Replay:
             report.rounds_recomputed += 1
         report.rounds += 1
         report.moves += len(recorded.opened)
-        self._ends.update(t.state.value for t in recorded.transitions if t.state != "evicted")
+        self._ends.update(t.state.value for t in recorded.transitions if t.state.ends)
 
     async def _check_snapshot(self, connection: Connection, walk: Walk, taken: Head) -> None:
         if walk.head.seq < taken.seq:

@@ -8,7 +8,7 @@ from roost.cli.options import Format, Output, with_groups
 from roost.cli.plan_input import MoreFiles, PlanInput, note_unchecked
 from roost.planning.outlook import Outlook, outlook
 from roost.planning.plan import Plan, plan
-from roost.runtime.terminal import counted, print_json, print_table, progress, say
+from roost.runtime.terminal import counted, note, print_json, print_table, progress, say
 
 
 @with_groups
@@ -24,6 +24,8 @@ def command(given: PlanInput, more_files: MoreFiles = None, output: Output = For
         return
     _print(planned, counted(len(state.cluster.pods), "pod"), state.cluster.nodes.size)
     note_unchecked(planned.unchecked)
+    for each in planned.notes:
+        note(each)
     if beyond is not None:
         say()
         say(_advice(beyond))

@@ -18,6 +18,10 @@ class MoveState(StrEnum):
     MISSED = "missed"
     STUCK = "stuck"
 
+    @property
+    def ends(self) -> bool:
+        return self not in (MoveState.PLANNED, MoveState.EVICTED)
+
 
 class Candidate(Value, frozen=True):
     """A node that the scheduler would weigh, as it stood when the move was decided."""

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from roost.domain.blockers import Remedy
 from roost.domain.events import Deleted
-from roost.domain.moves import Move, MoveState
+from roost.domain.moves import Move
 from roost.domain.operations import Mention, Subject
 from roost.domain.pods import Pod
 from roost.journal.entries import Entry, Round
@@ -44,7 +44,7 @@ class News:
                     move_ended(seq, entry.at, end.move, end.state),
                 )
                 for end in change.transitions
-                if end.state is not MoveState.EVICTED
+                if end.state.ends
             ]
             return
         self._entries.append((seq, entry))

@@ -27,8 +27,8 @@ _DIFFERENT: dict[type[Rule], str] = {
         "LowNodeUtilization leaves cordoned nodes alone, and its mean is weighted by capacity."
     ),
     model.HighNodeUtilization: (
-        "HighNodeUtilization leaves cordoned nodes alone, and moves a pod only if the scheduler "
-        "would pack it: give a MostAllocated profile with --scheduler-config."
+        "HighNodeUtilization leaves cordoned nodes alone, empties a node wholly or not at all, and "
+        "needs --steer or a MostAllocated profile in --scheduler-config."
     ),
 }
 

@@ -8,7 +8,7 @@ from roost.store.reports import Mode, Status
 
 _CLUSTER = ["cluster"]
 _SECONDS = (0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30)
-_ENDS = [state for state in MoveState if state not in (MoveState.PLANNED, MoveState.EVICTED)]
+_ENDS = [state for state in MoveState if state.ends]
 
 MISPLACED = Gauge("roost_misplaced_pods", "Pods that are held or being moved.", _CLUSTER)
 HELD = Gauge("roost_held_pods", "Misplaced pods that stay, by reason.", [*_CLUSTER, "reason"])

@@ -14,7 +14,7 @@ from roost.journal.state import OpenMove
 from roost.store.rows import Row, maybe_name, name, remove, text, upsert
 from roost.store.tables import holds, moves, nodes, placements
 
-OPEN_STATES = (MoveState.PLANNED.value, MoveState.EVICTED.value)
+OPEN_STATES = tuple(state.value for state in MoveState if not state.ends)
 
 _TABLE_OF_KIND = {Node.__name__: nodes, Pod.__name__: placements}
 
