@@ -1,6 +1,6 @@
-"""A move names its operation, and a hold keeps its blocker.
+"""A move names its operation and its way, and a hold keeps its blocker.
 
-Both may be null, so a rebalancer of the release before can go on writing until it is replaced.
+All may be null, so a rebalancer of the release before can go on writing until it is replaced.
 """
 
 import sqlalchemy as sa
@@ -13,3 +13,7 @@ down_revision = "0001"
 def upgrade() -> None:
     op.add_column("moves", sa.Column("operation", sa.Text(), nullable=True))
     op.add_column("holds", sa.Column("blocker", sa.Text(), nullable=True))
+    op.add_column("moves", sa.Column("surge", sa.Boolean(), nullable=True))
+    op.add_column("moves", sa.Column("released_at", sa.Double(), nullable=True))
+    op.add_column("moves", sa.Column("downtime", sa.Text(), nullable=True))
+    op.add_column("holds", sa.Column("downtime", sa.Boolean(), nullable=True))

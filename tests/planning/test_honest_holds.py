@@ -107,7 +107,8 @@ def test_an_ordered_stateful_set_would_not_replace_a_pod_behind_an_unready_one()
 def test_a_budget_that_can_never_open_says_so(bound, said, forbids_all):
     budget = pdb("web", allowed=0, healthy=2, **bound)
     told = explain(state_of(NODES, web(), budget), NOW, "web-0")
-    assert (told.reason, told.blocker.cause) == ("pdb", "pdb-never-opens")
+    cause = "pdb-never-opens" if forbids_all else "pdb-needs-all"
+    assert (told.reason, told.blocker.cause) == ("pdb", cause)
     assert not told.blocker.clears_by_itself
     assert said in told.verdict and "Waiting will not help" in told.advice[0]
     assert fact_from_manifest(budget).forbids_all == forbids_all

@@ -52,7 +52,7 @@ class Hub:
                 return opened
             self.tell(round_)
             opened += round_.opened
-            self.ends += [t.state for t in round_.transitions if t.state != "evicted"]
+            self.ends += [t.state for t in round_.transitions if t.state.ends]
 
     def evict(self, move, to="home", ready=True):
         old = self.state.cluster.pods[move.command.pod_uid]

@@ -101,7 +101,7 @@ def _print_csv(moves: Sequence["MoveView"]) -> None:
     writer.writerows(map(_cell, msgspec.to_builtins(move).values()) for move in moves)
 
 
-def _cell(value: str | None) -> str:
+def _cell(value: str | bool | None) -> str:
     """A spreadsheet would run a cell that starts like a formula."""
-    text = printable(value or "")
+    text = printable(str(value).lower() if isinstance(value, bool) else value or "")
     return f"'{text}" if text.lstrip().startswith(_FORMULA_STARTS) else text

@@ -96,6 +96,7 @@ Controllers = Annotated[
     list[str] | None,
     option("--controller", "Trust this controller to replace its pods.", metavar="KIND.GROUP"),
 ]
+Surge = Annotated[bool, option("--surge", "Start the replacement first where a workload can.")]
 SchedulerConfigPath = Annotated[
     Path | None, option("--scheduler-config", "The cluster's KubeSchedulerConfiguration.")
 ]
@@ -171,6 +172,10 @@ class Planning(Windows):
         bool, option("--allow-pending", "Evict a hard violation even with nowhere to go.")
     ] = False
     controller: Controllers = None
+    surge: Surge = False
+    allow_downtime: Annotated[
+        bool, option("--allow-downtime", "With --surge, evict a last replica that cannot surge.")
+    ] = False
 
     def settings(self, limits: Limits | None = None, *, steer: bool = False) -> Settings:
         limits = limits or Limits()
@@ -191,4 +196,6 @@ class Planning(Windows):
             windows=self.texts(),
             brake_share=self.brake,
             controllers=tuple(sorted(trusted)),
+            surge=self.surge,
+            allow_downtime=self.allow_downtime,
         )

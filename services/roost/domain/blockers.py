@@ -137,6 +137,8 @@ class Cause(StrEnum):
         "{it} allows no disruption now")
     BUDGET_SHUT = ("pdb-never-opens", Reason.BUDGET, Remedy.BUDGET, _LASTS,
         "{it} never allows a disruption: {0}")
+    BUDGET_NEEDS_ALL = ("pdb-needs-all", Reason.BUDGET, Remedy.BUDGET, _LASTS,
+        "{it} never allows a disruption: {0}")
     BUDGET_KEEPS_UNREADY = ("pdb-keeps-unready", Reason.BUDGET, Remedy.BUDGET, _PASSES,
         "{it} is short of Ready pods, and then keeps even one that is not Ready")
     BUDGET_LAGS = ("pdb-lags", Reason.BUDGET, Remedy.BUDGET, _PASSES,
@@ -155,6 +157,25 @@ class Cause(StrEnum):
         "a Pending pod may take its place first")
     OVERTAKEN = ("overtaken", Reason.POLICY, Remedy.POLICY, _LASTS,
         "the pod or the strategy of this step is gone")
+    GIVEN_UP = ("given-up", Reason.BACK_OFF, Remedy.TIME, _LASTS, "{0}")
+    SIBLING_RELEASED = ("sibling-released", Reason.WAITING, Remedy.MOVES, _PASSES,
+        "replica {name} is released")
+
+    # Why a last replica cannot have its replacement first.
+    LAST_REPLICA = ("last-replica", Reason.LAST_REPLICA, Remedy.WORKLOAD, _LASTS,
+        "it is the last Ready replica")
+    NOT_A_DEPLOYMENT = ("not-a-deployment", Reason.LAST_REPLICA, Remedy.WORKLOAD, _LASTS,
+        "it is the last Ready replica, and only a Deployment's pod can surge")
+    NO_MAX_SURGE = ("no-max-surge", Reason.LAST_REPLICA, Remedy.WORKLOAD, _LASTS,
+        "it is the last Ready replica, and {it} has the strategy Recreate or maxSurge 0")
+    STRATEGY_UNKNOWN = ("strategy-unknown", Reason.LAST_REPLICA, Remedy.MODE, _LASTS,
+        "it is the last Ready replica, and the watcher is too old to say if {it} can surge")
+    SURGE_REFUSED = ("surge-refused", Reason.LAST_REPLICA, Remedy.WORKLOAD, _LASTS,
+        "it is the last Ready replica, and {it} has the annotation roost.dev/surge: {0}")
+    SINGLE_ATTACH = ("single-attach", Reason.LAST_REPLICA, Remedy.WORKLOAD, _LASTS,
+        "it is the last Ready replica, and {it} attaches to one node at a time")
+    SELECTS_ON_HASH = ("selects-on-hash", Reason.LAST_REPLICA, Remedy.WORKLOAD, _LASTS,
+        "it is the last Ready replica, and {it} selects on pod-template-hash")
 
     # The landing.
     NOWHERE_BETTER = ("nowhere-better", Reason.NO_ROOM, Remedy.NODE, _PASSES,
@@ -204,13 +225,16 @@ class Cause(StrEnum):
     NO_EXECUTOR = ("no-executor", Reason.DRY_RUN, Remedy.MODE, _PASSES, "no executor is running")
     OLD_EXECUTOR = ("old-executor", Reason.OLD_EXECUTOR, Remedy.MODE, _LASTS,
         "the executor is too old to know the command {0}")
+    COMMAND_OFF = ("command-off", Reason.OLD_EXECUTOR, Remedy.MODE, _LASTS,
+        "the executor is too old for the command {0}, or runs without the option for it")
     # fmt: on
 
 
 class Proviso(StrEnum):
-    """A landing is forecast both ways, and a blocker may hold in only one."""
+    """What has become of the old pod in the forecast that failed."""
 
     GONE = "if the old pod exits at once"
+    RUNNING = "while the old pod runs"
     TERMINATING = "while the old pod is terminating"
 
 
@@ -232,12 +256,6 @@ class Blocker(Value, frozen=True):
         it = _TITLES.get(self.kind, "{kind} {name}").format(kind=self.kind, name=self.name)
         said = self.cause.sentence.format(*self.terms, it=it, name=self.name)
         return f"{said} {self.proviso}" if self.proviso else said
-
-    @property
-    def idles(self) -> bool:
-        """It is about the cluster's mode, and so holds a pod that would otherwise move."""
-        reasons = Reason.DRY_RUN, Reason.PAUSED, Reason.OLD_EXECUTOR
-        return self.reason in reasons and self.cause is not Cause.BACKING_OFF
 
     @property
     def view(self) -> "BlockerView":

@@ -42,6 +42,32 @@ class Evict(Tagged, frozen=True):
     """Resources that the pod's scheduler ignores, or `NodeResourcesFit` if it ignores all."""
     controllers: tuple[str, ...] = ()
     """The hub's `--controller`. An old executor trusts none, and refuses."""
+    keeps_one: bool = False
+    """Refuse it if the pod has become its workload's last Ready replica."""
+    released: bool = False
+    """It ends a surge: refuse it unless the pod is still released for this move."""
+
+
+class Release(Tagged, frozen=True):
+    """Begins a surge. The executor checks it as it would check the `eviction` to come."""
+
+    move: str
+    """This command's id. The move's is the eviction's."""
+    expires_at: float
+    until: float
+    """When any part of roost takes the pod back."""
+    eviction: Evict
+
+
+class Restore(Tagged, frozen=True):
+    """Takes a released pod back. It is obeyed in a pause and outside every window too."""
+
+    move: str
+    """This command's id."""
+    expires_at: float
+    namespace: str
+    pod: str
+    pod_uid: str
 
 
 class Resync(Tagged, frozen=True):
@@ -50,7 +76,7 @@ class Resync(Tagged, frozen=True):
     why: str
 
 
-StepCommand = Evict
+StepCommand = Evict | Release | Restore
 """For an executor. Each has its own id as `move`, and `expires_at`. Edges ignore fields that they
 do not know, so a step that must not be taken for another needs a type of its own."""
 Command = StepCommand | Resync

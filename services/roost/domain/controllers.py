@@ -1,4 +1,4 @@
-"""How each kind of controller replaces a pod. No other module goes by a controller's kind."""
+"""How each kind of controller replaces a pod."""
 
 import re
 from collections.abc import Collection
@@ -30,6 +30,8 @@ class Controller(NamedTuple):
     """An eviction loses work."""
     revision_label: str = ""
     """The label of its pods that differs from its own revision during a rollout."""
+    surges: bool = False
+    """It replaces a pod that loses `TEMPLATE_HASH_LABEL`, and takes it back when that returns."""
     spread_by_default: bool = False
     """The scheduler's default spreading uses its selector."""
     awaits: Literal["none", "earlier", "all"] = "none"
@@ -46,7 +48,7 @@ class Controller(NamedTuple):
 
 CONTROLLERS = {
     "Deployment": Controller("apps", makes_pods=False),
-    "ReplicaSet": Controller("apps", spread_by_default=True),
+    "ReplicaSet": Controller("apps", surges=True, spread_by_default=True),
     "StatefulSet": Controller(
         "apps",
         overlaps=False,

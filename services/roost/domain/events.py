@@ -67,6 +67,8 @@ class Result(StrEnum):
     EVICTED = "evicted"
     IN_BACKGROUND = "in-background"
     """Another controller took the request and will remove the pod."""
+    RELEASED = "released"
+    RESTORED = "restored"
     REFUSED = "refused"
     EXPIRED = "expired"
     SUPERSEDED = "superseded"

@@ -86,6 +86,8 @@ class PersistentVolumeClaim(Namespaced, frozen=True):
     storage_class: str = ""
     single_pod: bool = False
     """ReadWriteOncePod."""
+    many_nodes: bool = False
+    """Its only modes are ReadWriteMany and ReadOnlyMany."""
     lost: bool = False
     deleting: bool = False
 

@@ -4,6 +4,13 @@ HOLD = "roost.dev/hold"
 """On a pod, workload or namespace: any value but "false" keeps its pods where they are."""
 WINDOW = "roost.dev/window"
 """On a pod, workload or namespace: maintenance windows, separated by semicolons."""
+SURGE = "roost.dev/surge"
+"""On a pod, workload or namespace: "false" forbids a surge, and "true" lets one through a budget
+that never opens."""
+DOWNTIME = "roost.dev/downtime"
+"""On a pod, workload or namespace: "allowed" lets its last replica be evicted first."""
+RELEASED = "roost.dev/released"
+"""On a released pod: `roost.domain.pods.Released`, as JSON."""
 STEERING_GATE = "roost.dev/steering"
 PROBE_LABEL = "roost.dev/probe"
 UNSTEERED_NAMESPACE = "kube-system"
@@ -21,6 +28,8 @@ KEPT_ANNOTATIONS = frozenset(
     {
         HOLD,
         WINDOW,
+        SURGE,
+        DOWNTIME,
         EVICT,
         PREFER_NO_EVICTION,
         REQUEST_EVICT_ONLY,

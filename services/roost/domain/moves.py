@@ -10,6 +10,7 @@ from roost.domain.value import Value
 
 class MoveState(StrEnum):
     PLANNED = "planned"
+    RELEASED = "released"
     EVICTED = "evicted"
     LANDED = "landed"
     REFUSED = "refused"
@@ -20,7 +21,7 @@ class MoveState(StrEnum):
 
     @property
     def ends(self) -> bool:
-        return self not in (MoveState.PLANNED, MoveState.EVICTED)
+        return self not in (MoveState.PLANNED, MoveState.RELEASED, MoveState.EVICTED)
 
 
 class Candidate(Value, frozen=True):
@@ -48,6 +49,10 @@ class Move(Value, frozen=True):
     """Empty in a move of release 0.1.0, which is an operation by itself, with the same id."""
     lead: int | None = None
     """By how many points a good node led all others. None if steered, or if no other fitted."""
+    surge_until: float | None = None
+    """Set if the replacement starts first: when the old pod is taken back at the latest."""
+    downtime: str = ""
+    """Set if the workload will have no Ready replica for a while: how to avoid that."""
 
     @property
     def id(self) -> str:
@@ -68,3 +73,5 @@ class Hold(Value, frozen=True):
     to: str | None = None
     blocker: Blocker | None = None
     """None in a hold of release 0.1.0."""
+    downtime: bool = False
+    """The proposed move would leave its workload with no Ready replica."""

@@ -19,7 +19,17 @@ class EvictPod(Tagged, frozen=True):
     why: str
 
 
-Step = EvictPod
+class ReleasePod(Tagged, frozen=True):
+    """Have a pod replaced while it still runs. It is done once the replacement is available."""
+
+    eviction: EvictPod
+
+
+class EvictReleased(Tagged, frozen=True):
+    pod_uid: str
+
+
+Step = EvictPod | ReleasePod | EvictReleased
 
 
 class Subject(StrEnum):

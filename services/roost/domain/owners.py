@@ -36,7 +36,8 @@ class Owner(Value, frozen=True, tag=True, tag_field="kind"):
 
 
 class Deployment(Owner, frozen=True):
-    pass
+    surges: bool | None = None
+    """It rolls with `maxSurge` above 0, so two may run at once. An old watcher does not say."""
 
 
 class ReplicaSet(Owner, frozen=True):

@@ -183,6 +183,19 @@ class PodHealth(Value, frozen=True):
     containers: tuple[ContainerState, ...] = ()
 
 
+class Released(Value, frozen=True):
+    """All that it takes to undo a release with the hub down. The pod's annotation holds it."""
+
+    move: str
+    controller: OwnerRef
+    """The ReplicaSet that it was taken from."""
+    template_hash: str
+    until: float
+    """From then on, any part of roost puts the label back."""
+    owner_specs: tuple[tuple[int, str], ...] = ()
+    """The size and revision of the ReplicaSet and the Deployment then."""
+
+
 class Pod(Value, frozen=True, tag=True, tag_field="kind"):
     uid: str
     name: str
@@ -194,6 +207,13 @@ class Pod(Value, frozen=True, tag=True, tag_field="kind"):
     """`deletionTimestamp`: when its grace period ends."""
     nominated_node: str | None = None
     gates: tuple[str, ...] = ()
+    released: Released | None = None
+    """While it is, its shape has no controller."""
+
+    @property
+    def controller(self) -> OwnerRef | None:
+        """Whose pod it is, also while it is released."""
+        return self.released.controller if self.released else self.shape.controller
 
     @property
     def key(self) -> str:

@@ -23,6 +23,7 @@ class Reason(StrEnum):
     ROLLOUT = "rollout"
     SCALING = "scaling"
     UNREADY = "unready"
+    LAST_REPLICA = "last-replica"
     QUOTA = "quota"
     BUDGET = "pdb"
     OVERLAPPING_BUDGETS = "overlapping-pdbs"

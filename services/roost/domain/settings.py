@@ -22,3 +22,6 @@ class Settings(Value, frozen=True):
     """All moves wait while more than this share of nodes, and at least two, are not Ready."""
     controllers: tuple[str, ...] = ()
     """Those that roost cannot read and is to trust, as `kind.group`."""
+    surge: bool = False
+    allow_downtime: bool = False
+    """With `surge`, a last replica that cannot surge is evicted all the same."""

@@ -41,7 +41,9 @@ _CURES = {
     Reason.NODE_UNFIT: "That node must be Ready, schedulable and staying.",
     Reason.UNPREDICTABLE: "roost moves it only once it can model where it would land.",
     Reason.LIMIT: "Wait for the cycle to pass, or raise the limit.",
-    Reason.OLD_EXECUTOR: "Upgrade the cluster's executor.",
+    Reason.OLD_EXECUTOR: "Upgrade the cluster's executor, and give it the hub's options.",
+    Reason.LAST_REPLICA: "Add a replica, or accept the downtime with --allow-downtime or the "
+    "annotation roost.dev/downtime: allowed.",
     Reason.BRAKE: "More nodes must be Ready, or raise --brake.",
     Reason.BREAKER: "Find out why with `roost history`, then run `roost resume`.",
 }
@@ -52,8 +54,10 @@ _CURES_BY_CAUSE: dict[str, str] = {
     Cause.NEWLY_UNREADY: "Wait: it may move once it is Ready, or has been unready for that long.",
     Cause.REPLICA_AWAITED: "That replica must be Ready, or move first.",
     Cause.NO_PRIMARY: "Let the failover finish.",
-    Cause.BUDGET_SHUT: "Waiting will not help. Set maxUnavailable to 1 or more, or keep "
-    "minAvailable below the number of replicas.",
+    Cause.BUDGET_SHUT: "Waiting will not help. Loosen the budget, or let a Deployment's pod "
+    "through it with --surge and the annotation roost.dev/surge: true.",
+    Cause.BUDGET_NEEDS_ALL: "Waiting will not help. Keep minAvailable below the number of "
+    "replicas, or start a Deployment's replacement first with --surge.",
     Cause.BUDGET_KEEPS_UNREADY: "Set the budget's unhealthyPodEvictionPolicy to AlwaysAllow.",
 }
 _OF_A_COPY = (

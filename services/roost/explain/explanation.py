@@ -123,9 +123,9 @@ def find_pods(cluster: Cluster, target: str) -> list[Pod]:
 
 def _owner_names(cluster: Cluster, pod: Pod) -> Iterator[tuple[str, str]]:
     owners = owners_of(cluster, pod)
-    references = [pod.shape.controller, *(owner.controller for owner in owners)]
+    references = [pod.controller, *(owner.controller for owner in owners)]
     yield from ((reference.kind, reference.name) for reference in references if reference)
-    if pod.shape.controller:
+    if pod.controller:
         _, kind, name = workload_key(pod, owners).split("/", 2)
         yield kind, name
 

@@ -179,8 +179,11 @@ def _fold_round(state: State, round_: Round, at: float) -> None:
     _fold_operations(book, round_, at)
     for transition in round_.transitions:
         move = book.open.pop(transition.move)
-        if transition.state is MoveState.EVICTED:
-            book.open[transition.move] = replace(move, state=transition.state, evicted_at=at)
+        if not transition.state.ends:
+            evicted_at = at if transition.state is MoveState.EVICTED else None
+            book.open[transition.move] = replace(
+                move, state=transition.state, evicted_at=evicted_at
+            )
     for opened in round_.opened:
         pod, specs = state.cluster.pods[opened.command.pod_uid], consequences.owner_specs[opened.id]
         book.open[opened.id] = OpenMove(opened, pod, owner_specs=specs)

@@ -6,7 +6,7 @@ from typing import Final, Literal
 import msgspec
 
 from roost.domain.facts import Fact
-from roost.domain.pods import Pod, PodHealth, PodShape, shared
+from roost.domain.pods import Pod, PodHealth, PodShape, Released, shared
 from roost.domain.value import Value
 from roost.journal import first_release
 from roost.journal.state import Book, State
@@ -25,6 +25,7 @@ class _Replica(Value, frozen=True, array_like=True):
     deleted: int | None = None
     nominated_node: str | None = None
     gates: tuple[str, ...] = ()
+    released: Released | None = None
 
 
 class _Snapshot(Value, frozen=True):
@@ -45,7 +46,7 @@ def dump_state(state: State) -> bytes:
 
     def replica(pod: Pod) -> _Replica:
         health = healths.setdefault(pod.health, len(healths))
-        own = pod.node, pod.created, pod.deleted, pod.nominated_node, pod.gates
+        own = pod.node, pod.created, pod.deleted, pod.nominated_node, pod.gates, pod.released
         return _Replica(pod.uid, pod.name, health, *own)
 
     groups = [
@@ -77,6 +78,6 @@ def load_state(data: bytes) -> State:
     for stored_shape, replicas in snapshot.groups:
         shape = shared(stored_shape)
         for r in replicas:
-            own = r.node, r.created, r.deleted, r.nominated_node, r.gates
+            own = r.node, r.created, r.deleted, r.nominated_node, r.gates, r.released
             cluster.put(Pod(r.uid, r.name, shape, snapshot.healths[r.health], *own))
     return state

@@ -32,6 +32,7 @@ DAY_S = 86400
 FIRST_BACK_OFF_S = 300
 FIRST_RETRY_S = 5
 LONGEST_RETRY_S = 600
+UNDONE_RETRY_S = 60
 BREAKER_WORKLOADS = 3
 UNDO_WINDOW_S = 3600
 """An autoscaler that removes a destination within this time has undone the move."""
@@ -102,8 +103,11 @@ class _After:
         self.breaker, self.distrust, self.upsets = book.breaker, book.distrust, dict(book.upsets)
 
     def advance(self, step: Transition) -> None:
-        move, sender = self._book.open[step.move], self._book.sender_of(step.move)
-        outcome = sender.outcome if sender else None
+        if step.state is MoveState.RELEASED:
+            return
+        move = self._book.open[step.move]
+        sender = self._book.operations[move.move.operation or step.move]
+        outcome = sender.outcome
         workload, detail = move.move.workload, f"its last move ended {step.state}: {step.detail}"
         if step.state is MoveState.EVICTED:
             if outcome is None or outcome.evicted_at is None:
@@ -113,9 +117,12 @@ class _After:
             return
         self._open.remove(step.move)
         self._learn(move, step)
-        if move.state is MoveState.PLANNED:
+        if move.evicted_at is None:
             del self.evictions[step.move]
-            self._retry_later(workload, outcome, detail)
+        if move.evicted_at is None and step.state not in (MoveState.MISSED, MoveState.STUCK):
+            self._retry_later(
+                workload, outcome, detail, started_one=move.state is MoveState.RELEASED
+            )
         elif step.state is MoveState.LANDED:
             self._land(move, step.node)
         elif step.state is not MoveState.SUPERSEDED:
@@ -169,11 +176,16 @@ class _After:
         if opened_at is None or move.move.opened_at > opened_at:
             self.breaker = Breaker()
 
-    def _retry_later(self, workload: str, outcome: Outcome | None, detail: str) -> None:
+    def _retry_later(
+        self, workload: str, outcome: Outcome | None, detail: str, *, started_one: bool
+    ) -> None:
+        """A surge that was undone has cost a pod's start, so it is not tried again in seconds."""
         count, now = _times(self.refusals, workload), self._now
         until = now + min(FIRST_RETRY_S * 2 ** min(count, 16), LONGEST_RETRY_S)
         if outcome is not None and outcome.retry_at is not None:
             until = max(now + 1, min(outcome.retry_at, now + DAY_S))
+        if started_one:
+            until = max(until, now + UNDONE_RETRY_S)
         reason = str(outcome.reason if outcome and outcome.reason else Reason.BACK_OFF)
         self.refusals[workload] = BackOff(until, count + 1, reason, detail, _LIFTED_BY.get(reason))
 

@@ -68,7 +68,7 @@ def _search(
         found = next_moves(rehearsal) if idle else start_operations(rehearsal, conductor)
     holds = found.changed | conductor.holds
     if idle:
-        holds |= {each.wish.pod.uid: each.wish.held(idle, each.to) for each in found.choices}
+        holds |= {each.wish.pod.uid: each.proposed(idle) for each in found.choices}
     held = tuple(holds[uid] for uid in sorted(holds) if holds[uid] != before.get(uid))
     moving = before.keys() & {move.command.pod_uid for move in conductor.opened}
     return held, tuple(sorted(moving | (before.keys() - found.named - holds.keys()))), found.sweep

@@ -4,7 +4,6 @@ from collections import Counter
 
 from roost.domain.blockers import Blocker, Cause
 from roost.domain.durations import Rate, format_duration
-from roost.domain.moves import MoveState
 from roost.domain.pods import Pod
 from roost.journal.consequences import Eviction
 from roost.journal.state import Book
@@ -88,7 +87,7 @@ def _under(limit: int | None, matches: list[bool]) -> bool:
 
 
 def _tokens(book: Book, rate: Rate, clock: Clock) -> int:
-    unspent = {name for name, move in book.open.items() if move.state is MoveState.PLANNED}
+    unspent = {name for name, move in book.open.items() if move.evicted_at is None}
     return rate.count - sum(
         move in unspent or not clock.reached(eviction.at + rate.per_s)
         for move, eviction in book.evictions.items()

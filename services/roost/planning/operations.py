@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from hashlib import blake2b
 
 from roost.domain.blockers import Blocker, Cause
-from roost.domain.moves import Hold, Move
+from roost.domain.moves import Hold, Move, MoveState
 from roost.domain.operations import Operation, StepState
 from roost.journal.entries import Ended, StepChange, Transition
 from roost.journal.state import OpenOperation, State
@@ -102,11 +102,18 @@ class Conductor:
         if isinstance(answer, Begun):
             self._note_begun(operation, index, answer, rehearsal)
         elif self._gives_up(current, answer.blocker):
-            self._undo(operation, index - 1, answer.blocker.detail)
+            self._give_up(operation, index - 1, answer.blocker.detail)
         else:
             _reserve(operation, index, rehearsal)
             if answer.hold:
                 self.holds[answer.hold.uid] = answer.hold
+
+    def _give_up(self, operation: Operation, last: int, failure: str) -> None:
+        """A move can span several steps, and must not outlive its operation."""
+        for name, move in sorted(self.state.book.open.items()):
+            if move.move.operation == operation.id:
+                self.transitions.append(Transition(name, MoveState.SUPERSEDED, failure))
+        self._undo(operation, last, failure)
 
     def _gives_up(self, current: OpenOperation, blocker: Blocker) -> bool:
         """Its turn under the rate and the caps will come, as it goes before any new operation."""

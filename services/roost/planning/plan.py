@@ -28,6 +28,9 @@ class PlannedMove(Value, frozen=True, omit_defaults=False):
     steered: bool
     operation: str
     """Moves that belong together share it. It means nothing outside this plan."""
+    surge: bool
+    downtime: bool
+    downtime_advice: str | None
 
 
 class HeldPod(Value, frozen=True):
@@ -89,4 +92,7 @@ def _planned(choice: Choice) -> PlannedMove:
         forecast.chance,
         forecast.steer,
         new_id(pod.uid, pod.node, choice.to),
+        choice.surge,
+        bool(choice.downtime),
+        choice.downtime or None,
     )

@@ -3,6 +3,8 @@
 from functools import partial
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from roost.domain.blockers import Blocker, Cause
 from roost.domain.commands import Waivers
 from roost.domain.moves import Hold
@@ -17,6 +19,7 @@ from roost.planning.penalties import Penalties
 from roost.planning.restraints import Restraints
 from roost.planning.strategies.base import Rank, Strategy
 from roost.planning.trial import Trial
+from roost.planning.ways import Ways
 from roost.planning.whole_nodes import pin_of
 from roost.safety.clock import Clock
 from roost.safety.guard import Guard
@@ -44,11 +47,11 @@ class Wish(NamedTuple):
         job_may_go = self.unhealthy or self.strategy.compels(self.pod)
         return waivers_for(self.pod, self.strategy.profile.evictor, job_may_go=job_may_go)
 
-    def held(self, blocker: Blocker, to: str | None = None, detail: str = "") -> Hold:
+    def held(self, blocker: Blocker, detail: str = "") -> Hold:
         pod = self.pod
         names = pod.uid, pod.namespace, pod.name, pod.node, self.workload, self.strategy.name
         said = detail or hold_detail(self.why, blocker)
-        return Hold(*names, blocker.reason.value, said, to, blocker)
+        return Hold(*names, blocker.reason.value, said, blocker=blocker)
 
     def worth_telling(self, blocker: Blocker) -> Blocker | None:
         """A pod for which no node is better is at its best, unless it breaks a rule even so."""
@@ -57,7 +60,7 @@ class Wish(NamedTuple):
 
 
 def hold_detail(why: str, blocker: Blocker) -> str:
-    return f"{why}{'; roost would evict it, but' if blocker.idles else ', but'} {blocker.detail}"
+    return f"{why}, but {blocker.detail}"
 
 
 class Choice(NamedTuple):
@@ -65,10 +68,29 @@ class Choice(NamedTuple):
 
     wish: Wish
     forecast: Forecast
+    surge: bool = False
+    downtime: str = ""
+    """If it leaves its workload with no Ready replica, how to avoid that."""
 
     @property
     def to(self) -> str | None:
         return None if self.wish.strategy.cleans_up else next(iter(self.forecast.landings), None)
+
+    def proposed(self, idle: Blocker) -> Hold:
+        """In a dry run or a pause."""
+        verb = "replace and then evict" if self.surge else "evict"
+        detail = f"{self.wish.why}; roost would {verb} it, but {idle.detail}"
+        if self.downtime:
+            detail += f". That would leave no Ready replica: {self.downtime}"
+        return replace(self.wish.held(idle, detail), to=self.to, downtime=bool(self.downtime))
+
+
+def guard_of(state: State, clock: Clock) -> Guard:
+    book = state.book
+    settings, policy = book.configuration.settings, book.configuration.policy
+    windows = settings.windows, book.executor.windows if book.executor else ()
+    trusted, background = settings.controllers, policy.background_evictions
+    return Guard(state.cluster, clock, windows, trusted, background=background)
 
 
 class Rehearsal:
@@ -77,12 +99,7 @@ class Rehearsal:
     def __init__(self, state: State, clock: Clock, trial: Trial, pacing: Pacing | None) -> None:
         book, cluster = state.book, state.cluster
         self.state, self.clock, self.trial, self.pacing = state, clock, trial, pacing
-        windows = (
-            book.configuration.settings.windows,
-            book.executor.windows if book.executor else (),
-        )
-        trusted, policy = book.configuration.settings.controllers, book.configuration.policy
-        self.guard = Guard(cluster, clock, windows, trusted, background=policy.background_evictions)
+        self.guard, self.ways = guard_of(state, clock), Ways(state)
         self.penalties = Penalties(state, clock)
         self.scheduler = Scheduler(cluster, book.configuration.scheduler)
         self.bookings = Bookings(cluster, self.scheduler, trial)
@@ -101,10 +118,26 @@ class Rehearsal:
 
     def weigh(self, wish: Wish, only: str | None = None) -> Choice | Blocker:
         """`only` is the one node that will do. The caller sees to whose turn it is."""
-        verdict = self.obstacle(wish) or self._forecast(wish, only)
-        if isinstance(verdict, Blocker):
-            return verdict
-        return self._pinned(wish) or Choice(wish, verdict)
+        verdict = self.obstacle(wish) or self._choose(wish, only)
+        return (self._pinned(wish) if isinstance(verdict, Choice) else None) or verdict
+
+    def _choose(self, wish: Wish, only: str | None) -> Choice | Blocker:
+        """A surge needs room beside the old pod. Without that, a workload may still spare one."""
+        if self.ways.surges(wish.pod):
+            surged = self._forecast(wish, only, surge=True)
+            if isinstance(surged, Forecast):
+                return Choice(wish, surged, surge=True)
+            if surged.reason is Reason.WAITING or self._against_evicting_first(wish):
+                return surged
+        plain = self._forecast(wish, only, surge=False)
+        if isinstance(plain, Blocker):
+            return plain
+        return Choice(wish, plain, downtime=self.ways.downtime(wish.pod))
+
+    def _against_evicting_first(self, wish: Wish) -> Blocker | None:
+        if blocker := self.guard.passing(wish.pod, unhealthy=wish.unhealthy):
+            return self.ways.why_not_surged(wish.pod, blocker)
+        return self.ways.against_evicting_first(wish.pod)
 
     def spend(self, choice: Choice) -> None:
         """Count the move against every limit, before it changes the trial."""
@@ -132,7 +165,11 @@ class Rehearsal:
             self.guard.lasting(pod, wish.waivers, strategy.profile.evictor)
             or (_WAITING if workload in self.busy or workload in self.reserved.values() else None)
             or self._restraints.blocker(pod, workload)
-            or self.guard.passing(pod, unhealthy=wish.unhealthy)
+            or (
+                self.guard.passing(pod, unhealthy=False, surging=True)
+                if self.ways.surges(pod)
+                else self._against_evicting_first(wish)
+            )
             or (None if wish.unhealthy else self._forecaster.unforeseeable(pod))
             or self._limits.blocker(pod, strategy)
         )
@@ -158,11 +195,11 @@ class Rehearsal:
         stays = cluster.pods[uid]
         return Cause.PINNED_NODE.of("Pod", f"{stays.namespace}/{stays.name}", blocker.detail)
 
-    def _forecast(self, wish: Wish, only: str | None) -> Forecast | Blocker:
+    def _forecast(self, wish: Wish, only: str | None, *, surge: bool) -> Forecast | Blocker:
         """Replicas on one node are alike, so one forecast serves them all."""
         pod, strategy = wish.pod, wish.strategy
         own = pod.uid if strategy.reads_samples else None
-        key = (pod.shape.key, pod.node, pod.health.ready, strategy, own, only)
+        key = (pod.shape.key, pod.node, pod.health.ready, strategy, own, only, surge)
         if key not in self._forecasts:
-            self._forecasts[key] = self._forecaster.forecast(pod, strategy, only)
+            self._forecasts[key] = self._forecaster.forecast(pod, strategy, only, surge)
         return self._forecasts[key]

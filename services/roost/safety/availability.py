@@ -18,7 +18,7 @@ UNREADY_GRACE_S = 300
 
 def unsettled(cluster: Cluster, pod: Pod, clock: Clock) -> Blocker | None:
     """A workload that is changing can spare no pod, and one that is degraded no Ready pod."""
-    owners, controller = owners_of(cluster, pod), pod.shape.controller
+    owners, controller = owners_of(cluster, pod), pod.controller
     replicas = cluster.replicas(controller.uid) if controller else [pod]
     active = [replica for replica in replicas if replica.active]
     namespace = cluster.of(Namespace).get(pod.namespace)
@@ -27,13 +27,21 @@ def unsettled(cluster: Cluster, pod: Pod, clock: Clock) -> Blocker | None:
         _other_revision(cluster, owners)
         or (Cause.DELETING.of("Namespace", pod.namespace) if ending else None)
         or _rolling(pod, owners)
+        or _released_sibling(cluster, pod)
         or _scaling(owners, len(active))
         or (changing(controller, replicas) if controller else None)
     )
-    if blocker or not pod.health.ready:
+    if blocker or not (pod.health.ready or pod.released):
         return blocker
     unready = (Cause.REPLICA_UNREADY.of("Pod", p.name) for p in active if not p.serving)
     return next(unready, None) or _unavailable(cluster, owners, active, clock)
+
+
+def _released_sibling(cluster: Cluster, pod: Pod) -> Blocker | None:
+    others = (each for each in cluster.released.values() if each.uid != pod.uid)
+    others = (each for each in others if each.namespace == pod.namespace)
+    name = min((each.name for each in others if each.controller == pod.controller), default=None)
+    return None if name is None else Cause.SIBLING_RELEASED.of("Pod", name)
 
 
 def newly_unready(pod: Pod, clock: Clock) -> Blocker | None:
@@ -134,9 +142,24 @@ def over_budget(
     if budget.allowed > promised or (spare_unready and not pod.health.ready):
         return None
     if budget.allowed == 0 and (why := _why_shut(cluster, budget)):
-        return Cause.BUDGET_SHUT.of(kind_of(budget), budget.name, why)
+        cause = Cause.BUDGET_SHUT if budget.forbids_all else Cause.BUDGET_NEEDS_ALL
+        return cause.of(kind_of(budget), budget.name, why)
     cause = Cause.BUDGET_SPENT if pod.health.ready else Cause.BUDGET_KEEPS_UNREADY
     return cause.of(kind_of(budget), budget.name)
+
+
+def over_budget_with_one_more(
+    budgets: Sequence[PodDisruptionBudget], blocker: Blocker | None, *, insisted: bool
+) -> Blocker | None:
+    """What is left of `blocker` once the replacement is Ready beside the old pod."""
+    if blocker is None or len(budgets) != 1:
+        return blocker
+    [budget] = budgets
+    if budget.forbids_all and not insisted:
+        return blocker
+    if budget.healthy >= budget.desired_healthy and budget.expected:
+        return None
+    return Cause.BUDGET_SPENT.of(kind_of(budget), budget.name)
 
 
 def _why_shut(cluster: Cluster, budget: PodDisruptionBudget) -> str | None:

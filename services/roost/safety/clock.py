@@ -15,9 +15,22 @@ class Clock:
             self._review_at = min(self._review_at, moment)
         return moment <= self.now
 
+    def behind(self, seconds: float) -> "Clock":
+        """A clock that is this much slow, and whose reviews are this one's too."""
+        return _Slow(self, seconds)
+
     def review_next_minute(self) -> None:
         self.reached((self.now // 60 + 1) * 60)
 
     @property
     def review_at(self) -> float | None:
         return None if math.isinf(self._review_at) else self._review_at
+
+
+class _Slow(Clock):
+    def __init__(self, true: Clock, lag_s: float) -> None:
+        super().__init__(true.now - lag_s)
+        self._true, self._lag_s = true, lag_s
+
+    def reached(self, moment: float) -> bool:
+        return self._true.reached(moment + self._lag_s)

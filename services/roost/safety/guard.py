@@ -15,6 +15,7 @@ from roost.safety.clock import Clock
 from roost.safety.owners import owners_of
 from roost.safety.policy_protections import policy_blocker
 from roost.safety.replacement import quota_blocker, quota_needs
+from roost.safety.surge import insists_on_surge
 from roost.scheduling.cluster import Cluster
 
 
@@ -40,10 +41,10 @@ class Guard:
         self._promised_quota: defaultdict[str, Counter[str]] = defaultdict(Counter)
         self._unsettled: dict[tuple[str, bool], Blocker | None] = {}
 
-    def promise(self, pod: Pod) -> None:
+    def promise(self, pod: Pod, *, disrupts: bool = True) -> None:
         """An open move counts against budgets until it ends, as their status may lag."""
         budgets = self._cluster.selecting(PodDisruptionBudget, pod.shape)
-        self._promised_disruptions.update(budget.key for budget in budgets)
+        self._promised_disruptions.update(budget.key for budget in budgets if disrupts)
         self._promised_quota[pod.namespace].update(quota_needs(pod.shape))
 
     def forget(self, pod: Pod) -> None:
@@ -66,12 +67,12 @@ class Guard:
             or (None if waivers.newly_unready else availability.newly_unready(pod, clock))
         )
 
-    def passing(self, pod: Pod, *, unhealthy: bool) -> Blocker | None:
+    def passing(self, pod: Pod, *, unhealthy: bool, surging: bool = False) -> Blocker | None:
         """The clean-up of an `unhealthy` pod does not wait for its workload at all."""
         return (
             (None if unhealthy else self._workload_blocker(pod))
-            or self._outside_window(pod)
-            or (None if self.goes_in_background(pod) else self._over_budget(pod))
+            or self.outside_window(pod)
+            or (None if self.goes_in_background(pod) else self._over_budget(pod, surging))
         )
 
     def goes_in_background(self, pod: Pod) -> bool:
@@ -83,7 +84,7 @@ class Guard:
             return None
         if pod.shape.resized:
             return Cause.RESIZED()
-        references = [pod.shape.controller]
+        references = [pod.controller]
         references += [owner.controller for owner in owners_of(self._cluster, pod)[:1]]
         for reference in filter(None, references):
             # A kind that was never listed, as with a file of only pods, cannot be checked.
@@ -102,16 +103,23 @@ class Guard:
         return (
             self._unsettled[key]
             or (None if pod.health.ready else availability.awaited_replica(self._cluster, pod))
-            or quota_blocker(self._cluster, pod, promised)
+            or (None if pod.released else quota_blocker(self._cluster, pod, promised))
         )
 
-    def _outside_window(self, pod: Pod) -> Blocker | None:
+    def outside_window(self, pod: Pod) -> Blocker | None:
         blocker = protections.outside_window(self._cluster, pod, self._clock.now, self._windows)
         if blocker:
             self._clock.review_next_minute()
         return blocker
 
-    def _over_budget(self, pod: Pod) -> Blocker | None:
+    def _over_budget(self, pod: Pod, surging: bool) -> Blocker | None:
         budgets = self._cluster.selecting(PodDisruptionBudget, pod.shape)
         promised = sum(self._promised_disruptions[budget.key] for budget in budgets)
-        return availability.over_budget(self._cluster, pod, budgets, promised)
+        blocker = availability.over_budget(self._cluster, pod, budgets, promised)
+        if blocker and pod.released and len(budgets) == 1:
+            # It opens by itself once its status counts the replacement.
+            return Cause.BUDGET_SPENT.of(blocker.kind, blocker.name)
+        if blocker and surging:
+            insisted = insists_on_surge(self._cluster, pod)
+            return availability.over_budget_with_one_more(budgets, blocker, insisted=insisted)
+        return blocker

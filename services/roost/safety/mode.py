@@ -32,4 +32,4 @@ def unknown_to(executor: ExecutorStatus | None, command: type) -> Blocker | None
     """An old executor would skip a new command, and the step would only expire."""
     if executor is None or command.__name__ in executor.knows:
         return None
-    return Cause.OLD_EXECUTOR(command.__name__)
+    return (Cause.COMMAND_OFF if executor.commands else Cause.OLD_EXECUTOR)(command.__name__)

@@ -13,7 +13,7 @@ MAX_OWNERS = 4  # Owner references can form a loop.
 def owners_of(cluster: Cluster, pod: Pod) -> list[Owner]:
     """Its controller, that one's controller and so on, as far as they could be read."""
     owners: list[Owner] = []
-    reference = pod.shape.controller
+    reference = pod.controller
     while reference and len(owners) < MAX_OWNERS and (owner := cluster.owner(reference.uid)):
         owners.append(owner)
         reference = owner.controller
@@ -26,7 +26,7 @@ def workload_of(cluster: Cluster, pod: Pod) -> str:
 
 def workload_key(pod: Pod, owners: Sequence[Owner]) -> str:
     """`namespace/Kind/name` of the top owner, whether or not that one could be read."""
-    top = pod.shape.controller
+    top = pod.controller
     if top is None:
         return f"{pod.namespace}/Pod/{pod.name}"
     for owner in owners:

@@ -38,7 +38,7 @@ def _gang_mark(shape: PodShape) -> str:
 
 
 def _controller_blocker(pod: Pod, waivers: Waivers, trusted: Collection[str]) -> Blocker | None:
-    ref = pod.shape.controller
+    ref = pod.controller
     if ref is None:
         if pod.health.phase == "Failed" and (waivers.failed_bare or pod.shape.other_owners):
             return None
@@ -80,6 +80,13 @@ def _annotated(cluster: Cluster, pod: Pod) -> Iterator[tuple[str, str, Mapping[s
         yield owner.kind, owner.name, owner.annotations
     if namespace := cluster.of(Namespace).get(pod.namespace):
         yield "Namespace", namespace.name, namespace.annotations
+
+
+def annotations_of(cluster: Cluster, pod: Pod, key: str) -> Iterator[tuple[str, str, str]]:
+    """The kind and name of each object that gives the pod this annotation, and its value."""
+    for kind, name, annotations in _annotated(cluster, pod):
+        if key in annotations:
+            yield kind, name, annotations[key].strip().lower()
 
 
 def opted_out(cluster: Cluster, pod: Pod, now: float) -> Blocker | None:

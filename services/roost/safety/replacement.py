@@ -14,7 +14,7 @@ from roost.scheduling.cluster import Cluster
 
 def overlaps(cluster: Cluster, pod: Pod) -> bool:
     """Whether the replacement is created while the old pod is still terminating."""
-    controller = pod.shape.controller
+    controller = pod.controller
     if controller is None or not controller_of(controller).overlaps:
         return False
     owner = cluster.owner(controller.uid)

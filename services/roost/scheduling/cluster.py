@@ -75,6 +75,8 @@ class Cluster:
         """Those of them that have a nominated node."""
         self.terminating: dict[str, Pod] = {}
         """Unfinished pods that are being deleted and still take room on a node, by UID."""
+        self.released: dict[str, Pod] = {}
+        """Those that are released and neither ending nor finished, by UID."""
 
     def put(self, fact: Fact) -> None:
         kind = kind_of(fact)
@@ -102,6 +104,7 @@ class Cluster:
         if isinstance(old, Pod):
             self._unplace(old)
             self.index.discard(old)
+            self.released.pop(key, None)
         elif isinstance(old, Node):
             self.nodes.remove(key)
         else:
@@ -197,6 +200,10 @@ class Cluster:
             if old.shape is not shape:
                 self.index.discard(old)
         self.index.add(pod)
+        if pod.released and pod.active:
+            self.released[pod.uid] = pod
+        elif old is not None and old.released:
+            self.released.pop(pod.uid, None)
         if node is not None:
             (self._loads.update if same_load else self._loads.add)(node, pod)
             if pod.deleted is not None and not pod.finished:

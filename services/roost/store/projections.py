@@ -113,6 +113,7 @@ def _hold(hold: Hold) -> Row:
         "detail": text(hold.detail),
         "to_node": maybe_name(hold.to),
         "blocker": hold.blocker and msgspec.json.encode(hold.blocker).decode(),
+        "downtime": hold.downtime or None,
     }
 
 
@@ -139,15 +140,19 @@ def _move(move: Move, seq: int) -> Row:
         "changed_seq": seq,
         "move": msgspec.json.encode(move).decode(),
         "operation": name(move.operation) or None,
+        "surge": move.surge_until is not None or None,
+        "downtime": text(move.downtime) or None,
+        "released_at": None,
     }
 
 
 def _step(step: Transition, seq: int, at: float) -> Row:
+    moment = "ended_at" if step.state.ends else f"{step.state}_at"
     return {
         "state": step.state.value,
         "detail": text(step.detail),
         "landed_node": maybe_name(step.node),
         "replacement": maybe_name(step.replacement),
-        "evicted_at" if step.state is MoveState.EVICTED else "ended_at": at,
+        moment: at,
         "changed_seq": seq,
     }

@@ -37,6 +37,10 @@ class MoveView(msgspec.Struct, frozen=True):
     evicted_at: datetime | None
     ended_at: datetime | None
     operation: str
+    surge: bool
+    released_at: datetime | None
+    downtime: bool
+    downtime_advice: str | None
 
 
 class MoveFilter(NamedTuple):
@@ -194,4 +198,8 @@ def _view(row: Row[Any]) -> MoveView:
         evicted_at=None if row.evicted_at is None else moment(row.evicted_at),
         ended_at=None if row.ended_at is None else moment(row.ended_at),
         operation=row.operation or row.id,
+        surge=bool(row.surge),
+        released_at=None if row.released_at is None else moment(row.released_at),
+        downtime=row.downtime is not None,
+        downtime_advice=row.downtime,
     )

@@ -38,6 +38,7 @@ class HoldView(msgspec.Struct, frozen=True):
     detail: str
     to: str | None
     blocker: BlockerView | None
+    downtime: bool
 
 
 class Held(NamedTuple):
@@ -153,4 +154,5 @@ def _hold_view(row: Row[Any]) -> HoldView:
         detail=row.detail,
         to=row.to_node,
         blocker=msgspec.json.decode(row.blocker, type=Blocker).view if row.blocker else None,
+        downtime=bool(row.downtime),
     )

@@ -116,6 +116,11 @@ moves = Table(
     Column("move", Text, nullable=False),
     # Null for a move of release 0.1.0, which is its own operation.
     Column("operation", Text),
+    # Null unless the replacement starts first.
+    Column("surge", Boolean),
+    Column("released_at", Double),
+    # Null unless it leaves no Ready replica: how to avoid that.
+    Column("downtime", Text),
     Index("moves_by_time", "cluster", "opened_at"),
     Index("moves_by_change", "cluster", "changed_seq"),
     Index("moves_by_state", "state"),
@@ -136,6 +141,7 @@ holds = Table(
     Column("to_node", Text),
     # JSON of `roost.domain.blockers.Blocker`.
     Column("blocker", Text),
+    Column("downtime", Boolean),
 )
 
 # One row for each minute in which the counts changed. They hold until the next row.

@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import msgspec
 
-from roost.domain.controllers import CONTROLLERS
+from roost.domain.controllers import CONTROLLERS, TEMPLATE_HASH_LABEL
 from roost.domain.errors import InputError
-from roost.domain.markers import GANG_ANNOTATIONS, KEPT_ANNOTATIONS
-from roost.domain.pods import OwnerRef
+from roost.domain.markers import GANG_ANNOTATIONS, KEPT_ANNOTATIONS, RELEASED
+from roost.domain.pods import OwnerRef, Released
 from roost.domain.quantities import Resources, parse_quantity, to_amount
 from roost.domain.selectors import NodeTerm, Requirement, Selector, Taint, equality_selector
 
@@ -24,6 +24,7 @@ BIND_COMPLETED = "pv.kubernetes.io/bind-completed"
 BETA_STORAGE_CLASS = "volume.beta.kubernetes.io/storage-class"
 _READ_ANNOTATIONS = sorted(
     KEPT_ANNOTATIONS
+    | {RELEASED}
     | GANG_ANNOTATIONS
     | {MIRROR, CONFIG_SOURCE, REVISION, BIND_COMPLETED, BETA_STORAGE_CLASS}
 )
@@ -100,6 +101,17 @@ class Metadata(Part, frozen=True):
     @property
     def kept_annotations(self) -> dict[str, str]:
         return {k: v for k, v in self.read_annotations.items() if k in KEPT_ANNOTATIONS}
+
+    @property
+    def released(self) -> Released | None:
+        """A pod whose label is back is released no more, whatever its annotation says."""
+        if self.annotations is None or TEMPLATE_HASH_LABEL in self.labels:
+            return None
+        text = self.read_annotations.get(RELEASED)
+        try:
+            return None if text is None else msgspec.json.decode(text, type=Released)
+        except (msgspec.DecodeError, RecursionError):
+            return None  # Whoever wrote that, it was not roost.
 
     def uid_as(self, kind: str) -> str:
         return self.uid or _made_up_uid(kind, self.home, self.name)

@@ -39,6 +39,15 @@ class UpdateStrategy(Part, frozen=True):
     type: str = ""
 
 
+class RollingUpdate(Part, frozen=True):
+    max_surge: int | str = "25%"
+
+
+class Strategy(Part, frozen=True):
+    type: str = "RollingUpdate"
+    rolling_update: RollingUpdate = RollingUpdate()
+
+
 class OwnerSpec(Part, frozen=True):
     replicas: Int32 = 1
     min_ready_seconds: Int32 = 0
@@ -48,6 +57,7 @@ class OwnerSpec(Part, frozen=True):
 class WorkloadSpec(OwnerSpec, frozen=True):
     selector: LabelSelector | None = None
     update_strategy: UpdateStrategy = UpdateStrategy()
+    strategy: Strategy = Strategy()
     parallelism: Int32 = 1
     pod_management_policy: str = ""
     pod_replacement_policy: str = ""
@@ -94,8 +104,12 @@ def deployment(manifest: WorkloadManifest) -> Deployment:
         c.type == "Progressing" and c.reason in _UNFINISHED for c in status.conditions
     )
     reported = manifest.metadata.stored or status.updated_replicas > 0
+    strategy = manifest.spec.strategy
+    some = str(strategy.rolling_update.max_surge).rstrip("%").lstrip("0")
     return Deployment(
-        **_common("Deployment", manifest), rolling_out=reported and (old_pods_remain or unfinished)
+        **_common("Deployment", manifest),
+        rolling_out=reported and (old_pods_remain or unfinished),
+        surges=strategy.type == "RollingUpdate" and bool(some),
     )
 
 

@@ -35,6 +35,7 @@ def pod_fact(manifest: PodManifest) -> Pod:
         seconds(meta.deletion_timestamp) if meta.deletion_timestamp else None,
         status.nominated_node_name or None,
         tuple(gate.name for gate in spec.scheduling_gates) if spec.scheduling_gates else (),
+        meta.released,
     )
 
 

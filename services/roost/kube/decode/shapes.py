@@ -63,7 +63,7 @@ def pod_shape(meta: Metadata, spec: PodSpec, granted: Granted, resize: str) -> P
         namespace=meta.home,
         labels=labels,
         annotations=meta.kept_annotations,
-        controller=controller,
+        controller=None if meta.released else controller,
         other_owners=other_owners,
         scheduler_name=intern(spec.scheduler_name or DEFAULT_SCHEDULER),
         priority=_BUILT_IN_PRIORITIES.get(spec.priority_class_name)

@@ -58,6 +58,7 @@ def claim(manifest: ClaimManifest) -> PersistentVolumeClaim:
         bound=bool(spec.volume_name) and (BIND_COMPLETED in notes or not meta.stored),
         storage_class=notes.get(BETA_STORAGE_CLASS, spec.storage_class_name),
         single_pod="ReadWriteOncePod" in spec.access_modes,
+        many_nodes=bool(spec.access_modes) and all(m.endswith("Many") for m in spec.access_modes),
         lost=manifest.status.phase == "Lost",
         deleting=meta.deleting,
     )

@@ -21,6 +21,7 @@ from roost.planning.trial import supposing
 from roost.safety.clock import Clock
 from roost.safety.destination import refused
 from roost.safety.replacement import as_replaced
+from roost.safety.surge import released_shape
 from roost.scheduling.arrays import Ints, Mask
 from roost.scheduling.placement import Placement
 from roost.scheduling.scheduler import Scheduler
@@ -55,6 +56,8 @@ class Forecaster:
         self._distrusted = self._steering and not clock.reached(state.book.distrust.until)
         self._odds, self._targets = Odds(state, clock), Targets(state.cluster, penalties)
         self._found_room: set[str] = set()
+        self._surge = False
+        """Of the forecast that is being made."""
         self.effort = 0
         """Counts work, so that a round's can be bounded alike on any machine: 1 for each pod that
         has a better node, and more for each that is scored."""
@@ -65,7 +68,11 @@ class Forecaster:
             return Cause.UNMODELLED(why)
         return Cause.MANY_PENDING() if self._bookings.overwhelmed else None
 
-    def forecast(self, pod: Pod, strategy: Strategy, only: str | None = None) -> Forecast | Blocker:
+    def forecast(
+        self, pod: Pod, strategy: Strategy, only: str | None = None, surge: bool = False
+    ) -> Forecast | Blocker:
+        """`only` is the one node that will do. In a `surge`, the old pod runs on meanwhile."""
+        self._surge = surge
         if strategy.cleans_up and not pod.health.ready:
             return Forecast()
         if strategy.cleans_up:
@@ -80,7 +87,8 @@ class Forecaster:
         terminating = as_replaced(self._cluster, pod)
         self.effort += _SCORING_EFFORT
         placements: list[Placement] = []
-        for old in [terminating, None] if terminating else [None]:
+        olds = [terminating, None] if terminating else [None]
+        for old in [replace(pod, shape=released_shape(pod.shape))] if self._surge else olds:
             with supposing(self._cluster, {pod.uid: old}):
                 like = placements[0] if placements else None
                 placements.append(self._scheduler.place(pod.shape, like=like))
@@ -197,6 +205,8 @@ class Forecaster:
             return Cause.NARROW_LEAD.of("Node", self._nodes.names[_likeliest(first, good)[0]])
         blocker = self._why_not(last if first_is_sure else first, judgement, good, strategy)
         if blocker.reason in (Reason.NO_ROOM, Reason.NOT_BETTER, Reason.CLASH):
+            if self._surge:
+                return replace(blocker, proviso=Proviso.RUNNING)
             if first_is_sure:
                 return replace(blocker, proviso=Proviso.GONE)
             if last is not first and self._is_sure(last.chance(good)):

@@ -65,4 +65,4 @@ class Listing:
             and before.node == found.pod.node
             and before.blocker == blocker
         ):
-            self.changed[uid] = batch.wish(found).held(blocker, detail=detail)
+            self.changed[uid] = batch.wish(found).held(blocker, detail)

@@ -14,7 +14,7 @@ from roost.planning.search.listing import Listing
 from roost.planning.search.recheck import Recheck, Verdicts
 from roost.planning.search.survey import survey
 from roost.planning.search.turns import Turns
-from roost.planning.steps import evict
+from roost.planning.steps import evict, surge
 from roost.planning.steps.base import Ids
 
 ROUND_EFFORT = 1200
@@ -40,8 +40,9 @@ def start_operations(rehearsal: Rehearsal, conductor: Conductor) -> Found:
     def start(choice: Choice) -> None:
         wish = choice.wish
         name = new_id(wish.pod.uid, f"{rehearsal.clock.now:.6f}")
-        operation = Operation(name, wish.why, Origin(wish.strategy.name), (evict.step_of(choice),))
-        conductor.start(operation, evict.begin(choice, Ids(name, name), rehearsal), rehearsal)
+        way = surge if choice.surge else evict
+        operation = Operation(name, wish.why, Origin(wish.strategy.name), way.steps_of(choice))
+        conductor.start(operation, way.begin(choice, Ids(name, name), rehearsal), rehearsal)
 
     return _round(rehearsal, start)
 

@@ -52,6 +52,7 @@ def survey(rehearsal: Rehearsal, spared: Container[str] = ()) -> list[Batch]:
             if (
                 (batch := alike[key])
                 and pod.deleted is None
+                and pod.released is None
                 and pod.node in sources
                 and pod.uid not in unreal
                 and pod.uid not in spared

@@ -8,12 +8,12 @@ from roost.domain.blockers import Cause
 from roost.domain.commands import Evict
 from roost.domain.moves import Candidate, Move, MoveState
 from roost.domain.operations import EvictPod
-from roost.domain.pods import Pod, PodHealth
-from roost.journal.state import OpenOperation, State
+from roost.domain.pods import PodHealth
+from roost.journal.state import OpenMove, OpenOperation, State
 from roost.planning.forecast.bookings import STARTING
 from roost.planning.rehearsal import Choice, Rehearsal, Wish
 from roost.planning.steps.base import Begun, Blocked, Ids, Review, StepKind
-from roost.planning.steps.move_ends import replacement_of, transition_of
+from roost.planning.steps.move_ends import replacement_of, review_of, transition_of
 from roost.safety.clock import Clock
 from roost.safety.destination import unchecked_room
 from roost.safety.owners import workload_of
@@ -36,49 +36,66 @@ class Evicting(StepKind[EvictPod]):
         rehearsal.bookings.cancel(step.pod_uid)
 
     def begin(self, step: EvictPod, ids: Ids, rehearsal: Rehearsal) -> Begun | Blocked:
-        cluster, blocked = rehearsal.state.cluster, Blocked(Cause.OVERTAKEN())
-        pod = cluster.pods.get(step.pod_uid)
-        if pod is None or pod.terminating or cluster.nodes.row(pod.node) is None:
-            return blocked
-        for strategy in rehearsal.penalties.strategies:
-            if (strategy.name, strategy.profile.name) == (step.strategy, step.profile):
-                wish = Wish(pod, workload_of(cluster, pod), strategy, step.why)
-                in_turn = rehearsal.pacing is None or rehearsal.pacing.has_turn(pod)
-                verdict = rehearsal.weigh(wish, step.to) if in_turn else Cause.BEHIND_MOVES()
-                if isinstance(verdict, Choice):
-                    return begin(verdict, ids, rehearsal)
-                if blocked.hold is None or verdict.cause is not Cause.NOWHERE_BETTER:
-                    blocked = Blocked(verdict, wish.held(verdict))
-        return blocked
+        choice = choose_again(step, rehearsal)
+        if isinstance(choice, Blocked):
+            return choice
+        return Blocked(Cause.OVERTAKEN()) if choice.surge else begin(choice, ids, rehearsal)
 
     def resume(self, operation: OpenOperation, rehearsal: Rehearsal) -> None:
         assert operation.command is not None
         move = rehearsal.state.book.open[operation.command.move]
-        new = replacement_of(move, rehearsal.state.cluster)
-        if new is None or new.node is None:
-            rehearsal.bookings.book(move.pod, move.move.landings, new)
-        _occupy(move.pod, move.move.workload, rehearsal)
+        book(move, rehearsal)
+        rehearsal.guard.promise(move.pod)
 
     def review(self, operation: OpenOperation, state: State, clock: Clock) -> Review:
         assert operation.command is not None
         move = state.book.open[operation.command.move]
-        step = transition_of(move, operation.outcome, state, clock)
-        if step is None or step.state in (MoveState.EVICTED, MoveState.LANDED):
-            return Review(step, done=step is not None and step.state is MoveState.LANDED)
-        return Review(step, failure=f"move {step.move} ended {step.state}")
+        return review_of(transition_of(move, operation, state, clock))
 
 
-def step_of(choice: Choice) -> EvictPod:
+def choose_again(step: EvictPod, rehearsal: Rehearsal) -> Choice | Blocked:
+    cluster, blocked = rehearsal.state.cluster, Blocked(Cause.OVERTAKEN())
+    pod = cluster.pods.get(step.pod_uid)
+    if pod is None or pod.terminating or cluster.nodes.row(pod.node) is None:
+        return blocked
+    for strategy in rehearsal.penalties.strategies:
+        if (strategy.name, strategy.profile.name) == (step.strategy, step.profile):
+            wish = Wish(pod, workload_of(cluster, pod), strategy, step.why)
+            in_turn = rehearsal.pacing is None or rehearsal.pacing.has_turn(pod)
+            verdict = rehearsal.weigh(wish, step.to) if in_turn else Cause.BEHIND_MOVES()
+            if isinstance(verdict, Choice):
+                return verdict
+            if blocked.hold is None or verdict.cause is not Cause.NOWHERE_BETTER:
+                blocked = Blocked(verdict, wish.held(verdict))
+    return blocked
+
+
+def book(move: OpenMove, rehearsal: Rehearsal) -> None:
+    """A move that an earlier round opened keeps its workload and its replacement's room."""
+    new = replacement_of(move, rehearsal.state.cluster)
+    bound = new is not None and new.node is not None
+    if not bound or move.state is MoveState.RELEASED:
+        rehearsal.bookings.book(move.pod, () if bound else move.move.landings, new)
+    rehearsal.busy.add(move.move.workload)
+
+
+def steps_of(choice: Choice) -> tuple[EvictPod]:
     pod, _, strategy, why = choice.wish
     names = strategy.name, strategy.profile.name
-    return EvictPod(pod.namespace, pod.name, pod.uid, choice.to, *names, why)
+    return (EvictPod(pod.namespace, pod.name, pod.uid, choice.to, *names, why),)
 
 
 def begin(choice: Choice, ids: Ids, rehearsal: Rehearsal) -> Begun:
+    move = open_move(choice, ids, rehearsal)
+    rehearsal.guard.promise(choice.wish.pod)
+    return Begun(move.command, move)
+
+
+def open_move(choice: Choice, ids: Ids, rehearsal: Rehearsal) -> Move:
     """The old pod is going, and its replacement holds room wherever it may land."""
     (pod, workload, _, _), forecast, state = choice.wish, choice.forecast, rehearsal.state
     move = Move(
-        _command(choice, ids.command, state, rehearsal.clock.now),
+        _command(choice, ids.command, rehearsal),
         workload,
         pod.shape.controller,
         rehearsal.clock.now,
@@ -88,11 +105,12 @@ def begin(choice: Choice, ids: Ids, rehearsal: Rehearsal) -> Begun:
         _candidates(choice, state),
         ids.operation,
         forecast.lead,
+        downtime=choice.downtime,
     )
     rehearsal.spend(choice)
     rehearsal.bookings.book(pod, forecast.landings)
-    _occupy(pod, workload, rehearsal)
-    return Begun(move.command, move)
+    rehearsal.busy.add(workload)
+    return move
 
 
 def finish(choice: Choice, rehearsal: Rehearsal) -> None:
@@ -109,13 +127,8 @@ def finish(choice: Choice, rehearsal: Rehearsal) -> None:
     rehearsal.trial.put(replace(pod, node=node, health=health, created=int(rehearsal.clock.now)))
 
 
-def _occupy(pod: Pod, workload: str, rehearsal: Rehearsal) -> None:
-    rehearsal.busy.add(workload)
-    rehearsal.guard.promise(pod)
-
-
-def _command(choice: Choice, name: str, state: State, now: float) -> Evict:
-    (pod, _, strategy, why), configuration = choice.wish, state.book.configuration
+def _command(choice: Choice, name: str, rehearsal: Rehearsal) -> Evict:
+    (pod, _, strategy, why), configuration = choice.wish, rehearsal.state.book.configuration
     policy = configuration.policy
     return Evict(
         move=name,
@@ -127,7 +140,7 @@ def _command(choice: Choice, name: str, state: State, now: float) -> Evict:
         strategy=strategy.name,
         profile=strategy.profile.name,
         why=why,
-        expires_at=now + COMMAND_LIFE_S,
+        expires_at=rehearsal.clock.now + COMMAND_LIFE_S,
         unhealthy=choice.wish.unhealthy,
         steer=choice.forecast.steer,
         background=policy.background_evictions
@@ -137,6 +150,7 @@ def _command(choice: Choice, name: str, state: State, now: float) -> Evict:
         waivers=choice.wish.waivers,
         windows=configuration.settings.windows,
         controllers=configuration.settings.controllers,
+        keeps_one=rehearsal.ways.keeps_one(pod),
         unchecked=unchecked_room(configuration.scheduler, pod),
     )
 

@@ -4,14 +4,15 @@ from msgspec.structs import replace
 
 from roost.domain import markers
 from roost.domain.controllers import controller_of
-from roost.domain.events import Outcome, Result
+from roost.domain.events import Result
 from roost.domain.facts import Node
 from roost.domain.moves import MoveState
 from roost.domain.pods import Pod
 from roost.journal.entries import Transition
-from roost.journal.state import OpenMove, State
+from roost.journal.state import OpenMove, OpenOperation, State
 from roost.planning.aftermath import DAY_S, owner_specs
 from roost.planning.penalties import Penalties
+from roost.planning.steps.base import Review
 from roost.planning.trial import supposing
 from roost.safety.clock import Clock
 from roost.safety.destination import is_leaving
@@ -22,7 +23,8 @@ STUCK_AFTER_S = 600
 LATE_MARGIN_S = 30
 """After a command expires, time for an eviction at its last moment to show in the facts."""
 
-_ENDS = {
+OVERTAKEN = "a rollout, scale change or deletion overtook it"
+ENDS = {
     Result.REFUSED: MoveState.REFUSED,
     Result.EXPIRED: MoveState.EXPIRED,
     Result.SUPERSEDED: MoveState.SUPERSEDED,
@@ -32,36 +34,45 @@ _ENDS = {
 def replacement_of(move: OpenMove, cluster: Cluster) -> Pod | None:
     any_name = not controller_of(move.pod.shape.controller).same_name
     arrivals = (cluster.pods[uid] for uid in move.arrivals)
-    return next((pod for pod in arrivals if any_name or pod.name == move.pod.name), None)
+    alike = (pod for pod in arrivals if any_name or pod.name == move.pod.name)
+    # The first may have failed, and the controller made another.
+    return max(alike, key=lambda pod: (_is_up(pod, move), pod.active), default=None)
+
+
+def review_of(step: Transition | None) -> Review:
+    if step is None or not step.state.ends or step.state is MoveState.LANDED:
+        return Review(step, done=step is not None and step.state.ends)
+    return Review(step, failure=f"move {step.move} ended {step.state}")
 
 
 def transition_of(
-    move: OpenMove, outcome: Outcome | None, state: State, clock: Clock
+    move: OpenMove, sender: OpenOperation, state: State, clock: Clock
 ) -> Transition | None:
-    if move.state is MoveState.PLANNED:
-        return _planned(move, outcome, state, clock)
+    if move.evicted_at is None:
+        return _planned(move, sender, state, clock)
     return _evicted(move, state, clock)
 
 
 def _planned(
-    move: OpenMove, outcome: Outcome | None, state: State, clock: Clock
+    move: OpenMove, sender: OpenOperation, state: State, clock: Clock
 ) -> Transition | None:
     """While its command could still be carried out, only an outcome may end a move."""
-    move_id = move.move.id
+    assert sender.command is not None
+    move_id, outcome = move.move.id, sender.outcome
     pod = state.cluster.pods.get(move.pod.uid)
     going = pod is None or pod.terminating
     if outcome is None or outcome.result is Result.UNKNOWN:
-        late = clock.reached(move.move.command.expires_at + LATE_MARGIN_S)
+        late = clock.reached(sender.command.expires_at + LATE_MARGIN_S)
         if going and (late or outcome is not None):
             return Transition(move_id, MoveState.EVICTED, "the pod went, with no clear answer")
         if late:
             return Transition(move_id, MoveState.EXPIRED, "no executor evicted the pod in time")
         return None
-    if outcome.result not in _ENDS:
+    if outcome.result not in ENDS:
         return Transition(move_id, MoveState.EVICTED, outcome.detail)
     if going:
         return Transition(move_id, MoveState.SUPERSEDED, "something else removed the pod")
-    return Transition(move_id, _ENDS[outcome.result], outcome.detail or outcome.reason)
+    return Transition(move_id, ENDS[outcome.result], outcome.detail or outcome.reason)
 
 
 def _evicted(move: OpenMove, state: State, clock: Clock) -> Transition | None:
@@ -70,27 +81,34 @@ def _evicted(move: OpenMove, state: State, clock: Clock) -> Transition | None:
     if move.move.command.unhealthy and old is None:
         return Transition(move_id, MoveState.LANDED, "the pod is gone")
     new = replacement_of(move, cluster)
+    unhealthy = move.move.command.unhealthy
+    if new and _is_up(new, move) and (old is None or old.terminating) and not unhealthy:
+        # A surge's replacement was judged before the old pod was evicted.
+        if move.move.surge_until or is_good(move, new, state, clock):
+            detail = f"{new.name} is {'Ready' if new.serving else 'bound'} on {new.node}"
+            return judged(move, MoveState.LANDED, detail, state)
+        detail = f"the replacement landed on {new.node}, which is no better"
+        return judged(move, MoveState.MISSED, detail, state)
+    if is_overtaken(move, cluster) or clock.reached(_stuck_at(move, old)):
+        return judged(move, MoveState.STUCK, stuck_detail(old, new, move), state)
+    return None
+
+
+def is_overtaken(move: OpenMove, cluster: Cluster) -> bool:
+    return owner_specs(cluster, move.pod) != move.owner_specs
+
+
+def judged(move: OpenMove, end: MoveState, detail: str, state: State) -> Transition:
+    """An end, unless it is a failure for which the cluster and not the move is to blame."""
+    new = replacement_of(move, state.cluster)
     node, name = (new.node, new.name) if new else (None, None)
-    overtaken = owner_specs(cluster, move.pod) != move.owner_specs
-    command, end = move.move.command, None
-    if new and _is_up(new, move) and (old is None or old.terminating) and not command.unhealthy:
-        if _is_good(move, new, state, clock):
-            end = MoveState.LANDED, f"{name} is {'Ready' if new.serving else 'bound'} on {node}"
-        else:
-            end = MoveState.MISSED, f"the replacement landed on {node}, which is no better"
-    elif clock.reached(_stuck_at(move, old)):
-        end = MoveState.STUCK, _stuck_detail(old, new, move)
-    if end is None or end[0] is not MoveState.LANDED:
-        if overtaken:
-            end = MoveState.SUPERSEDED, "a rollout, scale change or deletion overtook it"
-        elif end and (
-            lost := _lost_node(move, node if end[0] is MoveState.STUCK else None, cluster)
-        ):
-            end = MoveState.SUPERSEDED, f"{lost} went away meanwhile"
-    if end is None:
-        return None
-    judged = new is not None and end[0] in (MoveState.LANDED, MoveState.MISSED)
-    return Transition(move_id, *end, node, name, judged and _ignored_nomination(move, new, state))
+    if end is not MoveState.LANDED:
+        if is_overtaken(move, state.cluster):
+            end, detail = MoveState.SUPERSEDED, OVERTAKEN
+        elif lost := _lost_node(move, node if end is MoveState.STUCK else None, state.cluster):
+            end, detail = MoveState.SUPERSEDED, f"{lost} went away meanwhile"
+    ignored = end in (MoveState.LANDED, MoveState.MISSED) and _ignored_nomination(move, new, state)
+    return Transition(move.move.id, end, detail, node, name, ignored)
 
 
 def _is_up(new: Pod, move: OpenMove) -> bool:
@@ -107,8 +125,11 @@ def _lost_node(move: OpenMove, bound_to: str | None, cluster: Cluster) -> str | 
     return name if node is None or not node.ready or node.cordoned or is_leaving(node) else None
 
 
-def _is_good(move: OpenMove, new: Pod, state: State, clock: Clock) -> bool:
-    """Where it was foreseen, where it lowers the penalty, or where it is misplaced no more."""
+def is_good(move: OpenMove, new: Pod, state: State, clock: Clock, old: Pod | None = None) -> bool:
+    """Where it was foreseen, where it lowers the penalty, or where it is misplaced no more.
+
+    `old` is a released pod, which still runs and is judged as gone.
+    """
     command, nodes = move.move.command, state.cluster.nodes
     if command.to_node is None or new.node in move.move.landings:
         return True
@@ -117,12 +138,14 @@ def _is_good(move: OpenMove, new: Pod, state: State, clock: Clock) -> bool:
         return row is not None
     penalties = Penalties(state, clock)
     own = [strategy for strategy in penalties.strategies if strategy.name == command.strategy]
-    with supposing(state.cluster, {new.uid: None}):
-        judgements = [penalties.judge(replace(new, node=command.from_node), each) for each in own]
-    if any(each.good[row] for each in judgements):
-        return True
+    with supposing(state.cluster, {old.uid: None} if old else {}):
+        with supposing(state.cluster, {new.uid: None}):
+            before = replace(new, node=command.from_node)
+            judgements = [penalties.judge(before, each) for each in own]
+        if any(each.good[row] for each in judgements):
+            return True
+        named = any(found.pod.uid == new.uid for each in own for found in each.misplaced())
     harmless = not any(rows[row] for each in judgements for rows in each.raised.values())
-    named = any(found.pod.uid == new.uid for each in own for found in each.misplaced())
     return harmless and not named and new.node != command.from_node
 
 
@@ -144,7 +167,7 @@ def _stuck_at(move: OpenMove, old: Pod | None) -> float:
     return max(move.old_pod_ends_at or 0, move.evicted_at) + STUCK_AFTER_S
 
 
-def _stuck_detail(old: Pod | None, new: Pod | None, move: OpenMove) -> str:
+def stuck_detail(old: Pod | None, new: Pod | None, move: OpenMove) -> str:
     if new is not None and not _is_up(new, move):
         return f"the replacement {new.name} " + ("is not Ready" if new.node else "is Pending")
     return "no replacement appeared" if old is None else "the old pod did not end"
