@@ -201,7 +201,7 @@ def test_the_executors_manual_lists_the_same_rights():
     listed = set()
     for level in yaml.safe_load(re.search(r"```yaml\n(.*?)```", manual, re.DOTALL)[1]).values():
         listed.update(rights_in(level["cluster"]), rights_in(level["namespace"], NAMESPACE))
-    assert listed == executor_rights(NAMESPACE, apply=True, steer=True, registers=True)
+    assert listed == executor_rights(NAMESPACE, apply=True, steer=True, registers=True, surge=True)
 
 
 @pytest.mark.parametrize("namespace", [NAMESPACE, "kube-system"])

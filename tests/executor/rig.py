@@ -27,6 +27,8 @@ _moves = itertools.count()
 
 def kubeconfig_with_rights(cluster, level):
     levels = yaml.safe_load(re.search(r"```yaml\n(.*?)```", _DOCS.read_text(), re.DOTALL)[1])
+    if level == "surge":
+        del levels["steer"], levels["steer-url"]
     granted = list(levels.values())[: list(levels).index(level) + 1]
     name = f"executor-{level}"
     subjects = [{"kind": "ServiceAccount", "name": name, "namespace": "default"}]

@@ -12,6 +12,7 @@ from roost.cli.options import (
     Kubeconfig,
     Limits,
     OwnNamespace,
+    Surge,
     Windows,
     option,
     parsed,
@@ -80,7 +81,7 @@ def own_namespace(given: str | None, current: str) -> str:
     return _name("--namespace", given or current)
 
 
-def executor_rules(limits: Limits, windows: Windows) -> Rules:
+def executor_rules(limits: Limits, windows: Windows, *, surge: bool) -> Rules:
     return Rules(
         apply=limits.apply,
         rate=parsed("--rate", parse_rate, limits.rate),
@@ -88,6 +89,7 @@ def executor_rules(limits: Limits, windows: Windows) -> Rules:
         max_per_namespace=limits.max_per_namespace,
         max_per_node=limits.max_per_node,
         windows=windows.texts(),
+        surge=surge,
     )
 
 
@@ -102,11 +104,12 @@ def command(
     kubeconfig: Kubeconfig = None,
     context: Context = None,
     namespace: OwnNamespace = None,
+    surge: Surge = False,
 ) -> None:
     """Check the hub's commands against one cluster, and evict."""
     check_cluster_name(cluster)
     kafka.config()
-    rules, steering = executor_rules(limits, windows), steer.steering()
+    rules, steering = executor_rules(limits, windows, surge=surge), steer.steering()
 
     async def serve(readiness: Readiness) -> None:
         from roost.executor.service import run_executor

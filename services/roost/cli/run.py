@@ -111,7 +111,8 @@ def command(
     check_cluster_name(target.cluster)
     if kafka.kafka:
         kafka.config()
-    address, rules, steering = where.address(), executor_rules(limits, planning), steer.steering()
+    address, steering = where.address(), steer.steering()
+    rules = executor_rules(limits, planning, surge=planning.surge)
 
     async def serve() -> None:
         readiness = Readiness()

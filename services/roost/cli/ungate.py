@@ -2,32 +2,60 @@
 
 import asyncio
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from roost.cli.options import Context, Kubeconfig
 from roost.domain.errors import RoostError, UnavailableError
 from roost.runtime.terminal import fail, say
 
+if TYPE_CHECKING:
+    from roost.domain.pods import Pod
+    from roost.kube.client import KubeClient
+
 
 def command(kubeconfig: Kubeconfig = None, context: Context = None) -> None:
-    """Lift roost's scheduling gate from every pod that has it."""
+    """Lift roost's scheduling gate from every pod that has it, and take back every released pod."""
     asyncio.run(_ungate(kubeconfig, context))
 
 
 async def _ungate(kubeconfig: Path | None, context: str | None) -> None:
     from roost.kube.client import connect
-    from roost.kube.gated_pods import list_gated
-    from roost.kube.gates import lift_gate
+    from roost.kube.marked_pods import list_gated, list_released
 
     async with connect(kubeconfig, context) as client:
-        pods, left = await list_gated(client), 0
-        for pod in pods:
+        # Gates first, or a ReplicaSet could keep a gated pod in place of one that is taken back.
+        gated, released = await list_gated(client), await list_released(client)
+        work = [(_lift, pod) for pod in gated] + [(_take_back, pod) for pod in released]
+        left = 0
+        for undo, pod in work:
             try:
-                if await lift_gate(client, pod.namespace, pod.name, pod.uid):
-                    say(f"{pod.namespace}/{pod.name} ungated")
+                if done := await undo(client, pod):
+                    say(f"{pod.namespace}/{pod.name} {done}")
             except UnavailableError as error:
                 fail(str(error))
                 left += 1
     if left:
-        raise RoostError(f"{left} of {len(pods)} pods are still gated; run this again")
-    if not pods:
-        say("No pod has roost's gate.")
+        state = "gated or released" if released else "gated"
+        raise RoostError(f"{left} of {len(work)} pods are still {state}; run this again")
+    if not work:
+        say("No pod has roost's gate, and none is released.")
+
+
+async def _lift(client: "KubeClient", pod: "Pod") -> str | None:
+    from roost.kube.gates import lift_gate
+
+    return "ungated" if await lift_gate(client, pod.namespace, pod.name, pod.uid) else None
+
+
+async def _take_back(client: "KubeClient", pod: "Pod") -> str | None:
+    from roost.domain.events import Result
+    from roost.executor.kube_port import KubePort
+    from roost.executor.releases import undo
+
+    assert pod.released is not None
+    answer = await undo(pod, pod.released.move, KubePort(client, client.namespace))
+    if answer.result is Result.RESTORED:
+        return f"is released no more: {answer.detail}" if answer.detail else "taken back"
+    if answer.result is Result.SUPERSEDED:
+        return None
+    raise UnavailableError(f"cannot evict {pod.namespace}/{pod.name}: {answer.detail}")

@@ -18,9 +18,9 @@ from roost.domain.versions import parse_version
 from roost.executor.certificate import RENEW_BEFORE
 from roost.kube.client import KubeClient
 from roost.kube.decode import RESOURCES
-from roost.kube.gated_pods import list_gated
 from roost.kube.gates import GATE_TIMEOUT_S
 from roost.kube.listing import list_all
+from roost.kube.marked_pods import list_gated
 from roost.kube.pause import PAUSE_SWITCH, read_pause
 from roost.kube.rights import EXPLAINING, Right, missing_rights
 from roost.kube.stored import Json, Stored
@@ -87,7 +87,7 @@ async def pause_switch(client: KubeClient, namespace: str) -> str:
     return f"not set in {namespace}"
 
 
-async def gated_pods(client: KubeClient) -> str:
+async def marked_pods(client: KubeClient) -> str:
     # Every service should have lifted a gate long before it is this old.
     due = client.now() - 3 * GATE_TIMEOUT_S
     overdue = [pod for pod in await list_gated(client) if pod.created < due]

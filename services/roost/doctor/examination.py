@@ -97,7 +97,7 @@ class Examination:
                     yield check
             # An executor's dry run may not list pods.
             if edge.watcher or edge.apply:
-                yield await checks.judged("gates", checks.gated_pods(client))
+                yield await checks.judged("gates", checks.marked_pods(client))
 
     async def _watcher(self, client: KubeClient, edge: Edge) -> Checks:
         if self.policy == FROM_CLUSTER:

@@ -68,6 +68,16 @@ class Restore(Tagged, frozen=True):
     namespace: str
     pod: str
     pod_uid: str
+    undoes: str
+    """The move. A later release of the same pod is left alone."""
+
+
+def release_id(move: str) -> str:
+    return f"{move}-release"
+
+
+def move_of_release(release: str) -> str:
+    return release.removesuffix("-release")
 
 
 class Resync(Tagged, frozen=True):

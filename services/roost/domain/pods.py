@@ -183,6 +183,9 @@ class PodHealth(Value, frozen=True):
     containers: tuple[ContainerState, ...] = ()
 
 
+OwnerSpecs = tuple[tuple[int, str], ...]
+
+
 class Released(Value, frozen=True):
     """All that it takes to undo a release with the hub down. The pod's annotation holds it."""
 
@@ -192,7 +195,7 @@ class Released(Value, frozen=True):
     template_hash: str
     until: float
     """From then on, any part of roost puts the label back."""
-    owner_specs: tuple[tuple[int, str], ...] = ()
+    owner_specs: OwnerSpecs = ()
     """The size and revision of the ReplicaSet and the Deployment then."""
 
 
@@ -244,3 +247,7 @@ class Pod(Value, frozen=True, tag=True, tag_field="kind"):
     def started(self) -> int | None:
         after_s = self.health.started_after_s
         return None if after_s is None else self.created + after_s
+
+
+def is_released_for(pod: Pod | None, move: str) -> bool:
+    return bool(pod and pod.released and pod.released.move == move and not pod.terminating)

@@ -18,6 +18,7 @@ from roost.executor.rules import Rules
 from roost.safety.clock import Clock
 from roost.safety.destination import no_longer_home
 from roost.safety.guard import Guard
+from roost.safety.surge import cannot_surge, is_last_replica, why_taken_back
 
 
 def is_gone(pod: Pod | None, uid: str) -> bool:
@@ -25,8 +26,10 @@ def is_gone(pod: Pod | None, uid: str) -> bool:
     return pod is None or pod.uid != uid or pod.terminating
 
 
-def obstacle(command: Evict, scene: Scene, now: float, rules: Rules) -> Answer | None:
-    """What to answer instead of calling the Eviction API, if anything."""
+def obstacle(
+    command: Evict, scene: Scene, now: float, rules: Rules, *, surging: bool = False
+) -> Answer | None:
+    """What to answer instead of evicting the pod, or of releasing it if `surging`."""
     pod = scene.pod
     if pod is None or is_gone(pod, command.pod_uid):
         return Answer(Result.SUPERSEDED, detail="the pod is already gone or terminating")
@@ -36,9 +39,11 @@ def obstacle(command: Evict, scene: Scene, now: float, rules: Rules) -> Answer |
         return Answer(Result.SUPERSEDED, detail="the pod has become Ready")
     if command.background and markers.EVICTION_IN_PROGRESS in pod.shape.annotations:
         return Answer(Result.IN_BACKGROUND, detail="its eviction is already under way")
+    if why := _out_of_step(command, pod, scene, now, surging):
+        return Answer(Result.SUPERSEDED, detail=why)
     if scene.paused is not None:
         return Answer(Result.REFUSED, Reason.PAUSED, scene.paused)
-    blocker = _blocker(command, scene, pod, now, rules)
+    blocker = _blocker(command, scene, now, rules, surging)
     if blocker is None:
         return None
     overtaken = blocker.reason in (Reason.ROLLOUT, Reason.SCALING)
@@ -47,16 +52,33 @@ def obstacle(command: Evict, scene: Scene, now: float, rules: Rules) -> Answer |
     )
 
 
-def _blocker(command: Evict, scene: Scene, pod: Pod, now: float, rules: Rules) -> Blocker | None:
-    cluster, to = scene.as_cluster(), command.to_node
+def _out_of_step(command: Evict, pod: Pod, scene: Scene, now: float, surging: bool) -> str | None:
+    if not command.released:
+        if pod.released:
+            return "the pod is released for another move"
+        return "the pod is no longer Ready" if surging and not pod.serving else None
+    if pod.released is None or pod.released.move != command.move:
+        return "the pod has been taken back"
+    return why_taken_back(pod.released, scene.family.owners, now)
+
+
+def _blocker(
+    command: Evict, scene: Scene, now: float, rules: Rules, surging: bool
+) -> Blocker | None:
+    # A released pod's replacement is in place already.
+    cluster, pod, to = scene.as_cluster(), scene.pod, None if command.released else command.to_node
+    assert pod is not None
     windows = rules.windows, command.windows
     guard = Guard(cluster, Clock(now), windows, command.controllers, background=command.background)
     # An old hub sends no waiver with a clean-up.
     waivers = replace(command.waivers, newly_unready=True) if command.unhealthy else command.waivers
+    keeps_one = command.released or (command.keeps_one and not surging)
     return (
         guard.lasting(pod, waivers)
-        or guard.passing(pod, unhealthy=command.unhealthy)
-        or (None if guard.goes_in_background(pod) else _lagging_budget(scene))
+        or guard.passing(pod, unhealthy=command.unhealthy, surging=surging)
+        or (cannot_surge(cluster, pod) if surging else None)
+        or (Cause.LAST_REPLICA() if keeps_one and is_last_replica(cluster, pod) else None)
+        or (None if surging or guard.goes_in_background(pod) else _lagging_budget(scene))
         or _cannot_steer(command, rules)
         or (no_longer_home(cluster, pod, to, command.unchecked) if to else None)
     )

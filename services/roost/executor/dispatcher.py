@@ -10,8 +10,9 @@ import structlog
 
 from roost.bus.ports import EdgeBus
 from roost.bus.publisher import Publisher
-from roost.domain.commands import Evict
-from roost.domain.events import Outcome
+from roost.domain.commands import Evict, Release, Restore, StepCommand
+from roost.domain.events import Outcome, Result
+from roost.domain.pods import OwnerRef
 from roost.executor import metrics
 from roost.executor.core import execute
 from roost.executor.event_recorder import EventRecorder
@@ -52,7 +53,7 @@ class Dispatcher:
         since = self._client.now() - REMEMBER_S / 2
         async with aclosing(self._bus.commands(unexpired_at=since)) as messages:
             async for message in messages:
-                if not isinstance(message.command, Evict):
+                if not isinstance(message.command, StepCommand):
                     continue
                 if message.cluster_uid != self._cluster_uid:
                     log.warning("ignored a command for another cluster of the same name")
@@ -60,16 +61,29 @@ class Dispatcher:
                 outcome = await self._handle(message.command, rules())
                 await retry("an outcome", partial(self.publisher.publish, [outcome]))
 
-    async def _handle(self, command: Evict, rules: Rules) -> Outcome:
-        port = self._new_port()
-        pod = {"namespace": command.namespace, "pod": command.pod}
-        with metrics.COMMAND_SECONDS.time(), move_span("evict", command.move) as span:
+    async def _handle(self, command: StepCommand, rules: Rules) -> Outcome:
+        port, about = (
+            self._new_port(),
+            command.eviction if isinstance(command, Release) else command,
+        )
+        move = about.undoes if isinstance(about, Restore) else about.move
+        pod = {"namespace": about.namespace, "pod": about.pod}
+        with (
+            metrics.COMMAND_SECONDS.time(),
+            move_span(type(command).__name__.lower(), move) as span,
+        ):
             outcome = await execute(command, port, rules)
             span.update(pod, result=outcome.result.value, reason=str(outcome.reason))
-        log.info(outcome.result.value, move=command.move, **pod, detail=outcome.detail)
+        log.info(outcome.result.value, move=move, **pod, detail=outcome.detail)
         metrics.OUTCOMES.labels(outcome.result, outcome.reason).inc()
+        if isinstance(about, Restore):
+            if outcome.result is Result.RESTORED:
+                subject = OwnerRef("Pod", about.pod, about.pod_uid)
+                why = outcome.detail or "the move was given up"
+                self.recorder.record_undo(about.namespace, subject, move, why)
         # A copy of a command is answered without a look at the pod, and was reported before.
-        if port.last_scene:
-            metrics.count_eviction(command, outcome)
-            self.recorder.record(command, port.last_scene.family, outcome)
+        elif port.last_scene:
+            if isinstance(command, Evict):
+                metrics.count_eviction(command, outcome)
+            self.recorder.record(about, port.last_scene.family, outcome)
         return outcome

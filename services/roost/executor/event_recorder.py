@@ -27,8 +27,12 @@ class EventRecorder:
     def record(self, command: Evict, family: Family, outcome: Outcome) -> None:
         where = f"{command.pod} from {command.from_node or 'no node'}"
         failed = outcome.result in (Result.REFUSED, Result.UNKNOWN)
-        if outcome.evicted_at is not None:
-            aim = f" to move it to {command.to_node}" if command.to_node else ""
+        aim = f" to move it to {command.to_node}" if command.to_node else ""
+        if outcome.result is Result.RELEASED:
+            reason = "Released"
+            note = f"roost is starting a replacement for {where}{aim}: {command.why}"
+        elif outcome.evicted_at is not None:
+            aim = ", now that its replacement is Ready" if command.released else aim
             reason, note = command.strategy, f"roost evicted {where}{aim}: {command.why}"
         elif failed and command.report_failure:
             reason, note = "EvictionFailed", f"roost could not evict {where}: {outcome.detail}"
@@ -37,11 +41,19 @@ class EventRecorder:
         subjects = [OwnerRef("Pod", command.pod, command.pod_uid)]
         subjects += [OwnerRef(type(top).__name__, top.name, top.uid) for top in family.owners[-1:]]
         for subject in subjects:
-            notice = Notice(command.namespace, subject, reason, f"{note} ({command.move})", failed)
-            try:
-                self._waiting.put_nowait(notice)
-            except asyncio.QueueFull:
-                EVENTS_DROPPED.inc()
+            self._add(
+                Notice(command.namespace, subject, reason, f"{note} ({command.move})", failed)
+            )
+
+    def record_undo(self, namespace: str, pod: OwnerRef, move: str, why: str) -> None:
+        note = f"roost undid the release of {pod.name}: {why} ({move})"
+        self._add(Notice(namespace, pod, "ReleaseUndone", note, warning=True))
+
+    def _add(self, notice: Notice) -> None:
+        try:
+            self._waiting.put_nowait(notice)
+        except asyncio.QueueFull:
+            EVENTS_DROPPED.inc()
 
     async def run(self) -> None:
         while True:

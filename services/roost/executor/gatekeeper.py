@@ -10,8 +10,8 @@ from roost.executor.claims import bind
 from roost.executor.metrics import GATES_LIFTED
 from roost.executor.port import ClusterPort
 from roost.kube.client import KubeClient
-from roost.kube.gated_pods import nominate, watch_gated
 from roost.kube.gates import GATE_TIMEOUT_S, lift_gate
+from roost.kube.marked_pods import nominate, watch_gated
 from roost.runtime.health import Readiness
 from roost.runtime.retry import Outage, retry
 from roost.runtime.tracing import move_span

@@ -1,6 +1,8 @@
 """The core's port, on a real API server."""
 
 import asyncio
+from collections.abc import Awaitable
+from functools import partial
 
 import msgspec
 from msgspec.structs import replace
@@ -9,16 +11,24 @@ from roost.domain.commands import Evict
 from roost.domain.controllers import controller_of
 from roost.domain.errors import UnavailableError
 from roost.domain.events import Result
-from roost.domain.facts import KINDS, Namespace, Node, PodDisruptionBudget
-from roost.domain.owners import Owner
-from roost.domain.pods import OwnerRef, Pod
+from roost.domain.facts import (
+    KINDS,
+    Namespace,
+    Node,
+    PersistentVolumeClaim,
+    PodDisruptionBudget,
+    Service,
+)
+from roost.domain.owners import Owner, ReplicaSet
+from roost.domain.pods import OwnerRef, Pod, Released
 from roost.domain.reasons import Reason
 from roost.domain.selectors import Selector
 from roost.executor.answers import Answer, interpret
 from roost.executor.checks import unproven_budget
 from roost.executor.ledger import Ledger
 from roost.executor.port import Family, Scene
-from roost.kube.client import KubeClient
+from roost.kube import releases
+from roost.kube.client import KubeClient, Response
 from roost.kube.eviction import request_eviction
 from roost.kube.lookup import get_fact, list_facts, pods_on
 from roost.kube.pause import read_pause
@@ -44,24 +54,27 @@ class KubePort:
     async def sleep(self, seconds: float) -> None:
         await asyncio.sleep(seconds)
 
-    async def read_scene(self, command: Evict) -> Scene:
-        (pod, family), namespace, destination, residents, budgets, paused = await asyncio.gather(
+    async def read_scene(self, command: Evict, *, surging: bool = False) -> Scene:
+        to = None if command.released else command.to_node
+        (pod, family), namespace, destination, residents, budgets = await asyncio.gather(
             self._read_pod_and_family(command),
             get_fact(self._client, Namespace, None, command.namespace),
-            self._read_node(command.to_node),
-            self._read_residents(command.to_node),
+            self._read_node(to),
+            self._read_residents(to),
             self.read_budgets(command.namespace),
-            self.read_pause(),
         )
         nodes, revisions = await asyncio.gather(self._read_hosts(family), self._read_kin(family))
         scene = Scene(
-            pod, family, namespace, destination, budgets, paused, (), nodes, revisions, residents
+            pod, family, namespace, destination, budgets, None, (), nodes, revisions, residents
         )
-        if budget := unproven_budget(scene):
+        if surging and pod:
+            scene = replace(scene, attached=await self._read_attached(pod))
+        elif budget := unproven_budget(scene):
             covered = await list_facts(self._client, Pod, budget.namespace, budget.selector or ())
             scene = replace(scene, covered=covered)
-        self.last_scene = scene
-        return scene
+        # Last, so that a pause takes hold however long the rest has taken.
+        self.last_scene = replace(scene, paused=await self.read_pause())
+        return self.last_scene
 
     async def read_budgets(self, namespace: str) -> tuple[PodDisruptionBudget, ...]:
         return await list_facts(self._client, PodDisruptionBudget, namespace)
@@ -83,6 +96,10 @@ class KubePort:
         )
         return Family(owners, replicas)
 
+    async def read_owners(self, namespace: str, controller: OwnerRef) -> tuple[Owner, ...]:
+        owner = await self._read_owner(namespace, controller)
+        return await self._read_chain(owner) if owner else ()
+
     async def read_ledger(self) -> tuple[Ledger, str]:
         found = await self._ledger.read()
         text = (found or {}).get("data", {}).get(_KEY, "{}")
@@ -98,19 +115,29 @@ class KubePort:
         return await self._ledger.swap(version, {"data": {_KEY: text}})
 
     async def evict(self, command: Evict, timeout_s: float) -> Answer:
-        try:
-            # The client's own timeout leaves out a refresh of its credentials.
-            async with asyncio.timeout(timeout_s):
-                response = await request_eviction(self._client, command, timeout_s)
-        except (UnavailableError, TimeoutError) as error:
-            return Answer(Result.UNKNOWN, Reason.API_ERROR, str(error) or "the call timed out")
-        return interpret(response.status, response.body, response.headers.get("Retry-After", ""))
+        request = releases.evict_released if command.released else request_eviction
+        return await _answer(request(self._client, command, timeout_s), timeout_s)
+
+    async def release(
+        self, pod: Pod, mark: Released, deployment: OwnerRef, timeout_s: float
+    ) -> Answer:
+        request = releases.release(self._client, pod, mark, deployment, timeout_s)
+        answer = await _answer(request, timeout_s)
+        return Answer(Result.RELEASED) if answer.result is Result.EVICTED else answer
+
+    async def take_back(self, pod: Pod) -> bool:
+        return await releases.take_back(self._client, pod)
 
     async def _read_pod_and_family(self, command: Evict) -> tuple[Pod | None, Family]:
         pod = await self.read_pod(command.namespace, command.pod)
-        if pod is None or pod.shape.controller is None:
+        if pod is None or pod.controller is None:
             return pod, Family()
-        return pod, await self.read_family(command.namespace, pod.shape.controller)
+        return pod, await self.read_family(command.namespace, pod.controller)
+
+    async def _read_attached(self, pod: Pod) -> tuple[Service | PersistentVolumeClaim, ...]:
+        claim = partial(get_fact, self._client, PersistentVolumeClaim, pod.namespace)
+        claims = [await claim(name) for name in pod.shape.claims]
+        return *await list_facts(self._client, Service, pod.namespace), *filter(None, claims)
 
     async def _read_node(self, name: str | None) -> Node | None:
         return None if name is None else await get_fact(self._client, Node, None, name)
@@ -128,7 +155,8 @@ class KubePort:
 
     async def _read_kin(self, family: Family) -> tuple[Owner, ...]:
         """Found through their pods, whose labels differ only in the hash of their revision."""
-        if len(family.owners) != 1 or (own := family.owners[0]).controller is None:
+        own = family.owners[0] if len(family.owners) == 1 else None
+        if not isinstance(own, ReplicaSet) or own.controller is None:
             return ()
         shared = tuple(each for each in own.selector or () if not each.key.endswith("-hash"))
         pods = await list_facts(self._client, Pod, own.namespace, shared)
@@ -155,3 +183,15 @@ class KubePort:
     ) -> tuple[Pod, ...]:
         pods = await list_facts(self._client, Pod, namespace, selector)
         return tuple(pod for pod in pods if (ref := pod.shape.controller) and ref.uid == uid)
+
+
+async def _answer(request: Awaitable[Response | None], timeout_s: float) -> Answer:
+    try:
+        # The client's own timeout leaves out a refresh of its credentials.
+        async with asyncio.timeout(timeout_s):
+            response = await request
+    except (UnavailableError, TimeoutError) as error:
+        return Answer(Result.UNKNOWN, Reason.API_ERROR, str(error) or "the call timed out")
+    if response is None:
+        return Answer(Result.SUPERSEDED, detail="the pod changed at the last moment")
+    return interpret(response.status, response.body, response.headers.get("Retry-After", ""))

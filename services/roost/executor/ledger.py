@@ -4,7 +4,7 @@ from msgspec.structs import replace
 
 from roost.domain.controllers import controller_of
 from roost.domain.durations import Rate
-from roost.domain.events import CLOCK_ERROR_S, Outcome
+from roost.domain.events import CLOCK_ERROR_S, Outcome, Result
 from roost.domain.pods import OwnerRef
 from roost.domain.value import Value
 
@@ -42,6 +42,8 @@ class Intent(Value, frozen=True):
     steer_to: str | None = None
     gated_at: float | None = None
     steered_uid: str | None = None
+    releases: bool = False
+    """The call releases the pod. The token and the slots are held for as long as that lasts."""
 
     @property
     def call_deadline(self) -> float:
@@ -53,7 +55,7 @@ class Intent(Value, frozen=True):
         return (self.outcome and self.outcome.evicted_at) or self.call_deadline
 
     def is_open(self, now: float) -> bool:
-        return not self.closed and now < self.spent_at + OPEN_S
+        return self.releases or (not self.closed and now < self.spent_at + OPEN_S)
 
     @property
     def owner_unread(self) -> bool:
@@ -61,7 +63,7 @@ class Intent(Value, frozen=True):
 
     def holds_workload(self, now: float) -> bool:
         span_s = MISSED_S if self.owner_unread and self.serving else OPEN_S
-        return not self.closed and now < self.spent_at + span_s
+        return self.releases or (not self.closed and now < self.spent_at + span_s)
 
 
 class Refusal(Value, frozen=True):
@@ -91,6 +93,12 @@ class Ledger(Value, frozen=True):
         newest = [*self.refusals.items(), (move, refusal)][-MAX_REFUSALS:]
         return replace(self.without_intent(move), refusals=dict(newest))
 
+    def with_release_ended(self, name: str) -> "Ledger":
+        if (intent := self.intents.get(name)) is None:
+            return self
+        over = Outcome(name, Result.SUPERSEDED, detail="the pod did not stay released")
+        return self.with_refusal(Refusal(over, intent.expires_at))
+
     def with_steering_of(self, other: "Ledger") -> "Ledger":
         """Take over the marks that the webhook and the gatekeeper have made there."""
         marked = {
@@ -100,8 +108,10 @@ class Ledger(Value, frozen=True):
         }
         return replace(self, intents=self.intents | marked)
 
-    def next_token_at(self, rate: Rate) -> float:
-        spent = sorted([*self.tokens, *(intent.spent_at for intent in self.intents.values())])
+    def next_token_at(self, rate: Rate, now: float) -> float:
+        """A released pod may be evicted at any moment, so its token is as if just spent."""
+        held = (now if intent.releases else intent.spent_at for intent in self.intents.values())
+        spent = sorted([*self.tokens, *held])
         count = min(rate.count, MAX_TOKENS)
         return _returns_at(spent[-count], rate) if len(spent) >= count else 0
 

@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from roost.domain.commands import move_of_release
 from roost.domain.events import CLOCK_ERROR_S, Result
-from roost.domain.pods import Pod
+from roost.domain.pods import Pod, is_released_for
 from roost.domain.reasons import Reason
 from roost.executor.answers import Answer
 from roost.executor.checks import is_gone
@@ -31,7 +32,7 @@ async def make_room(
 
     `now` is from before the scene was read.
     """
-    wait_s = ledger.next_token_at(rules.rate) - port.now()
+    wait_s = ledger.next_token_at(rules.rate, now) - port.now()
     if wait_s > 0:
         detail = f"the executor allows {rules.rate}"
         return ledger, Answer(Result.REFUSED, Reason.RATE, detail, wait_s)
@@ -42,9 +43,13 @@ async def make_room(
         taken = len(rivals)
         # Other workloads are read only when their slots are needed, oldest first.
         for move, intent in sorted(rivals.items(), key=lambda item: item[1].at):
-            if taken >= limit.slots and await _is_over(intent, scene, port, now):
-                ledger = ledger.with_intent(move, replace(intent, closed=True))
-                taken -= 1
+            if taken < limit.slots:
+                break
+            if intent.releases:
+                if await _release_is_over(move, intent, port):
+                    ledger, taken = ledger.with_release_ended(move), taken - 1
+            elif await _is_over(intent, scene, port, now):
+                ledger, taken = ledger.with_intent(move, replace(intent, closed=True)), taken - 1
         if taken >= limit.slots:
             detail = f"{limit.scope} has {taken} of {limit.slots} allowed evictions in flight"
             return ledger, Answer(Result.REFUSED, limit.reason, detail)
@@ -73,10 +78,17 @@ def _limits(scene: Scene, rules: Rules) -> Iterator[_Limit]:
     yield _Limit(min(rules.max_in_flight, MAX_INTENTS), lambda _: True, Reason.LIMIT, "the cluster")
 
 
+async def _release_is_over(name: str, intent: Intent, port: ClusterPort) -> bool:
+    """Until its call's deadline, the patch may be on its way."""
+    return port.now() >= intent.call_deadline and not is_released_for(
+        await port.read_pod(intent.namespace, intent.pod), move_of_release(name)
+    )
+
+
 async def _is_over(intent: Intent, scene: Scene, port: ClusterPort, now: float) -> bool:
     if intent.controller is None:
         family = Family()
-    elif scene.pod and scene.pod.shape.controller == intent.controller:
+    elif scene.pod and scene.pod.controller == intent.controller:
         family = scene.family
     else:
         family = await port.read_family(intent.namespace, intent.controller)

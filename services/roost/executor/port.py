@@ -4,9 +4,16 @@ from typing import Protocol, cast
 
 from roost.domain.commands import Evict
 from roost.domain.controllers import CONTROLLERS
-from roost.domain.facts import Fact, Namespace, Node, PodDisruptionBudget
+from roost.domain.facts import (
+    Fact,
+    Namespace,
+    Node,
+    PersistentVolumeClaim,
+    PodDisruptionBudget,
+    Service,
+)
 from roost.domain.owners import Owner
-from roost.domain.pods import OwnerRef, Pod
+from roost.domain.pods import OwnerRef, Pod, Released
 from roost.domain.value import Value
 from roost.executor.answers import Answer
 from roost.executor.ledger import Ledger
@@ -39,13 +46,22 @@ class Scene(Value, frozen=True):
     """The other controllers of an owner that roost cannot read, such as an Argo Rollout."""
     residents: tuple[Pod, ...] = ()
     """The pods of the destination."""
+    attached: tuple[Service | PersistentVolumeClaim, ...] = ()
+    """For a release: the namespace's Services and the pod's claims."""
 
     def as_cluster(self) -> Cluster:
         """What the guard reads. An owner that is missing here is missing from the real one."""
         cluster, family = Cluster(), self.family
         cluster.listed |= CONTROLLERS.keys()
-        around = (*self.residents, *family.replicas, *family.owners, *self.revisions, *self.nodes)
-        for fact in (*around, *self.budgets, self.namespace, self.destination, self.pod):
+        around: tuple[object, ...] = (
+            *self.residents,
+            *family.replicas,
+            *family.owners,
+            *self.revisions,
+            *self.nodes,
+        )
+        around += (*self.budgets, *self.attached)
+        for fact in (*around, self.namespace, self.destination, self.pod):
             if fact is not None:
                 cluster.put(cast("Fact", fact))
         return cluster
@@ -59,11 +75,13 @@ class ClusterPort(Protocol):
 
     async def sleep(self, seconds: float) -> None: ...
 
-    async def read_scene(self, command: Evict) -> Scene: ...
+    async def read_scene(self, command: Evict, *, surging: bool = False) -> Scene: ...
 
     async def read_pod(self, namespace: str, name: str) -> Pod | None: ...
 
     async def read_family(self, namespace: str, controller: OwnerRef) -> Family: ...
+
+    async def read_owners(self, namespace: str, controller: OwnerRef) -> tuple[Owner, ...]: ...
 
     async def read_ledger(self) -> tuple[Ledger, str]:
         """The ledger and its version."""
@@ -72,4 +90,15 @@ class ClusterPort(Protocol):
         """Store the ledger and return its new version, or None if `version` is out of date."""
 
     async def evict(self, command: Evict, timeout_s: float) -> Answer:
-        """One call with the UID as its precondition. A timeout or lost connection is UNKNOWN."""
+        """One call with the UID as its precondition. A timeout or lost connection is UNKNOWN.
+
+        A `released` pod goes only while it is released for the move; otherwise it is SUPERSEDED.
+        """
+
+    async def release(
+        self, pod: Pod, mark: Released, deployment: OwnerRef, timeout_s: float
+    ) -> Answer:
+        """RELEASED, unless the pod has changed. It can be UNKNOWN like an eviction."""
+
+    async def take_back(self, pod: Pod) -> bool:
+        """False if it no longer bears this mark. Raises `UnavailableError`."""

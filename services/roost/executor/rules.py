@@ -1,6 +1,6 @@
 """The executor's own options. No command can loosen them."""
 
-from roost.domain.commands import Evict
+from roost.domain.commands import Evict, Release, Restore
 from roost.domain.durations import Rate
 from roost.domain.events import ExecutorStatus
 from roost.domain.value import Value
@@ -15,7 +15,9 @@ class Rules(Value, frozen=True):
     windows: tuple[str, ...] = ()
     steering: bool = False
     """Whether the last probe reached the webhook."""
+    surge: bool = False
 
     def status(self, paused: str | None) -> ExecutorStatus:
-        knows = (Evict.__name__,)
+        kinds = (Evict, Release, Restore) if self.surge else (Evict, Restore)
+        knows = tuple(kind.__name__ for kind in kinds)
         return ExecutorStatus(self.apply, paused, self.steering, self.rate, self.windows, knows)

@@ -9,6 +9,7 @@ from roost.executor.dispatcher import Dispatcher, new_identity
 from roost.executor.gatekeeper import Gatekeeper
 from roost.executor.kube_port import KubePort
 from roost.executor.leadership import lead
+from roost.executor.minder import Minder
 from roost.executor.options import SteeringOptions
 from roost.executor.rules import Rules
 from roost.executor.status import Status
@@ -57,6 +58,7 @@ class _Executor:
         self._lease = Lease(client, namespace, identity)
         new_port = partial(KubePort, client, namespace)
         self._dispatcher = Dispatcher(client, bus, cluster_uid, identity, new_port)
+        self._minder = Minder(self._port, self._dispatcher.recorder, surges=rules.surge)
         self._steering = Steering(client, self._port, namespace, steering) if steering else None
 
     async def run(self, readiness: Readiness) -> None:
@@ -64,12 +66,17 @@ class _Executor:
             lead(self._lease, self._act, readiness, self._rules.apply),
             Gatekeeper(self._client, self._port, nominates=self._rules.apply).run(readiness),
             self._dispatcher.recorder.run(),
+            *([self._minder.run()] if self._rules.apply else []),
             *([self._steering.serve(readiness)] if self._steering else []),
         )
 
     async def _act(self) -> None:
         status = Status(self._client, self._namespace, self._rules, self._steering)
-        await run_together(status.run(self._dispatcher.publisher), self._obey(status))
+        try:
+            await run_together(status.run(self._dispatcher.publisher), self._obey(status))
+        finally:
+            if self._rules.apply:
+                await self._minder.part()
 
     async def _obey(self, status: Status) -> None:
         await status.first_probe()

@@ -1,9 +1,9 @@
 """What a round leaves behind for later ones: spent limits, back-offs and the breaker."""
 
 from roost.domain.blockers import Remedy
+from roost.domain.pods import OwnerSpecs
 from roost.domain.value import Value
 
-OwnerSpecs = tuple[tuple[int, str], ...]
 """Each owner's size and revision, which a rollout, a scale change or a deletion alters."""
 
 

@@ -13,8 +13,8 @@ from msgspec.structs import replace
 from roost.domain.blockers import Remedy
 from roost.domain.moves import Move, MoveState
 from roost.domain.operations import EvictPod, Operation, Origin, StepState
-from roost.domain.pods import Pod
-from roost.journal.consequences import BackOff, Breaker, Eviction, Landing, OwnerSpecs
+from roost.domain.pods import OwnerSpecs, Pod
+from roost.journal.consequences import BackOff, Breaker, Eviction, Landing
 from roost.journal.entries import Round, Transition
 from roost.journal.state import Book, OpenMove, OpenOperation, State
 

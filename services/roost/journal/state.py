@@ -8,14 +8,13 @@ from roost.domain.events import ExecutorStatus, Outcome, WatcherStatus
 from roost.domain.facts import REQUIRED_KINDS
 from roost.domain.moves import Hold, Move, MoveState
 from roost.domain.operations import Operation, StepState
-from roost.domain.pods import Pod
+from roost.domain.pods import OwnerSpecs, Pod
 from roost.journal.consequences import (
     BackOff,
     Breaker,
     Distrust,
     Eviction,
     Landing,
-    OwnerSpecs,
     Sweep,
     Upset,
 )

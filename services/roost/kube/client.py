@@ -25,6 +25,7 @@ from roost.runtime.retry import retry
 
 JSON = "application/json"
 JSON_PATCH = "application/json-patch+json"
+MERGE_PATCH = "application/merge-patch+json"
 STRATEGIC_PATCH = "application/strategic-merge-patch+json"
 
 _CONNECT_TIMEOUT_S = 10

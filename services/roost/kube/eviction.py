@@ -5,8 +5,16 @@ from roost.kube.client import KubeClient, Response
 from roost.kube.stored import Json, segment
 
 
-async def request_eviction(client: KubeClient, command: Evict, timeout_s: float) -> Response:
-    options: Json = {"preconditions": {"uid": command.pod_uid}}
+def giving_up_after(timeout_s: float) -> dict[str, str]:
+    """The server must give up when we do, or a write could land after its command's deadline."""
+    return {"timeout": f"{max(1, int(timeout_s * 1000))}ms"}
+
+
+async def request_eviction(
+    client: KubeClient, command: Evict, timeout_s: float, version: str | None = None
+) -> Response:
+    unchanged = {"resourceVersion": version} if version else {}
+    options: Json = {"preconditions": {"uid": command.pod_uid, **unchanged}}
     if command.grace_s is not None:
         options["gracePeriodSeconds"] = command.grace_s
     # Admission webhooks read these to tell who is asking.
@@ -19,8 +27,7 @@ async def request_eviction(client: KubeClient, command: Evict, timeout_s: float)
     return await client.request(
         "POST",
         f"/api/v1/namespaces/{segment(command.namespace)}/pods/{segment(command.pod)}/eviction",
-        # The server must give up when we do, or the pod could go after its command's deadline.
-        query={"timeout": f"{max(1, int(timeout_s * 1000))}ms"},
+        query=giving_up_after(timeout_s),
         body={
             "apiVersion": "policy/v1",
             "kind": "Eviction",

@@ -23,7 +23,7 @@ async def get_fact(client: KubeClient, kind: type[T], namespace: str | None, nam
     response = await client.request("GET", f"{collection}/{segment(name)}", timeout_s=_TIMEOUT_S)
     if response.status == 404:
         return None
-    with _decoding():
+    with decoding():
         fact = decode_fact(resource, response.require(f"get {resource.plural}").body)
     assert isinstance(fact, kind)
     return fact
@@ -47,7 +47,7 @@ async def _list(
 ) -> tuple[T, ...]:
     resource = RESOURCES[kind.__name__]
     response = await client.request("GET", path, query=query, timeout_s=_TIMEOUT_S)
-    with _decoding():
+    with decoding():
         facts = decode_facts(resource, response.require(f"list {resource.plural}").body)
     return tuple(fact for fact in facts if isinstance(fact, kind))
 
@@ -59,7 +59,7 @@ def _query_term(requirement: Requirement) -> str:
 
 
 @contextmanager
-def _decoding() -> Iterator[None]:
+def decoding() -> Iterator[None]:
     try:
         yield
     except InputError as error:

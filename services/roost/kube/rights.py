@@ -37,7 +37,9 @@ EXPLAINING = _rights("list watch", RESOURCES["NodePool"].qualified_name)
 """No decision rests on these."""
 
 
-def watcher_rights(queries: UsageQueries, *, from_cluster: bool, steer: bool) -> set[Right]:
+def watcher_rights(
+    queries: UsageQueries, *, from_cluster: bool, steer: bool, surge: bool = False
+) -> set[Right]:
     watched = (each for each in WATCHED if from_cluster or each.kind != "KubeDescheduler")
     rights = _IDENTIFY | _rights("list watch", " ".join(each.qualified_name for each in watched))
     for usage in (RESOURCES["NodeUsage"], RESOURCES["PodUsage"]):
@@ -46,12 +48,16 @@ def watcher_rights(queries: UsageQueries, *, from_cluster: bool, steer: bool) ->
     secret = queries.prometheus and queries.prometheus.token_secret
     if secret and is_needed(RESOURCES["QueryResult"], queries):
         rights |= _rights("get", "secrets", secret[1], secret[0])
-    if steer:
+    if steer or surge:
         rights |= _rights("patch", "pods")
+    if surge:
+        rights |= _rights("get", "pods")
     return rights
 
 
-def executor_rights(home: str, *, apply: bool, steer: bool, registers: bool) -> set[Right]:
+def executor_rights(
+    home: str, *, apply: bool, steer: bool, registers: bool, surge: bool = False
+) -> set[Right]:
     """`registers` is for an executor that creates its own webhook, as with --steer-url."""
     rights = _IDENTIFY | _rights("watch", "pods")
     rights |= _rights("get watch", "configmaps", PAUSE_SWITCH, home)
@@ -65,6 +71,9 @@ def executor_rights(home: str, *, apply: bool, steer: bool, registers: bool) -> 
     rights |= _rights("create", f"configmaps {_LEASES}", namespace=home)
     rights |= _rights("get patch", "configmaps", "roost-ledger", home)
     rights |= _rights("patch", _LEASES, "roost-executor", home)
+    if surge:
+        rights |= _rights("patch", "pods") | _rights("list", "services")
+        rights |= _rights("get", "persistentvolumeclaims")
     if steer:
         rights |= _rights("patch", "pods pods/status")
         rights |= _rights("get patch", _WEBHOOKS, WEBHOOK)

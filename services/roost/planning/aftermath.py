@@ -9,7 +9,6 @@ from roost.domain.blockers import Remedy
 from roost.domain.events import CLOCK_ERROR_S, Outcome
 from roost.domain.facts import Node
 from roost.domain.moves import MoveState
-from roost.domain.pods import Pod
 from roost.domain.reasons import Reason
 from roost.journal.consequences import (
     BackOff,
@@ -18,15 +17,13 @@ from roost.journal.consequences import (
     Distrust,
     Eviction,
     Landing,
-    OwnerSpecs,
     Upset,
 )
 from roost.journal.entries import Round, Transition, Undone
 from roost.journal.state import OpenMove, State
 from roost.safety.clock import Clock
 from roost.safety.destination import is_scaled_down
-from roost.safety.owners import owners_of
-from roost.scheduling.cluster import Cluster
+from roost.safety.owners import owner_specs
 
 DAY_S = 86400
 FIRST_BACK_OFF_S = 300
@@ -55,10 +52,6 @@ def undone(state: State, clock: Clock) -> Iterator[Undone]:
         node = nodes.get(landing.node)
         if clock.now < landing.at + UNDO_WINDOW_S and node and is_scaled_down(node):
             yield Undone(workload, landing.node)
-
-
-def owner_specs(cluster: Cluster, pod: Pod) -> OwnerSpecs:
-    return tuple((o.desired, o.revision) for o in owners_of(cluster, pod) if not o.deleting)
 
 
 def consequences_of(round_: Round, state: State, now: float) -> Consequences:

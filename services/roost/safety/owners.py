@@ -4,9 +4,10 @@ from collections.abc import Sequence
 
 from roost.domain.controllers import TEMPLATE_HASH_LABEL
 from roost.domain.owners import Owner
-from roost.domain.pods import Pod
+from roost.domain.pods import OwnerSpecs, Pod
 from roost.scheduling.cluster import Cluster
 
+OVERTAKEN = "a rollout, scale change or deletion overtook it"
 MAX_OWNERS = 4  # Owner references can form a loop.
 
 
@@ -35,3 +36,12 @@ def workload_key(pod: Pod, owners: Sequence[Owner]) -> str:
     if not owners and top.kind == "ReplicaSet" and top.name.endswith(suffix):
         return f"{pod.namespace}/Deployment/{top.name.removesuffix(suffix)}"
     return f"{pod.namespace}/{top.kind}/{top.name}"
+
+
+def specs_of(owners: Sequence[Owner]) -> OwnerSpecs:
+    """They change with a rollout, a change of scale and a deletion."""
+    return tuple((owner.desired, owner.revision) for owner in owners if not owner.deleting)
+
+
+def owner_specs(cluster: Cluster, pod: Pod) -> OwnerSpecs:
+    return specs_of(owners_of(cluster, pod))

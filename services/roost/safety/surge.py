@@ -1,5 +1,7 @@
 """Whether a pod's replacement can be started first, and whether a move would mean downtime."""
 
+from collections.abc import Sequence
+
 from msgspec.structs import replace
 
 from roost.domain import markers
@@ -7,9 +9,9 @@ from roost.domain.blockers import Blocker, Cause
 from roost.domain.controllers import TEMPLATE_HASH_LABEL, controller_of
 from roost.domain.facts import PersistentVolumeClaim, PodDisruptionBudget, Service, kind_of
 from roost.domain.owners import Deployment, Owner
-from roost.domain.pods import Pod, PodShape, shared
+from roost.domain.pods import Pod, PodShape, Released, shared
 from roost.domain.selectors import selects
-from roost.safety.owners import owners_of
+from roost.safety.owners import OVERTAKEN, owners_of, specs_of
 from roost.safety.protections import annotations_of
 from roost.scheduling.cluster import Cluster
 
@@ -59,6 +61,13 @@ def _selected_by_hash(cluster: Cluster, shape: PodShape) -> Blocker | None:
 def released_shape(shape: PodShape) -> PodShape:
     labels = {key: value for key, value in shape.labels.items() if key != TEMPLATE_HASH_LABEL}
     return shared(replace(shape, labels=labels, controller=None))
+
+
+def why_taken_back(mark: Released, owners: Sequence[Owner], now: float) -> str | None:
+    """What an edge can tell by itself. After a rollout, the pod would go on serving old code."""
+    if specs_of(owners) != mark.owner_specs:
+        return OVERTAKEN
+    return "the release is overdue" if now >= mark.until else None
 
 
 def insists_on_surge(cluster: Cluster, pod: Pod) -> bool:

@@ -22,9 +22,9 @@ from roost.runtime.health import Readiness
 from roost.runtime.retry import Outage, retry
 from roost.runtime.supervise import run_together
 from roost.watcher.follower import LISTING, Follower
-from roost.watcher.gates import OverdueGates
 from roost.watcher.metrics import HEALTHY
 from roost.watcher.outlet import Outlet
+from roost.watcher.overdue import OverdueGates, OverdueReleases
 from roost.watcher.pace import Pace
 from roost.watcher.sampler import Sampler
 
@@ -74,7 +74,7 @@ class _Watcher:
         self._client, self._bus, self._readiness, self._pace = client, bus, readiness, pace
         self._version, self._uid = version, uid
         self._outlet = Outlet(Publisher(bus, "watcher", uid, client.now), pace.backlog)
-        self._gates = OverdueGates(client, pace.gate_s)
+        self._overdue = OverdueGates(client, pace.gate_s), OverdueReleases(client)
         self._health_changed = asyncio.Event()
         self._resync_wanted = asyncio.Event()
         self._unreachable: str | None = None
@@ -99,7 +99,7 @@ class _Watcher:
             self._probe(),
             self._hear_commands(),
             self._resync_on_request(),
-            self._gates.run(),
+            *(each.run() for each in self._overdue),
             *(follower.run() for follower in self._followers),
             *(sampler.run() for sampler in self._samplers),
         )
@@ -109,9 +109,11 @@ class _Watcher:
         for event in events:
             match event:
                 case Upserted(Pod() as pod):
-                    self._gates.see(pod)
+                    for each in self._overdue:
+                        each.see(pod)
                 case Deleted("Pod", uid):
-                    self._gates.forget(uid)
+                    for each in self._overdue:
+                        each.forget(uid)
                 case Upserted(KubeDescheduler() as resource):
                     self._deschedulers[resource.key] = resource
                 case Deleted("KubeDescheduler", key):

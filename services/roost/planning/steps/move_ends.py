@@ -10,12 +10,13 @@ from roost.domain.moves import MoveState
 from roost.domain.pods import Pod
 from roost.journal.entries import Transition
 from roost.journal.state import OpenMove, OpenOperation, State
-from roost.planning.aftermath import DAY_S, owner_specs
+from roost.planning.aftermath import DAY_S
 from roost.planning.penalties import Penalties
 from roost.planning.steps.base import Review
 from roost.planning.trial import supposing
 from roost.safety.clock import Clock
 from roost.safety.destination import is_leaving
+from roost.safety.owners import OVERTAKEN, owner_specs
 from roost.scheduling.cluster import Cluster
 from roost.scheduling.scheduler import Scheduler
 
@@ -23,7 +24,6 @@ STUCK_AFTER_S = 600
 LATE_MARGIN_S = 30
 """After a command expires, time for an eviction at its last moment to show in the facts."""
 
-OVERTAKEN = "a rollout, scale change or deletion overtook it"
 ENDS = {
     Result.REFUSED: MoveState.REFUSED,
     Result.EXPIRED: MoveState.EXPIRED,

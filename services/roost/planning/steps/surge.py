@@ -7,7 +7,7 @@ while it goes on serving. The undo puts the label back, and the ReplicaSet drops
 from msgspec.structs import replace
 
 from roost.domain.blockers import Blocker, Cause
-from roost.domain.commands import Evict, Release, Restore
+from roost.domain.commands import Evict, Release, Restore, move_of_release, release_id
 from roost.domain.events import CLOCK_ERROR_S, Outcome, Result
 from roost.domain.moves import MoveState
 from roost.domain.operations import EvictReleased, ReleasePod, Step
@@ -20,7 +20,7 @@ from roost.planning.steps.base import Begun, Blocked, Ids, Review, StepKind
 from roost.planning.steps.evict import COMMAND_LIFE_S
 from roost.safety.clock import Clock
 from roost.safety.guard import Guard
-from roost.safety.owners import owners_of
+from roost.safety.owners import OVERTAKEN, owners_of
 
 _LAST_CALL_S = COMMAND_LIFE_S + move_ends.LATE_MARGIN_S
 """No eviction is sent this close to the deadline, from which any edge may take the pod back."""
@@ -38,7 +38,7 @@ def begin(choice: Choice, ids: Ids, rehearsal: Rehearsal) -> Begun:
     wait_s = max(owner.min_ready_s for owner in owners_of(rehearsal.state.cluster, pod))
     move = evict.open_move(choice, ids, rehearsal)
     until = now + move_ends.STUCK_AFTER_S + wait_s + _LAST_CALL_S
-    command = Release(f"{move.id}-release", now + COMMAND_LIFE_S, until, move.command)
+    command = Release(release_id(move.id), now + COMMAND_LIFE_S, until, move.command)
     rehearsal.guard.promise(pod, disrupts=False)
     return Begun(command, replace(move, surge_until=until))
 
@@ -83,7 +83,11 @@ class Releasing(StepKind[ReleasePod]):
         )
         if pod is None or pod.terminating or (refused and pod.released is None):
             return None
-        return Restore(ids.command, now + COMMAND_LIFE_S, pod.namespace, pod.name, pod.uid)
+        which = pod.namespace, pod.name, pod.uid
+        if isinstance(last := sender.command, Restore):
+            return replace(last, move=ids.command, expires_at=now + COMMAND_LIFE_S)
+        assert last is not None
+        return Restore(ids.command, now + COMMAND_LIFE_S, *which, move_of_release(last.move))
 
 
 class EvictingReleased(StepKind[EvictReleased]):
@@ -142,7 +146,7 @@ def _given_up(move: OpenMove, state: State, clock: Clock) -> Transition | None:
     if old is None or not old.active:
         return Transition(name, MoveState.SUPERSEDED, "something else removed the pod")
     if move_ends.is_overtaken(move, state.cluster):
-        return Transition(name, MoveState.SUPERSEDED, move_ends.OVERTAKEN)
+        return Transition(name, MoveState.SUPERSEDED, OVERTAKEN)
     if old.released is None:
         return Transition(name, MoveState.SUPERSEDED, "the cluster's own roost took the pod back")
     guard = guard_of(state, clock)

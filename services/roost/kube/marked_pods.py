@@ -1,9 +1,10 @@
-"""Finding the pods that wait behind roost's gate, and nominating a node for one."""
+"""Finding the pods that roost has gated or released, and nominating a node for a gated one."""
 
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 
 import msgspec
 
+from roost.domain.controllers import TEMPLATE_HASH_LABEL
 from roost.domain.markers import STEERING_GATE
 from roost.domain.pods import Pod
 from roost.kube.client import JSON_PATCH, KubeClient
@@ -22,11 +23,22 @@ class _Change(msgspec.Struct):
 
 
 async def list_gated(client: KubeClient) -> list[Pod]:
+    return await _list(client, _UNBOUND, _is_gated)
+
+
+async def list_released(client: KubeClient) -> list[Pod]:
+    unlabelled = {"labelSelector": f"!{TEMPLATE_HASH_LABEL}"}
+    return await _list(client, unlabelled, lambda pod: bool(pod.released) and not pod.terminating)
+
+
+async def _list(
+    client: KubeClient, narrowed: dict[str, str], wanted: Callable[[Pod], bool]
+) -> list[Pod]:
     pods: list[Pod] = []
-    query = _UNBOUND | {"limit": "500"}
+    query = narrowed | {"limit": "500"}
     while True:
         page = (await client.request("GET", _PODS.path, query=query)).require("list pods")
-        pods += _gated(page.body)
+        pods += _pods(page.body, wanted)
         query["continue"] = page.json()["metadata"].get("continue", "")
         if not query["continue"]:
             return pods
@@ -39,12 +51,16 @@ async def watch_gated(client: KubeClient) -> AsyncIterator[list[Pod]]:
     async for lines in client.stream(_PODS.path, query, doing="watch pods", timeout_s=_WATCH_S + 9):
         changes = [msgspec.json.decode(line, type=_Change) for line in lines if gate in line]
         present = [change.object for change in changes if change.type in ("ADDED", "MODIFIED")]
-        yield _gated(msgspec.json.encode({"items": present}))
+        yield _pods(msgspec.json.encode({"items": present}), _is_gated)
 
 
-def _gated(page: bytes) -> list[Pod]:
+def _is_gated(pod: Pod) -> bool:
+    return STEERING_GATE in pod.gates
+
+
+def _pods(page: bytes, wanted: Callable[[Pod], bool]) -> list[Pod]:
     decoded, _ = decode_page(_PODS, page)
-    return [pod for _, pod in decoded if isinstance(pod, Pod) and STEERING_GATE in pod.gates]
+    return [pod for _, pod in decoded if isinstance(pod, Pod) and wanted(pod)]
 
 
 async def nominate(client: KubeClient, pod: Pod, node: str) -> bool:
