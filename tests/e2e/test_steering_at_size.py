@@ -1,12 +1,32 @@
-"""On 1,000 real node objects the scheduler samples, so only steered replacements get home."""
+"""Only steering gets a pod to a node that the scheduler does not sample, or scores lower."""
+
+import json
 
 import pytest
 
 from roost.sandbox.processes import free_port
 from tests.support import manifests as m
 from tests.support.deployed import EAGER, deployed
+from tests.support.policies import document
 
 APPS = {f"app{i}": f"node-{50 * i + 7:03}" for i in range(20)}
+
+
+def test_a_steered_pod_lands_on_a_good_node_that_the_scheduler_scores_lowest(cluster, tmp_path):
+    cluster.add(m.node(name, cpu=10) for name in ("quiet", "busy", "empty"))
+    cluster.add(m.running("web", ["quiet"], cpu="1"), m.running("big", ["busy"], cpu="7"))
+    file = tmp_path / "policy.json"
+    file.write_text(json.dumps(document({"HighNodeUtilization": {"thresholds": {"cpu": 20}}})))
+    policy = f"--policy={file}"
+    with deployed() as roost:
+        unaided = roost.json("explain", "default/web", f"--kubeconfig={cluster.kubeconfig}", policy)
+        assert min(unaided["nodes"], key=lambda node: node["total"])["name"] == "busy"
+        assert unaided["reason"] == "would-not-land"
+
+        url = f"--steer-url=https://127.0.0.1:{free_port()}"
+        roost.wait_ready(roost.start_run(cluster, *EAGER, policy, "--steer", url))
+        roost.wait_landed(1)
+    assert (cluster.placement("web"), len(cluster.audit.eviction_calls())) == (["busy"], 1)
 
 
 @pytest.mark.alone

@@ -41,7 +41,7 @@ class Edge:
 
     def __init__(self, bus, name, facts):
         self.bus, self.facts, self.skew_s = bus, facts, 365 * 86400
-        self.evictions, self.resyncs = [], 0
+        self.evictions, self.resyncs, self.status = [], 0, ACTING
         self.watcher = Publisher(bus, "watcher", f"uid-{name}", self.clock)
         self.executor = Publisher(bus, "executor", f"uid-{name}", self.clock)
 
@@ -69,7 +69,7 @@ class Edge:
 
     async def _beat(self):
         while True:
-            await self.executor.publish([ACTING])
+            await self.executor.publish([self.status])
             await self.watcher.publish([HEARTBEAT])
             await asyncio.sleep(0.1)
 

@@ -8,10 +8,11 @@ from types import SimpleNamespace
 import msgspec
 import pytest
 from prometheus_client import REGISTRY
+from structlog.testing import capture_logs
 
 from roost.bus.memory import MemoryBus
 from roost.domain.errors import UnavailableError
-from roost.domain.events import Upserted
+from roost.domain.events import ExecutorStatus, Upserted
 from roost.domain.facts import Node
 from roost.rebalancer import core, service
 from roost.rebalancer.host import Host
@@ -25,6 +26,8 @@ from roost.store.schema import open_database
 from tests.rebalancer.fleet import Fleet
 from tests.store.journals import rows
 from tests.support.hub import configured
+from tests.support.manifests import node
+from tests.support.planning import facts_of
 from tests.support.waiting import eventually
 
 
@@ -136,6 +139,23 @@ async def test_the_fleet_cap_lets_one_cluster_move_after_another(fleet):
             edges.remove(edge)
             assert not any(other.moves for other in edges)
             await edge.carry_out(edge.moves[0])
+
+
+async def test_steering_that_is_down_shows_in_the_status_a_metric_and_the_log(fleet):
+    edge = await fleet.join("prod", "a", "b")
+    edge.status = ExecutorStatus(apply=True, steering=True)
+    edge.facts += facts_of([node(f"n{number}") for number in range(300)])
+    with capture_logs() as logs:
+        async with fleet.rebalancer():
+            for count in (1, 2):
+                await edge.carry_out(await edge.command(count), landing="away")
+            await fleet.until_status("prod", lambda view: view.steering_down)
+            assert metric("steering_down", cluster="prod") == 1
+            await ask(fleet, Action.RESUME, "prod")
+            await fleet.until_status("prod", lambda view: not view.steering_down)
+            assert metric("steering_down", cluster="prod") == 0
+    said = [each["event"].partition(":")[0] for each in logs if "steering" in each["event"]]
+    assert said == ["steering is down", "steering is tried again"]
 
 
 async def test_each_step_and_the_breaker_are_queued_for_each_receiver(fleet, monkeypatch):

@@ -9,6 +9,7 @@ import typer
 from roost.cli.db import DatabaseOptions
 from roost.cli.options import Format, Output, with_groups
 from roost.cli.pause import Signature
+from roost.domain.blockers import Cause
 from roost.domain.durations import format_duration
 from roost.runtime.terminal import note, print_json, print_table, say
 
@@ -59,6 +60,7 @@ def _row(view: "ClusterView") -> tuple[object, ...]:
     notes = (
         view.waiting,
         view.paused,
+        Cause.NOMINATIONS_IGNORED().detail if view.steering_down else None,
         view.refused_uid and f"refusing a second cluster, {view.refused_uid}",
     )
     return (

@@ -17,6 +17,7 @@ LAG = Gauge("roost_lag_messages", "Messages on the bus that are still to be read
 FRESH = Gauge("roost_cluster_fresh", "1 while the picture is good enough to decide on.", _CLUSTER)
 PAUSED = Gauge("roost_cluster_paused", "1 while paused, at the hub or in the cluster.", _CLUSTER)
 BREAKER = Gauge("roost_breaker_open", "1 while failed moves have stopped the cluster.", _CLUSTER)
+STEERING_DOWN = Gauge("roost_steering_down", "1 while nominations are being ignored.", _CLUSTER)
 NAME_CLASH = Gauge("roost_cluster_name_clash", "1 while two clusters use this name.", _CLUSTER)
 MOVES = Counter("roost_moves", "Moves that ended, by their end.", [*_CLUSTER, "end"])
 UNDECODABLE = Counter("roost_undecodable_messages", "Messages that were set aside.", _CLUSTER)
@@ -28,7 +29,7 @@ REACTION = Histogram(
 )
 ROUND = Histogram("roost_round_seconds", "CPU time of one planning round.", buckets=_SECONDS)
 
-_STATUS_GAUGES = (MISPLACED, OPEN_MOVES, LAG, FRESH, PAUSED, BREAKER, NAME_CLASH)
+_STATUS_GAUGES = (MISPLACED, OPEN_MOVES, LAG, FRESH, PAUSED, BREAKER, STEERING_DOWN, NAME_CLASH)
 
 
 def start(cluster: str) -> None:
@@ -50,6 +51,7 @@ def show(cluster: str, status: Status, before: Status | None) -> None:
     FRESH.labels(cluster).set(status.waiting is None)
     PAUSED.labels(cluster).set(status.mode is Mode.PAUSED)
     BREAKER.labels(cluster).set(status.breaker_open)
+    STEERING_DOWN.labels(cluster).set(status.steering_down)
     NAME_CLASH.labels(cluster).set(status.refused_uid is not None)
     for reason in {*status.held, *(before.held if before else ())}:
         HELD.labels(cluster, reason).set(status.held.get(reason, 0))

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 import structlog
-from msgspec.structs import replace
 
+from roost.domain.blockers import Cause
 from roost.domain.commands import CommandMessage, Resync
 from roost.domain.moves import MoveState
 from roost.journal.entries import Declined, Desynced, Entry, ExecutorLost, Paused, Resumed, Round
@@ -103,7 +103,7 @@ class Reporter(Observer):
             return None
         self._status, self._reported = status, now
         metrics.show(self._cluster, status, before)
-        _log_changes(before or replace(status, waiting="", refused_uid=None), status)
+        _log_changes(before or Status(status.mode, waiting=""), status)
         heard = self._core.heard
         return Report(status, None if heard == NEVER else wall - (now - heard))
 
@@ -115,6 +115,10 @@ def _log_changes(before: Status, status: Status) -> None:
             "name with `roost clusters retire`",
             uid=status.refused_uid,
         )
+    if status.steering_down and not before.steering_down:
+        log.warning(Cause.NOMINATIONS_IGNORED().detail)
+    elif before.steering_down and not status.steering_down:
+        log.info("steering is tried again")
     if status.waiting is None and (before.waiting is not None or before.mode != status.mode):
         log.info("deciding", mode=status.mode.value, nodes=status.nodes, pods=status.pods)
     elif status.waiting is not None and not before.waiting:

@@ -39,6 +39,7 @@ def status_of(core: Core, held: dict[str, int], lag: int, now: float) -> Status:
         paused=_pause(book),
         refused_uid=core.refused_uid(now),
         server_version=book.watcher.server_version if book.watcher else "",
+        steering_down=core.time(now) < book.distrust.until,
     )
 
 

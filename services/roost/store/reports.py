@@ -35,6 +35,8 @@ class Status(Value, frozen=True):
     refused_uid: str | None = None
     """Another cluster that is sending under this name."""
     server_version: str = ""
+    steering_down: bool = False
+    """Replacements ignored nominations that still fit."""
 
 
 class MoveStep(Value, frozen=True):

@@ -30,6 +30,7 @@ class ClusterView(msgspec.Struct, frozen=True):
     paused: str | None
     refused_uid: str | None
     server_version: str
+    steering_down: bool
 
 
 async def list_clusters(database: Database, wall: float) -> list[ClusterView]:

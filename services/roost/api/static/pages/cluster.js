@@ -17,6 +17,8 @@ const warnings = (cluster) => [
     notice("bad", `Stale: ${cluster.waiting}. Nothing moves, and these figures may be old.`),
   cluster.breaker_open &&
     notice("bad", "The breaker is open. Look at the recent moves before you resume."),
+  cluster.steering_down &&
+    notice("warn", "Steering is down: replacements ignored nominations that still fit."),
   cluster.paused && notice("warn", `No moves are opened: ${cluster.paused}`),
   cluster.refused_uid &&
     notice("warn", `Another cluster (${cluster.refused_uid}) sends under this name and is ignored.`),
