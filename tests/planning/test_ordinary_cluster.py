@@ -153,7 +153,7 @@ def test_but_not_against_its_own_wish_or_a_soft_taint_whatever_the_policy(wish, 
     planned = plan_of(
         node("a", 10), node("b", 10, taints=taints), others, own, policy=only, steer=True
     )
-    assert (planned.moves, len(planned.held)) == ([], 1)
+    assert (planned.moves, [held.blocker.cause for held in planned.held]) == ([], ["unsteerable"])
 
 
 def test_steering_picks_a_node_from_which_the_pod_need_not_move_again():

@@ -10,7 +10,7 @@ from roost.cli.main import build_app
 from roost.domain.errors import InputError
 from roost.domain.selectors import Requirement
 from roost.policy.enabling import with_enabled
-from roost.policy.model import DEFAULT_POLICY, RECOMMENDED_POLICY, Scope
+from roost.policy.model import DEFAULT_POLICY, RECOMMENDED_POLICY, RemoveDuplicates, Scope
 from roost.policy.plugin_args import PLUGINS
 from roost.policy.reader import read_policy
 from roost.runtime.policy_files import PolicySource, load_policy
@@ -22,7 +22,8 @@ def test_it_is_every_placement_strategy_that_enable_takes():
     for name in PLUGINS.keys() - {"RemoveFailedPods"}:
         with contextlib.suppress(InputError):
             enabled = with_enabled(enabled, [name])
-    assert set(enabled.profiles[0].rules) == set(RECOMMENDED_POLICY.profiles[0].rules)
+    differing = set(enabled.profiles[0].rules) ^ set(RECOMMENDED_POLICY.profiles[0].rules)
+    assert differing == {RemoveDuplicates(), RemoveDuplicates(evenly=True)}
 
 
 def test_commands_and_services_take_the_name_even_beside_a_file_of_that_name(tmp_path, monkeypatch):

@@ -267,7 +267,8 @@ def clusters():
 def test_costs_are_the_exact_marginal_of_the_penalty(name, clusters):
     rule, penalty = PENALTIES[name]
     # Below one whole pod, HighNodeUtilization also leans toward the fuller of two quiet nodes.
-    changes, slack = 0, 0.5 if name == "high" else 1e-6
+    # BalanceZones leans toward the emptier of two zones.
+    changes, slack = 0, {"high": 0.5, "zones": 1e-4}.get(name, 1e-6)
     for seed, facts in enumerate(clusters):
         state = state_of(facts, policy=Policy((Profile("test", (rule,)),)))
         [strategy] = Penalties(state, Clock(NOW)).strategies

@@ -69,11 +69,15 @@ def changing_cache(change):
     }[change]
 
 
-@pytest.mark.parametrize(
-    "change", ["terminating", "not yet created", "pending", "starting", "rolling"]
-)
+def test_a_pending_companion_is_counted_where_it_is_expected():
+    assert outcome(WEB, changing_cache("pending")) == ([], [])
+    elsewhere = k.node("a", zone="1", pods=1)
+    assert outcome(elsewhere, WEB, changing_cache("pending")) == ([], ["waiting"])
+
+
+@pytest.mark.parametrize("change", ["terminating", "not yet created", "starting", "rolling"])
 def test_a_companion_that_is_being_replaced_is_not_chased(change):
-    assert outcome(WEB, changing_cache(change)) == ([], [])
+    assert outcome(WEB, changing_cache(change)) == ([], ["waiting"])
 
 
 @pytest.mark.parametrize("change", ["terminating", "starting", "rolling"])

@@ -5,6 +5,7 @@ from collections import Counter
 import pytest
 
 from roost.domain.selectors import HOSTNAME, ZONE
+from roost.policy.model import RECOMMENDED_POLICY
 from tests.support import manifests as k
 from tests.support.planning import destinations, plan_of, reasons
 from tests.support.policies import policy_of
@@ -168,6 +169,12 @@ def test_duplicates_stay_when_the_other_node_cannot_take_them(other):
 def test_duplicates_move_until_no_node_has_more_than_its_share(placement, moves):
     plan = planned(DUPLICATES, nodes("abc"), k.running("web", placement))
     assert (len(plan.moves), plan.held) == (moves, [])
+
+
+@pytest.mark.parametrize(("placement", "moves"), [("aabb", 1), ("aaabbbc", 1), ("aabbc", 0)])
+def test_the_recommended_policy_leaves_no_node_two_behind_another(placement, moves):
+    plan = plan_of(nodes("abc"), k.running("web", placement), policy=RECOMMENDED_POLICY)
+    assert (destinations(plan), plan.held) == (["c"] * moves, [])
 
 
 def test_excluded_owner_kinds_are_not_duplicates():

@@ -95,6 +95,35 @@ def test_single_replicas_and_nodes_without_a_zone_take_no_part():
     assert reasons(plan_of(full, k.running("web", ["a1", "a2"]), policy=ZONES)) == ["no-room"] * 2
 
 
+@pytest.mark.parametrize("steer", [False, True])
+def test_with_a_full_zone_the_others_are_evened_out(steer):
+    nodes = zone("a"), zone("b"), zone("c", pods=0)
+    planned = plan_of(nodes, k.running("web", CROWDED), policy=ZONES, steer=steer)
+    assert [node[0] for node in destinations(planned)] == list("bbb")
+    assert reasons(planned) == ["no-room"] * 3
+
+
+def test_no_detour_is_taken_while_the_emptiest_zone_has_room_but_must_wait():
+    nodes = zone("a"), zone("b"), zone("c", taints=[k.taint("ToBeDeletedByClusterAutoscaler")])
+    tolerant = {"tolerations": [{"operator": "Exists"}]}
+    web = k.running("web", ["a1", "a1", "a2", "a3", "b1", "b2"], **tolerant)
+    planned = plan_of(nodes, web, policy=ZONES, steer=True)
+    assert (planned.moves, reasons(planned)) == ([], ["node-unfit"] * 4)
+
+
+def test_a_detour_does_not_put_replicas_together_that_avoid_each_other():
+    web = k.running("web", ["a1", "b1", "b2", "b3", "b4"], affinity=k.avoids("web", weight=1))
+    nodes = zone("a", 1), zone("b", 4), zone("c", 4, pods=0)
+    assert plan_of(nodes, web, policy=ZONES, steer=True).moves == []
+
+
+def test_of_equal_moves_those_that_also_part_replicas_are_made():
+    web = k.running("web", ["a1", "a2", "a3", "a3", "b1", "b2", "b3", "b3", "a2"])
+    nodes = zone("a"), zone("b"), zone("c")
+    planned = plan_of(nodes, web, policy=model.RECOMMENDED_POLICY, steer=True)
+    assert sorted(move.source for move in planned.moves) == ["a2", "a3", "b3"]
+
+
 def test_replicas_are_evened_out_among_the_nodes_that_they_prefer():
     web = k.running("web", CROWDED, affinity=k.prefers(ZONE, "a", "b"))
     assert arrivals(zone("a"), zone("b"), zone("c"), web) == {"b": 3}

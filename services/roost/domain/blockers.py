@@ -155,6 +155,8 @@ class Cause(StrEnum):
         "it waits its turn behind other moves")
     BEHIND_PENDING = ("behind-pending", Reason.WAITING, Remedy.MOVES, _PASSES,
         "a Pending pod may take its place first")
+    COMPANIONS_CHANGING = ("companions-changing", Reason.WAITING, Remedy.WORKLOAD, _PASSES,
+        "those pods are being replaced, and may yet land elsewhere")
     OVERTAKEN = ("overtaken", Reason.POLICY, Remedy.POLICY, _LASTS,
         "the pod or the strategy of this step is gone")
     GIVEN_UP = ("given-up", Reason.BACK_OFF, Remedy.TIME, _LASTS, "{0}")
@@ -189,6 +191,9 @@ class Cause(StrEnum):
         "{name} cannot take it: {0}")
     OUTSCORED = ("outscored", Reason.NOT_BETTER, Remedy.ROOM, _PASSES,
         "the scheduler {0} pass over {name} for a node that is no better")
+    UNSTEERABLE = ("unsteerable", Reason.NOT_BETTER, Remedy.WORKLOAD, _PASSES,
+        "the scheduler may pass over {name}, and steering there would go against the pod's own "
+        "preferences or a PreferNoSchedule taint")
     NARROW_LEAD = ("narrow-lead", Reason.NOT_BETTER, Remedy.TIME, _PASSES,
         "{name} leads too narrowly for the scheduler's choice to be sure")
     PINNED_NODE = ("node-pinned", Reason.PINNED_NODE, Remedy.ROOM, _PASSES,

@@ -165,6 +165,7 @@ class Rehearsal:
             self.guard.lasting(pod, wish.waivers, strategy.profile.evictor)
             or (_WAITING if workload in self.busy or workload in self.reserved.values() else None)
             or self._restraints.blocker(pod, workload)
+            or strategy.blocker(pod)
             or (
                 self.guard.passing(pod, unhealthy=False, surging=True)
                 if self.ways.surges(pod)

@@ -140,6 +140,7 @@ _DETAILS = {
     "exit_codes": "A container exited with {}.",
     "include_owner_kinds": "Its owner is a {}.",
     "exclude_owner_kinds": "Its owner is not a {}.",
+    "evenly": "Until no two nodes differ by more than one.",
     "init_containers": "Init containers count too.",
     "ephemeral_containers": "Ephemeral containers count too.",
     "number_of_nodes": "Only while more than {} nodes are underused.",

@@ -72,6 +72,8 @@ class BalanceZones(BaseRule, frozen=True):
 
 class RemoveDuplicates(BaseRule, frozen=True):
     exclude_owner_kinds: tuple[str, ...] = ()
+    evenly: bool = False
+    """Until no two nodes differ by more than one. descheduler rests at 2/2/0."""
 
 
 class LowNodeUtilization(BaseRule, frozen=True):
@@ -215,7 +217,7 @@ RECOMMENDED_POLICY = Policy(
                 RemovePodsViolatingTopologySpreadConstraint(hard=True, soft=True),
                 BalanceZones(),
                 RemovePodsViolatingPreferredPodAffinity(),
-                RemoveDuplicates(),
+                RemoveDuplicates(evenly=True),
             ),
         ),
     )

@@ -16,7 +16,7 @@ from roost.planning.forecast.destinations import Destinations
 from roost.planning.forecast.odds import Odds
 from roost.planning.forecast.steering import Targets
 from roost.planning.penalties import Judgement, Penalties
-from roost.planning.strategies.base import Strategy
+from roost.planning.strategies.base import WHOLE_STEP, Strategy
 from roost.planning.trial import supposing
 from roost.safety.clock import Clock
 from roost.safety.destination import refused
@@ -28,6 +28,7 @@ from roost.scheduling.scheduler import Scheduler
 
 _ROUNDING = 1e-9
 _SCORING_EFFORT = 7
+_CURED_BY_STEERING = Cause.OUTSCORED, Cause.NARROW_LEAD, Cause.UNSAMPLED
 
 
 class Forecast(NamedTuple):
@@ -114,6 +115,8 @@ class Forecaster:
         if only is not None:
             there = np.arange(self._nodes.size) == self._nodes.row(only)
             judgement = judgement._replace(better=judgement.better & there)
+        if strategy.has_detours:
+            judgement = self._without_detours(pod, judgement)
         if not judgement.better.any():
             return Cause.NOWHERE_BETTER()
         self.effort += 1
@@ -128,19 +131,28 @@ class Forecaster:
         forecast = self._landing(pod, placements, judgement, good)
         if forecast is None:
             self._found_room.discard(pod.shape.key)
-            return self._why_unsure(placements, judgement, good, strategy)
+            blocker = self._why_unsure(placements, judgement, good, strategy)
+            return self._despite_steering(pod, blocker, placements, good)
         self._found_room.add(pod.shape.key)
         if isinstance(forecast, Blocker):
             return forecast
         gain = judgement.gains[self._nodes.rows[forecast.landings[0]]]
         return forecast._replace(gain=round(float(gain), 6), placement=placements[0], good=good)
 
+    def _without_detours(self, pod: Pod, judgement: Judgement) -> Judgement:
+        direct = judgement.better & (judgement.gains > WHOLE_STEP)
+        if (direct == judgement.better).all():
+            return judgement
+        self.effort += 1
+        has_room = (direct & self._scheduler.could_fit(pod.shape)).any()
+        return judgement._replace(better=direct) if has_room else judgement
+
     def _landing(
         self, pod: Pod, placements: Sequence[Placement], judgement: Judgement, good: Mask
     ) -> Forecast | Blocker | None:
         """Steered only where the scheduler is not sure to pick one of the best nodes by itself."""
         options, targets = [], None
-        if self._steering and pod.namespace != markers.UNSTEERED_NAMESPACE:
+        if self._steers(pod):
             targets = self._targets.among(pod, placements, good)
         if targets is not None and targets.any() and not self._distrusted:
             with supposing(self._cluster, {pod.uid: None}):
@@ -158,6 +170,18 @@ class Forecaster:
         return next(
             (each for each in options if not self._is_contested(pod, each, good)), waiting()
         )
+
+    def _steers(self, pod: Pod) -> bool:
+        return self._steering and pod.namespace != markers.UNSTEERED_NAMESPACE
+
+    def _despite_steering(
+        self, pod: Pod, blocker: Blocker, placements: Sequence[Placement], good: Mask
+    ) -> Blocker:
+        """With steering on, a good node that fits was passed over only as no target."""
+        fits = np.all([good, *(each.fits for each in placements)], axis=0)
+        if self._steers(pod) and blocker.cause in _CURED_BY_STEERING and fits.any():
+            return Cause.UNSTEERABLE.of("Node", self._nodes.names[fits.argmax()])
+        return blocker
 
     def _is_sure(self, chance: float) -> bool:
         return chance >= self._settings.confidence - _ROUNDING

@@ -28,6 +28,8 @@ class _Urgency(NamedTuple):
 
 class _Candidate(NamedTuple):
     urgency: _Urgency
+    company: int
+    """Minus the replicas on its node: of equal moves, one that parts them saves another."""
     tie_break: tuple[str, str, int]
     batch: Batch
     found: Misplaced
@@ -63,6 +65,7 @@ class Turns:
             self._batches.setdefault(batch.workload, []).append(batch)
         self._queues: dict[str, list[_Candidate]] = {}
         self._waves: Counter[str] = Counter()
+        self._staying: Counter[tuple[Batch, str | None]] = Counter()
         self._put_off: list[tuple[_Candidate, Choice]] = []
         self.chosen: dict[str, Choice] = {}
         """By pod UID, in the order of play."""
@@ -92,10 +95,12 @@ class Turns:
                 awake = [f for f in batch.found if not self._sleeps(f.pod.uid, batch)]
                 if awake and batch.blocker is None:
                     rank, standing = batch.strategy.rank, _standing(awake[0].pod.shape)
+                    self._staying.update((batch, found.pod.node) for found in batch.found)
                     for found in awake:
                         urgency = _Urgency(rank, _loss(found.gain), standing)
                         names = found.pod.name, found.pod.uid, index
-                        queue.append(_Candidate(urgency, names, batch, found))
+                        company = -self._staying[batch, found.pod.node]
+                        queue.append(_Candidate(urgency, company, names, batch, found))
             heapq.heapify(queue)
         return self._queues[workload]
 
@@ -107,6 +112,7 @@ class Turns:
             return
         if candidate.as_of < moves:
             if gain := wish.strategy.gain_now(candidate.found):
+                candidate = candidate._replace(company=-self._staying[candidate.batch, pod.node])
                 heapq.heappush(queue, candidate.gaining(gain, moves, weighed=False))
             else:
                 self._verdicts[key] = None
@@ -122,7 +128,7 @@ class Turns:
             or wish.strategy.cleans_up
             or all(weighed.urgency <= r for r in rivals)
         ):
-            self._take(verdict)
+            self._take(weighed, verdict)
             return
         heapq.heappush(queue, weighed)
         self._put_off.append((weighed, verdict))
@@ -130,9 +136,10 @@ class Turns:
             self._take_best()
 
     def _take_best(self) -> None:
-        self._take(min(self._put_off, key=lambda each: each[0][:2])[1])
+        self._take(*min(self._put_off, key=lambda each: each[0][:3]))
 
-    def _take(self, choice: Choice) -> None:
+    def _take(self, candidate: _Candidate, choice: Choice) -> None:
+        self._staying[candidate.batch, choice.wish.pod.node] -= 1
         self._put_off.clear()
         self._waves[choice.wish.workload] += 1
         # Without the forecast's arrays, which would add up over a long plan.

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from roost.domain.blockers import Blocker
 from roost.domain.pods import Pod
 from roost.domain.selectors import selects
 from roost.policy.model import BaseRule, Profile
@@ -17,6 +18,7 @@ from roost.scheduling.arrays import Mask
 from roost.scheduling.cluster import Cluster
 
 Costs = NDArray[np.int64] | NDArray[np.float64]
+WHOLE_STEP = 0.5
 
 
 class Rank(IntEnum):
@@ -64,6 +66,8 @@ class Strategy(ABC):
     """Report such a pod as held. Otherwise it counts as being at its best already."""
     empties_nodes = False
     """It wants all of a node's `must_all_go`, or none."""
+    has_detours = False
+    """A gain below `WHOLE_STEP` is off the shortest way, and is taken only if that is full."""
     reads_samples = False
     """Its costs come from usage samples, and so differ between replicas of one shape."""
 
@@ -98,6 +102,10 @@ class Strategy(ABC):
     def gain_now(self, found: Misplaced) -> float:
         """Its gain after other moves, with the pod in the cluster: 0 if they have mended it."""
         return found.gain or 1
+
+    def blocker(self, pod: Pod) -> Blocker | None:
+        """Why it is too early to say where this misplaced pod belongs."""
+        return None
 
     def must_all_go(self, node: str) -> list[Pod]:
         return []

@@ -19,7 +19,7 @@ class Duplicates(Strategy):
 
     def __init__(self, rule: RemoveDuplicates, context: Context) -> None:
         super().__init__(rule, context)
-        self._excluded_kinds = rule.exclude_owner_kinds
+        self._excluded_kinds, self._evenly = rule.exclude_owner_kinds, rule.evenly
         self._reach = Reach(context)
 
     def misplaced(self) -> Iterator[Misplaced]:
@@ -33,9 +33,9 @@ class Duplicates(Strategy):
                 yield from self._beyond_share(groups, Counter(rows))
 
     def _beyond_share(self, groups: list[Group], counts: Counter[int]) -> Iterator[Misplaced]:
-        most, pods = max(counts.values()), counts.total()
+        most = max(counts.values())
         for group in groups:
-            share = self._share(group.shape, pods)
+            share = self._share(group.shape, counts)
             for pod, row in placed(self.cluster.nodes, group) if most > share else ():
                 if counts[row] > share:
                     why = f"{pod.node} has more than its share of the replicas"
@@ -43,17 +43,22 @@ class Duplicates(Strategy):
 
     def gain_now(self, found: Misplaced) -> float:
         pod = found.pod
-        rows = self._rows(self._siblings(pod.shape))
-        here = rows.count(self.cluster.nodes.rows[pod.node or ""])
-        return here - 1 if here > self._share(pod.shape, len(rows)) else 0
+        counts = Counter(self._rows(self._siblings(pod.shape)))
+        here = counts[self.cluster.nodes.rows[pod.node or ""]]
+        return here - 1 if here > self._share(pod.shape, counts) else 0
 
     def costs(self, pod: Pod) -> Costs | None:
         siblings = self._siblings(pod.shape)
         return self.cluster.count(siblings, terminating=False) if siblings else None
 
-    def _share(self, shape: PodShape, pods: int) -> int:
-        """The most that a node has when the pods are spread evenly over those that admit them."""
-        return -(-pods // max(self._reach.node_count(shape), 1))
+    def _share(self, shape: PodShape, counts: Counter[int]) -> int:
+        """The most that a node may keep: its part of an even spread over those that admit them."""
+        pods, nodes = counts.total(), max(self._reach.node_count(shape), 1)
+        even = -(-pods // nodes)
+        if not self._evenly or even == 1:
+            return even
+        rows = self._reach.mask(shape).nonzero()[0].tolist()
+        return min(even, 1 + min((counts[row] for row in rows), default=even))
 
     def _rows(self, groups: list[Group]) -> list[int]:
         nodes = self.cluster.nodes

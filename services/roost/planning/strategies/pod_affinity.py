@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from roost.domain.blockers import Blocker, Cause
 from roost.domain.controllers import controller_of
 from roost.domain.pods import Pod, PodShape, PodTerm
 from roost.planning.forecast.bookings import STARTING
@@ -56,6 +57,9 @@ class RequiredPodAffinity(Strategy):
         unmet = self._unmet([self.cluster.groups[shape.key]], self._accompanies(shape, shape))
         return found.gain if _why_at(unmet, row) else 0
 
+    def blocker(self, pod: Pod) -> Blocker | None:
+        return Cause.COMPANIONS_CHANGING() if self._in_flux(self._companions(pod.shape)) else None
+
     def compels(self, pod: Pod) -> bool:
         """With no companion anywhere, it is better left running than Pending."""
         return any(group.rows(self.cluster.nodes).size for group in self._companions(pod.shape))
@@ -85,7 +89,7 @@ class RequiredPodAffinity(Strategy):
             if lonely:
                 why = f"it must share a {key} with {describe(term)}"
                 unmet.append(_Unmet(nodes.domains(key), lonely, why))
-        return [] if not unmet or self._in_flux(companions) else unmet
+        return unmet
 
     def _domains(self, group: Group, key: str) -> list[int]:
         nodes = self.cluster.nodes

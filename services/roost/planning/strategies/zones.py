@@ -23,6 +23,8 @@ from roost.scheduling.volumes import bound_volumes
 
 _ASTRAY = 2
 """More than one move can gain, so that leaving the zones or a preferred node is never a cure."""
+_CROWDING = 1e-7
+"""Of a move. Too little to outweigh one, or to show in a gain."""
 _WHY = "its zone has more than its share of the replicas"
 
 _ByZone = tuple[int, ...]
@@ -41,9 +43,13 @@ class _Zones(NamedTuple):
 
 
 class BalanceZones(Strategy):
-    """The penalty is the fewest moves that would even out each workload, so none is wasted."""
+    """The penalty is the fewest moves that would even out each workload, so none is wasted.
+
+    A little more counts for each crowded zone, so that 3/3/0 is better than 4/2/0.
+    """
 
     rank = Rank.SPREAD
+    has_detours = True
 
     def __init__(self, rule: BaseRule, context: Context) -> None:
         super().__init__(rule, context)
@@ -79,10 +85,11 @@ class BalanceZones(Strategy):
             return None
         counts = self._counts(groups, zones)
         astray = _moves_to_even(counts, zones.sizes) + _ASTRAY
-        by_code = np.full(nodes.domain_count(ZONE) + 1, astray)
+        by_code = np.full(nodes.domain_count(ZONE) + 1, astray, np.float64)
         inside = np.zeros(len(by_code), np.bool_)
         for index, code in enumerate(zones.codes):
-            by_code[code], inside[code] = _moves_to_even(_plus(counts, index, 1), zones.sizes), True
+            moves = _moves_to_even(_plus(counts, index, 1), zones.sizes)
+            by_code[code], inside[code] = moves + _CROWDING * _crowding(counts, zones, index), True
         codes = nodes.domains(ZONE)
         disliked = inside[codes] & (nodes.preferred_by(shape) != zones.weight)
         return np.where(disliked, by_code[codes] + _ASTRAY, by_code[codes])
@@ -173,6 +180,12 @@ def _has_own_plan(shape: PodShape) -> bool:
     return bool(shape.spread or shape.required_affinity or shape.preferred_affinity) or (
         bool(avoided) and any(term.topology_key != HOSTNAME for term in avoided)
     )
+
+
+def _crowding(counts: _ByZone, zones: _Zones, index: int) -> int:
+    """What one more pod finds there. If replicas avoid sharing a node, having to counts most."""
+    doubled = counts[index] // zones.sizes[index] if zones.sizes else 0
+    return counts[index] + doubled * sum(counts)
 
 
 def _plus(counts: _ByZone, index: int, change: int) -> _ByZone:
