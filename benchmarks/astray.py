@@ -67,6 +67,12 @@ def _skew(kind: str) -> dict[str, Json]:
     return {"RemovePodsViolatingTopologySpreadConstraint": {"constraints": [kind]}}
 
 
+def _next_to(app: str) -> str:
+    """A neighbour in its namespace, which is not astray itself."""
+    name, _, number = app.rpartition("-")
+    return f"{name}-{int(number) + (1 if (int(number) + 1) % 10 else -1):05}"
+
+
 _LOW = {"thresholds": {"cpu": 20}, "targetThresholds": {"cpu": 50}}
 _OLD = {"maxPodLifeTimeSeconds": 3600, "labelSelector": {"matchLabels": {"expires": "yes"}}}
 _RESTARTED = [objects.RUNNING["containerStatuses"][0] | {"restartCount": 200}]
@@ -92,6 +98,12 @@ CASES = {
         Layout.STACKED,
         lambda app: {"affinity": m.avoids(app, HOSTNAME, weight=100)},
     ),
+    "pod_affinity": Case(
+        {"RemovePodsViolatingPodAffinity": {}},
+        Layout.EVEN,
+        lambda app: {"affinity": m.joins(_next_to(app), HOSTNAME)},
+    ),
+    "zones": Case({"BalanceZones": {}}, Layout.ZONE_EMPTY),
     "hard_spread": Case(_skew("DoNotSchedule"), Layout.ZONE_EMPTY, _spread(hard=True)),
     "soft_spread": Case(_skew("ScheduleAnyway"), Layout.ZONE_EMPTY, _spread(hard=False)),
     "duplicates": Case({"RemoveDuplicates": {}}, Layout.STACKED),

@@ -32,6 +32,9 @@ class Faults(NamedTuple):
     spread: int
     sharing: int
 
+    def mended_by(self, lower: "Faults") -> str:
+        return next(name for name, a, b in zip(self._fields, lower, self, strict=True) if a < b)
+
 
 @dataclass
 class Workload:
@@ -94,9 +97,13 @@ class Census:
             faults.hard <= now.hard and any(a < b for a, b in zip(faults, now, strict=True))
             for faults in with_room
         )
+        shunned = defaultdict(list)
+        for faults in filter(now.__gt__, with_room):
+            shunned[now.mended_by(faults)].append(_against_its_wishes(workload, now, faults))
         return reason in workload.protections or {
             "no-room": stuck and (lacks_room or (any(now) and not clashes)),
-            "would-not-land": stuck and clashes,
+            "strategy-clash": stuck and clashes,
+            "would-not-land": any(map(all, shunned.values())),
         }.get(reason, False)
 
     def _protections(self, workload: Workload) -> Iterator[str]:
@@ -128,8 +135,7 @@ class Census:
                 free[seats[pod]].update(_requests(workload.spec))
                 free[node].subtract(_requests(workload.spec))
             seats[pod] = node
-            lowered = (name for name, a, b in zip(now._fields, faults, now, strict=True) if a < b)
-            mended.setdefault(pod, next(lowered))
+            mended.setdefault(pod, now.mended_by(faults))
         return list(mended.values())
 
     def _moves(
@@ -189,6 +195,13 @@ class Census:
             counts[node["metadata"]["labels"][key]] += 1
         allowed = min(counts.values()) + constraint["maxSkew"]
         return sum(max(count - allowed, 0) ** 2 for count in counts.values())
+
+
+def _against_its_wishes(workload: Workload, now: Faults, after: Faults) -> bool:
+    """The scheduler may refuse such a move, and steering is not meant to force it."""
+    apart = _PREFERRED in workload.spec.get("affinity", {}).get("podAntiAffinity", {})
+    spreads = bool(workload.spec.get("topologySpreadConstraints"))
+    return (apart and after.sharing > now.sharing) or (spreads and after.spread > now.spread)
 
 
 def workload_of(pod: Json) -> Name:

@@ -33,7 +33,7 @@ def roost_plan(plane: LoadedPlane, *options: str) -> tuple[Json, Figures]:
 
 def settled_plan(plane: LoadedPlane) -> Figures:
     planned, cost = roost_plan(plane, f"--policy={POLICY}")
-    expect("the plan", planned, {"moves": [], "held": [], "unchecked": []})
+    expect("the plan", planned["moves"] + planned["held"] + planned["unchecked"], [])
     return cost
 
 

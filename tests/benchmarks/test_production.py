@@ -122,12 +122,18 @@ def test_two_workloads_are_not_promised_the_same_room():
         ([web("a1", affinity=PREFERS_C1), m.running("big", ["c1"], cpu="4")], ["no-room"]),
         ([web("a1", affinity=PREFERS_C1), m.pdb("web", min_available=1)], ["pdb"]),
         (web("a1", affinity=PREFERS_C1, kind="Job"), ["running-job"]),
-        (web("c1 c1", affinity=PREFERS_C1), ["would-not-land"]),
+        (web("c1 c1", affinity=PREFERS_C1), ["strategy-clash"]),
+        (web("a1 c1", affinity=PREFERS_C1), []),
+        (
+            web("a1 c1", affinity=m.affinities(PREFERS_C1, m.avoids("web", weight=100))),
+            ["would-not-land"],
+        ),
     ],
 )
 def test_only_a_reason_that_the_objects_show_is_true(objects, true):
     census = census_of(objects)
     reasons = ["no-room", "would-not-land", "pdb", "running-job", "unknown-controller", "waiting"]
+    reasons += ["strategy-clash"]
     assert [reason for reason in reasons if census.is_true("default", "web-0", reason)] == true
 
 
