@@ -13,10 +13,11 @@ from roost.kube.client import connect
 from roost.kube.clock import ServerClock
 from roost.kube.decode import RESOURCES
 from roost.kube.listing import list_pages
+from roost.kube.lookup import pods_on
 from roost.sandbox.certificates import write_identity
 from roost.sandbox.processes import free_port
 from tests.kube.fake_api import write_kubeconfig
-from tests.support.manifests import node
+from tests.support.manifests import node, pod
 
 PLUGIN = """
 import json, pathlib, sys
@@ -135,3 +136,10 @@ def test_the_clock_converges_within_the_second_and_never_goes_back():
         if step in (300, 599):
             assert times[-1] == pytest.approx(server, abs=0.05)
     assert times == sorted(set(times))
+
+
+async def test_a_nodes_pods_are_read_from_the_cache_and_not_by_a_scan_of_etcd(api):
+    api.answers["/api/v1/pods"] = lambda _: web.json_response({"items": [pod("web", "a")]})
+    async with connect(api.kubeconfig) as client:
+        assert [each.name for each in await pods_on(client, "a")] == ["web"]
+    assert api.asked("/api/v1/pods", fieldSelector="spec.nodeName=a", resourceVersion="0")

@@ -37,8 +37,12 @@ async def list_facts(
 
 
 async def pods_on(client: KubeClient, node: str) -> tuple[Pod, ...]:
+    """From the API server's cache, which has an index by node.
+
+    Before Kubernetes 1.31, or on an older etcd, any other read scans every pod of the cluster.
+    """
     escaped = re.sub(r"[\\,=]", r"\\\g<0>", node)
-    query = {"fieldSelector": f"spec.nodeName={escaped}"}
+    query = {"fieldSelector": f"spec.nodeName={escaped}", "resourceVersion": "0"}
     return await _list(client, Pod, RESOURCES["Pod"].path, query)
 
 
