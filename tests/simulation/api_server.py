@@ -1,5 +1,7 @@
 """The model cluster's objects, its disruption controller and its Eviction API."""
 
+from collections import Counter
+
 import msgspec
 from msgspec.structs import replace
 
@@ -7,14 +9,24 @@ from roost.domain.facts import KINDS, PodDisruptionBudget, kind_of
 from roost.domain.pods import Pod
 from roost.domain.selectors import equality_selector
 from roost.executor.ledger import Ledger
+from roost.kube.decode.meta import Metadata
 from tests.simulation.world import Fault
 
 DISRUPTED_S = 120
 
 
-def _status(code, message, *causes):
+def status(code, message, *causes):
     details = {"causes": [{"reason": cause} for cause in causes]}
     return code, msgspec.json.encode({"message": message, "details": details})
+
+
+def reference(owner, **more):
+    return {
+        "apiVersion": "apps/v1",
+        "kind": owner.kind,
+        "name": owner.name,
+        "uid": owner.uid,
+    } | more
 
 
 class ApiServer:
@@ -25,8 +37,13 @@ class ApiServer:
         self.pods, self.nodes = self.objects["Pod"], self.objects["Node"]
         self.observers = []
         """Each is called with the old and the new object, of which one may be None."""
-        self.ledger, self.ledger_version = msgspec.json.encode(Ledger()), 0
+        self.ledger, self.ledger_version = Ledger(), 0
+        self.ledger_observers, self.gate_watches = [], []
         self.paused = None
+        self.webhooks, self.webhook_down = [], False
+        self._versions = Counter()
+        self._patched = {}
+        """The metadata of pods that have been patched, which says more than their facts."""
         self._workloads = {workload.name: workload for workload in scenario.workloads}
         self._stale_budgets = set()
 
@@ -39,6 +56,66 @@ class ApiServer:
 
     def remove(self, fact):
         self._changed(self.objects[kind_of(fact)].pop(fact.key), None)
+
+    def create(self, pod, created):
+        def admitted(pod):
+            self.put(pod)
+            created()
+
+        serving = [each for each in self.webhooks if each.process.alive and not self.webhook_down]
+        if serving:
+            self._world.dice.choice(serving).admit(pod, admitted)
+        else:
+            admitted(pod)
+
+    def metadata_of(self, pod):
+        metadata = self._patched.get(pod.uid) or {
+            "namespace": pod.namespace,
+            "name": pod.name,
+            "uid": pod.uid,
+            "labels": pod.shape.labels,
+            "annotations": pod.shape.annotations,
+            "ownerReferences": [reference(pod.controller, controller=True)],
+        }
+        return metadata | {"resourceVersion": str(self._versions[pod.uid])}
+
+    def meets(self, pod, conditions):
+        held = {"uid": pod.uid, "resourceVersion": str(self._versions[pod.uid])}
+        return all(conditions.get(key, value) == value for key, value in held.items())
+
+    def patch(self, pod, changes):
+        """A merge patch of its metadata. The real decoder says what fact that makes."""
+        metadata = self.metadata_of(pod)
+        for key, change in changes.items():
+            if isinstance(change, dict):
+                change = {k: v for k, v in (metadata[key] | change).items() if v is not None}
+            metadata[key] = change
+        self._patched[pod.uid] = metadata
+        self._versions[pod.uid] += 1
+        read = msgspec.convert(metadata, Metadata)
+        controller, others = read.owners()
+        controller = None if read.released else controller
+        shape = replace(pod.shape, labels=read.labels, controller=controller, other_owners=others)
+        self.put(replace(pod, shape=shape, released=read.released))
+
+    def references_of(self, pod):
+        """The UID of each owner, and whether that is its controller."""
+        if metadata := self._patched.get(pod.uid):
+            return {ref["uid"]: "controller" in ref for ref in metadata["ownerReferences"]}
+        return {pod.controller.uid: True}
+
+    def owners_of(self, controller):
+        owner = controller and self.objects[controller.kind].get(controller.uid)
+        return (owner, *self.owners_of(owner.controller)) if owner else ()
+
+    def swap_ledger(self, version, ledger):
+        if version != str(self.ledger_version):
+            self._world.count("ledger conflict")
+            return None
+        old, self.ledger, self.ledger_version = self.ledger, ledger, self.ledger_version + 1
+        for observer in self.ledger_observers:
+            observer(old, ledger)
+        return str(self.ledger_version)
 
     def workload_of(self, pod):
         return self._workloads[pod.shape.labels["app"]]
@@ -59,31 +136,28 @@ class ApiServer:
         elif not pod.terminating:
             self.put(replace(pod, deleted=int(self._world.now) + self.workload_of(pod).grace_s))
 
-    def evict(self, namespace, name, uid, witness):
+    def evict(self, pod, conditions, witness):
         """The HTTP status and body. `witness` sees the pod just before it is deleted."""
-        pod = self.pod_named(namespace, name)
-        if pod is None:
-            return _status(404, "not found")
         if pod.health.phase == "Running" and not pod.terminating and (no := self._debit(pod)):
             return no
-        if pod.uid != uid:
-            return _status(409, "the UID in the precondition does not match")
+        if not self.meets(pod, conditions):
+            return status(409, "a precondition does not match")
         witness(pod)
         self.delete(pod)
-        return _status(201, "")
+        return status(201, "")
 
     def _debit(self, pod):
         budgets = self.budgets_of(self.workload_of(pod))
         if len(budgets) > 1:
-            return _status(500, "This pod has more than one PodDisruptionBudget")
+            return status(500, "This pod has more than one PodDisruptionBudget")
         for budget in budgets:
-            status = self.status_of(budget)
-            if not pod.health.ready and status.healthy >= status.desired_healthy > 0:
+            held = self.status_of(budget)
+            if not pod.health.ready and held.healthy >= held.desired_healthy > 0:
                 return None
-            if status.allowed < 1:
-                return _status(429, "it would violate the budget", "DisruptionBudget")
+            if held.allowed < 1:
+                return status(429, "it would violate the budget", "DisruptionBudget")
             budget.disrupted[pod.name] = self._world.now
-            self.put(replace(status, allowed=status.allowed - 1))
+            self.put(replace(held, allowed=held.allowed - 1))
             self._world.after(DISRUPTED_S + 1, self.sync_budget, budget)
         return None
 
@@ -94,7 +168,10 @@ class ApiServer:
                 workload.pods[pod.uid] = pod
             else:
                 del workload.pods[pod.uid]
+            self._versions[pod.uid] += 1
             self.review_budgets(workload)
+            for watch in self.gate_watches if new and new.gates else ():
+                watch(new)
         for observer in self.observers:
             observer(old, new)
 
@@ -116,8 +193,19 @@ class ApiServer:
             if now < at + DISRUPTED_S and any(pod.name == name for pod in pods)
         }
         healthy = sum(pod.serving and pod.name not in budget.disrupted for pod in pods)
-        desired = budget.desired_healthy
-        selector, allowed = equality_selector(budget.labels), max(0, healthy - desired)
-        self.put(
-            PodDisruptionBudget(budget.namespace, budget.name, selector, allowed, healthy, desired)
+        expected, desired = self._expected(budget)
+        allowed = max(0, healthy - desired) if expected else 0
+        spec = {"min_available": budget.min_available, "max_unavailable": budget.max_unavailable}
+        where = budget.namespace, budget.name, equality_selector(budget.labels)
+        self.put(PodDisruptionBudget(*where, allowed, healthy, desired, expected=expected, **spec))
+
+    def _expected(self, budget):
+        """`maxUnavailable` goes by the scale of the pods' controllers, so not by a released pod."""
+        if budget.min_available is not None:
+            return sum(len(w.pods) for w in budget.workloads), budget.min_available
+        expected = sum(
+            w.replicas
+            for w in budget.workloads
+            if any(any(self.references_of(pod).values()) for pod in w.pods.values())
         )
+        return expected, max(0, expected - budget.max_unavailable)

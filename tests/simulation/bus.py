@@ -1,9 +1,10 @@
 """A topic that loses, delays and repeats what it is given, and a producer's stamps."""
 
-from roost.domain.events import MESSAGE_VERSION, EventMessage
+from roost.domain.events import MESSAGE_VERSION, Deleted, EventMessage, Outcome, Upserted
 
 CLUSTER_UID = "simulated"
 LATENCY_S = 0.02
+_NEWS = {Upserted: "fact", Deleted: "fact", Outcome: "outcome"}
 
 
 class Topic:
@@ -16,6 +17,10 @@ class Topic:
     def send(self, messages, risk=1):
         world, chance = self._world, self._chance * risk
         lost, late, twice = self._faults
+        first = messages[0]
+        kind = _NEWS.get(type(first.event)) if isinstance(first, EventMessage) else "command"
+        if world.loses(kind) and not (messages := messages[1:]):
+            return
         if world.strikes(twice, 2 * chance):
             world.after(world.dice.choice((1, 10, 150)) * world.dice.random(), self._add, messages)
         if world.strikes(lost, chance):

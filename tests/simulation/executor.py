@@ -1,94 +1,92 @@
-"""The real `execute`, stepped by hand, behind a port that can fail or die at every await."""
+"""The real `execute`, `Minder` and `Gatekeeper`, in a process that can die at every await."""
 
-import types
+import asyncio
 from functools import partial
+from types import SimpleNamespace
 
 import msgspec
+from msgspec.structs import replace
 
-from roost.domain.commands import Evict
+from roost.domain.commands import StepCommand
 from roost.domain.errors import UnavailableError
-from roost.domain.events import ExecutorStatus, Result
+from roost.domain.facts import Node
+from roost.domain.markers import STEERING_GATE
 from roost.domain.reasons import Reason
-from roost.executor.answers import Answer, interpret
+from roost.executor import admission, claims
 from roost.executor.core import execute
+from roost.executor.gatekeeper import Gatekeeper
+from roost.executor.kube_port import KubePort
 from roost.executor.ledger import REMEMBER_S, Ledger
+from roost.executor.minder import Minder
 from roost.executor.port import Family, Scene
+from roost.runtime.health import Readiness
 from tests.simulation.bus import Producer
+from tests.simulation.client import Client
+from tests.simulation.process import Process
 from tests.simulation.world import Fault
 
-_LEDGER = msgspec.json.Decoder(Ledger)
-_TIMED_OUT = Answer(Result.UNKNOWN, Reason.API_ERROR, "the call timed out")
+_DOWN_S = (1, 8, 40, 130)
+_SKEW_S = 1
 
 
-@types.coroutine
-def _wait(seconds):
-    yield seconds
+class Port(KubePort):
+    """Its reads and its ledger are the model's. Its writes to pods are the real ones."""
 
-
-class Port:
-    def __init__(self, world, api, referee, now):
-        self._world, self._api, self._referee, self.now = world, api, referee, now
-        self._looked_at = None
+    def __init__(self, client, world, api, referee, look_again):
+        super().__init__(client, "roost")
+        self._world, self._api, self._referee, self._look_again = world, api, referee, look_again
+        self._judged = self._looked_at = None
 
     async def sleep(self, seconds):
-        await _wait(seconds)
+        await self._client.wait(seconds)
 
-    async def _travel(self):
-        """One leg of a request. A write whose second leg fails has still happened."""
-        world = self._world
-        stalls = world.strikes(Fault.EXECUTOR_STALL, 0.03)
-        await _wait(world.between(1, 80) if stalls else world.between(0.002, 0.05))
-        if world.strikes(Fault.API_ERROR, 0.04):
-            raise UnavailableError("the API server did not answer")
+    async def read_scene(self, command, *, surging=False):
+        return await self._client.ask(self._scene, command)
 
-    async def _request(self, serve, *arguments):
-        await self._travel()
-        answer = serve(*arguments)
-        await self._travel()
-        return answer
-
-    async def read_scene(self, command):
-        return await self._request(self._scene, command)
+    async def read_pause(self):
+        return await self._client.ask(lambda: self._api.paused)
 
     async def read_pod(self, namespace, name):
-        return await self._request(self._api.pod_named, namespace, name)
+        return await self._client.ask(self._api.pod_named, namespace, name)
 
     async def read_family(self, namespace, controller):
-        return await self._request(self._family, controller)
+        return await self._client.ask(self._family, controller)
+
+    async def read_owners(self, namespace, controller):
+        return await self._client.ask(self._api.owners_of, controller)
 
     async def read_ledger(self):
-        api = self._api
-        return await self._request(lambda: (_LEDGER.decode(api.ledger), str(api.ledger_version)))
+        return await self._client.ask(lambda: (self._api.ledger, str(self._api.ledger_version)))
 
     async def swap_ledger(self, version, ledger):
-        return await self._request(self._swap, version, ledger)
+        stored = msgspec.json.decode(msgspec.json.encode(ledger), type=Ledger)
+        return await self._client.ask(self._api.swap_ledger, version, stored)
 
     async def evict(self, command, timeout_s):
-        """A request that has left arrives even if its sender dies, but not after its timeout."""
-        world, answers = self._world, []
-        if world.strikes(Fault.THROTTLED, 0.15):
-            await _wait(0.01)
-            return interpret(429, b"Too many requests", "3")
-        slow = world.strikes(Fault.EXECUTOR_STALL, 0.2)
-        travel_s = timeout_s * world.dice.random() * (1 if slow else 0.005)
-        if not world.strikes(Fault.REQUEST_LOST, 0.2):
-            witness = partial(self._referee.evicting, command, self._looked_at)
-            request = command.namespace, command.pod, command.pod_uid, witness
-            world.after(travel_s, lambda: answers.append(self._api.evict(*request)))
-        await _wait(travel_s + 0.01)
-        if not answers or world.strikes(Fault.ANSWER_LOST, 0.3):
-            await _wait(timeout_s - travel_s)
-            return _TIMED_OUT
-        world.count(f"API answered {answers[0][0]}")
-        return interpret(*answers[0])
+        if self._judged:
+            self._client.witness = partial(self._referee.evicting, command, self._looked_at)
+            return await super().evict(command, timeout_s)
+        self._client.witness = self._referee.surges.evicting_to_undo
+        answer = await super().evict(command, timeout_s)
+        if answer.reason != Reason.BUDGET:
+            self._look_again()
+        return answer
+
+    async def release(self, pod, mark, deployment, timeout_s):
+        self._client.witness = partial(self._referee.releasing, self._judged, self._looked_at)
+        return await super().release(self._client.as_read(pod), mark, deployment, timeout_s)
+
+    async def take_back(self, pod):
+        self._client.witness = None
+        return await super().take_back(pod)
 
     def _scene(self, command):
-        api, self._looked_at = self._api, self._world.now
+        api, self._judged, self._looked_at = self._api, command, self._world.now
         pod = api.pod_named(command.namespace, command.pod)
         budgets = api.objects["PodDisruptionBudget"].values()
         return Scene(
             pod,
-            self._family(pod.shape.controller) if pod else Family(),
+            self._family(pod.controller) if pod else Family(),
             api.objects["Namespace"][command.namespace],
             api.nodes.get(command.to_node),
             tuple(budget for budget in budgets if budget.namespace == command.namespace),
@@ -99,73 +97,136 @@ class Port:
         )
 
     def _family(self, controller):
-        owners, reference = [], controller
-        while reference:
-            owners.append(self._api.objects[reference.kind][reference.uid])
-            reference = owners[-1].controller
+        owners = self._api.owners_of(controller)
         pods = (pod for pod in self._api.pods.values() if pod.shape.controller == controller)
-        return Family(tuple(owners), tuple(pods))
+        return Family(owners, tuple(pods)) if owners else Family()
 
-    def _swap(self, version, ledger):
-        api = self._api
-        if version != str(api.ledger_version):
-            self._world.count("ledger conflict")
-            return None
-        api.ledger, api.ledger_version = msgspec.json.encode(ledger), api.ledger_version + 1
-        return str(api.ledger_version)
+
+class _DozingMinder(Minder):
+    """It looks every second. Time can jump only if it sits out the looks that find nothing new."""
+
+    def __init__(self, port, world, news):
+        recorder = SimpleNamespace(record_undo=lambda *_: world.count("undone by an executor"))
+        super().__init__(port, recorder, surges=True)
+        self._world, self._news = world, news
+
+    async def _look(self, stop=None):
+        if stop is None and not self._news.is_set():
+            await self._news.wait()
+            await asyncio.sleep(self._world.between(0, 1))
+        self._news.clear()
+        try:
+            return await super()._look(stop)
+        except UnavailableError:
+            self._news.set()
+            raise
 
 
 class Executor:
     """It takes no Lease: two of these both act, and only the ledger keeps them apart."""
 
     def __init__(self, world, api, referee, scenario, events, commands):
-        self._world, self._api, self._referee, self._rules = world, api, referee, scenario.rules
-        # A hub that knows the executor's rate keeps to it, and would hide a fault in the ledger.
-        self._told_rate = None if scenario.laxer == "hub" else scenario.rules.rate
+        self._world, self._api, self._referee, self._scenario = world, api, referee, scenario
         self._events, self._commands = events, commands
-        self._producer = self._running = None
-        self._read, self._queue = 0, []
-        commands.readers.append(self._hear)
-
-    def start(self):
-        self._producer = Producer(self._world, self._events, "executor")
-        since = self._producer.now() - REMEMBER_S / 2
+        self.process = Process(world, self._main)
+        self._news = self._queue = None
         self._read = 0
-        self._queue = [command for command in self._unread() if command.expires_at > since]
+        commands.readers.append(self._hear)
+        api.observers.append(lambda old, new: isinstance(new or old, Node) or self.look_again())
+        api.ledger_observers.append(self._follow_ledger)
+
+    def _main(self):
+        scenario, spawn = self._scenario, self.process.spawn
+        self._producer = Producer(self._world, self._events, "executor")
+        self._news, self._queue, self._read = asyncio.Event(), asyncio.Queue(), 0
+        self._news.set()
+        self._take(since=self._producer.now() - REMEMBER_S / 2)
+        spawn(self._obey())
         self.beat()
-        self._take_next()
+        if scenario.rules.surge:
+            spawn(_DozingMinder(self._new_port(), self._world, self._news).run())
+        if scenario.rules.steering:
+            keeper = Gatekeeper(self._new_client(), self._new_port(), nominates=True)
+            spawn(keeper.run(Readiness()))
+
+    def _new_client(self):
+        return Client(self._world, self._api, self.process, self._producer.now, self._may_crash)
+
+    def _new_port(self):
+        return Port(self._new_client(), self._world, self._api, self._referee, self.look_again)
+
+    async def _may_crash(self):
+        if self._world.strikes(Fault.EXECUTOR_CRASH, 0.02):
+            await self.process.die(self._world.dice.choice(_DOWN_S))
+
+    @property
+    def _rules(self):
+        rules = self._scenario.rules
+        return replace(rules, steering=False) if self._api.webhook_down else rules
 
     def beat(self):
-        if self._producer:
-            self._producer.publish([ExecutorStatus(True, self._api.paused, rate=self._told_rate)])
+        if self.process.alive:
+            status = self._rules.status(self._api.paused)
+            # A hub that knows the executor's rate keeps to it, and would hide the ledger's faults.
+            hidden = self._scenario.laxer == "hub"
+            self._producer.publish([replace(status, rate=None) if hidden else status])
 
-    def _unread(self):
-        heard, self._read = self._commands.log[self._read :], len(self._commands.log)
-        return [message.command for message in heard if isinstance(message.command, Evict)]
+    def stop(self):
+        """Cleanly, as on SIGTERM."""
+        if self.process.kill():
+            self.process.loop.enter(self.process.spawn, self._part())
+
+    async def _part(self):
+        if self._scenario.rules.surge:
+            await _DozingMinder(self._parting_port(), self._world, self._news).part()
+        self._world.after(self._world.dice.choice(_DOWN_S), self.process.start)
+
+    def _parting_port(self):
+        client = Client(self._world, self._api, self.process, self._producer.now)
+        return Port(client, self._world, self._api, self._referee, lambda: None)
 
     def _hear(self):
-        if self._producer:
-            self._queue += self._unread()
-            self._take_next()
+        if self.process.alive:
+            self.process.loop.enter(self._take)
 
-    def _take_next(self):
-        if self._queue and self._running is None:
-            port = Port(self._world, self._api, self._referee, self._producer.now)
-            self._running = execute(self._queue.pop(0), port, self._rules)
-            self._resume()
+    def _take(self, since=0):
+        heard, self._read = self._commands.log[self._read :], len(self._commands.log)
+        for command in (message.command for message in heard):
+            if isinstance(command, StepCommand) and command.expires_at > since:
+                self._queue.put_nowait(command)
 
-    def _resume(self):
+    async def _obey(self):
+        while True:
+            outcome = await execute(await self._queue.get(), self._new_port(), self._rules)
+            self._world.note(outcome)
+            self._world.count(f"outcome {outcome.result}")
+            self._producer.publish([outcome], risk=8)
+
+    def look_again(self):
+        if self.process.alive and any(i.releases for i in self._api.ledger.intents.values()):
+            self.process.loop.enter(self._news.set)
+
+    def _follow_ledger(self, old, new):
         world = self._world
-        if world.strikes(Fault.EXECUTOR_CRASH, 0.04):
-            self._running.close()
-            self._producer = self._running = None
-            world.after(world.dice.choice((1, 8, 40, 130)), self.start)
-            return
-        try:
-            world.after(self._running.send(None), self._resume)
-        except StopIteration as end:
-            world.note(end.value)
-            world.count(f"outcome {end.value.result}")
-            self._running = None
-            self._producer.publish([end.value], risk=8)
-            self._take_next()
+        for name, intent in new.intents.items():
+            if intent.releases and name not in old.intents:
+                world.after(0, self.look_again)
+                world.after(intent.call_deadline + _SKEW_S - world.now, self.look_again)
+
+    def admit(self, pod, admitted):
+        """The steering webhook. Whatever befalls it, the API server goes on after two seconds."""
+        world = self._world
+        timer = world.after(2, admitted, pod)
+        name = pod.name if pod.controller.kind == "StatefulSet" else ""
+        owner = admission._Owner(pod.controller.uid, controller=True)
+        metadata = admission._Metadata(name, owner_references=(owner,))
+        review = admission._Pod(metadata, admission._Spec(), "Pod")
+        request = admission._Request("uid", "CREATE", pod.namespace)
+
+        async def answer():
+            claim = partial(claims.claim, self._new_port())
+            gated = await admission._should_gate(request, review, claim)
+            world.cancel(timer)
+            world.after(0, admitted, replace(pod, gates=(STEERING_GATE,) * gated))
+
+        self.process.loop.enter(self.process.spawn, answer())

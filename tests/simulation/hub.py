@@ -1,18 +1,15 @@
 """The real `Worker`, on a machine, a bus and a store that can fail or kill it at every await."""
 
 import asyncio
-from contextlib import contextmanager, suppress
-
-import structlog
+from contextlib import suppress
 
 from roost.bus.ports import Batch, Position, Record, why_lost
 from roost.domain.errors import UnavailableError
-from roost.domain.moves import MoveState
 from roost.rebalancer.core import RESEND_S
 from roost.rebalancer.options import RebalancerOptions
 from roost.rebalancer.service import POLL_S, take_over
 from roost.rebalancer.worker import TICK_S, Shared
-from tests.simulation.loop import Loop
+from tests.simulation.process import Process
 from tests.simulation.store import Store
 from tests.simulation.world import DAY_S, START, Fault
 
@@ -104,32 +101,17 @@ class Bus:
 
 
 class Hub:
-    def __init__(self, world, referee, configured, events, commands):
-        self._world, self._referee, self._loop = world, referee, Loop(world)
+    def __init__(self, world, configured, events, commands):
+        self._world, self.process = world, Process(world, self._main)
+        self._loop = self.process.loop
         self._bus = Bus(world, self._loop, events, commands, self._travel)
         self.store = Store("simulated", self._reach_store, self._journalled)
         self._options = RebalancerOptions(
             lambda *_: configured, snapshot_entries=world.dice.choice((60, 200, 50_000))
         )
         self._pause_s = world.dice.choice((0, 1, 2, 3))
-        self._shared = self._task = self.core = None
-        self.journal = []
-
-    def start(self):
-        self._loop.enter(self._spawn)
-
-    @contextmanager
-    def contained(self):
-        """Its log goes to the trace, and its task does not outlive the seed."""
-        before = structlog.get_config()
-        log = Log(self._world)
-        structlog.configure(wrapper_class=lambda *_, **__: log)
-        try:
-            yield
-        finally:
-            structlog.configure(**before)
-            if self._task:
-                self._loop.enter(self._task.cancel)
+        self._shared = self.core = None
+        self.journal, self.readers = [], []
 
     def request(self, action):
         self.store.submit(action, "an operator")
@@ -141,12 +123,12 @@ class Hub:
 
     def _journalled(self, entry):
         self.journal.append(entry)
-        self._referee.journalled(entry)
+        for reader in self.readers:
+            reader(entry)
 
-    def _spawn(self):
+    def _main(self):
         self._shared = Shared(self._bus, self._options, len(self.store.requests))
-        self._task = asyncio.create_task(self._serve(Machine(self._world, self._may_crash)))
-        self._task.add_done_callback(lambda task: task.cancelled() or task.result())
+        self.process.spawn(self._serve(Machine(self._world, self._may_crash)))
 
     async def _serve(self, machine):
         while True:
@@ -171,7 +153,8 @@ class Hub:
         """The worker steps every second. Time can jump only if it sits out those with no work."""
         core, now = worker.core, machine.now()
         due_s = max(core.round_due_in(now), worker.rest_until - now)
-        unanswered = any(move.state is MoveState.PLANNED for move in core.state.book.open.values())
+        sent = (each for each in core.state.book.operations.values() if each.command)
+        unanswered = any(not o.outcome and core.time(now) < o.command.expires_at for o in sent)
         if unanswered or core.waiting(now):
             due_s = min(due_s, RESEND_S)
         if self.store.row.bookmark.last_request < len(self.store.requests):
@@ -179,11 +162,8 @@ class Hub:
         await self._bus.wait(machine.true_seconds(due_s) if due_s < _HORIZON_S else None)
 
     async def _may_crash(self):
-        world = self._world
-        if world.strikes(Fault.HUB_CRASH, 0.005):
-            world.after(world.dice.choice((1, 5, 30, 120)), self.start)
-            self._task.cancel()
-            await self._loop.create_future()
+        if self._world.strikes(Fault.HUB_CRASH, 0.005):
+            await self.process.die(self._world.dice.choice((1, 5, 30, 120)))
 
     async def _travel(self):
         """One leg of a request. A write whose second leg fails has still happened."""
@@ -196,13 +176,3 @@ class Hub:
         await self._travel()
         if self._world.strikes(Fault.DATABASE_ERROR, 0.005):
             raise UnavailableError("the database did not answer")
-
-
-class Log:
-    def __init__(self, world):
-        self._world = world
-
-    def info(self, event, **fields):
-        self._world.note("hub:", event, fields)
-
-    warning = error = info

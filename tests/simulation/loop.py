@@ -1,7 +1,6 @@
 """An asyncio event loop on simulated time, for code that starts tasks of its own."""
 
 import asyncio
-import contextvars
 from collections import deque
 from functools import partial
 from types import SimpleNamespace
@@ -11,26 +10,38 @@ class Loop(asyncio.AbstractEventLoop):
     """It has no `run`: the world's timers drive it, and an error in a callback ends the seed."""
 
     def __init__(self, world):
-        self._world, self._ready = world, deque()
+        self._world, self._ready, self._entered = world, deque(), False
 
     def enter(self, action, *arguments):
         """Do this inside the loop, and then all that it makes ready."""
-        outer = asyncio._get_running_loop()
+        if self._entered:
+            action(*arguments)
+            return
+        outer, self._entered = asyncio._get_running_loop(), True
         asyncio._set_running_loop(self)
         try:
             action(*arguments)
             while self._ready:
-                self._ready.popleft()()
+                if not (handle := self._ready.popleft()).cancelled():
+                    handle._context.run(handle._callback, *handle._args)
         finally:
+            self._entered = False
             asyncio._set_running_loop(outer)
 
+    def time(self):
+        return self._world.now
+
     def call_soon(self, callback, *arguments, context=None):
-        context = contextvars.copy_context() if context is None else context
-        self._ready.append(partial(context.run, callback, *arguments))
+        handle = asyncio.Handle(callback, arguments, self, context)
+        self._ready.append(handle)
+        return handle
 
     def call_later(self, delay_s, callback, *arguments):
         timer = self._world.after(delay_s, self.enter, callback, *arguments)
         return SimpleNamespace(cancel=partial(self._world.cancel, timer))
+
+    def call_at(self, when, callback, *arguments):
+        return self.call_later(max(0, when - self.time()), callback, *arguments)
 
     def create_future(self):
         return asyncio.Future(loop=self)

@@ -4,7 +4,7 @@ from msgspec.structs import replace
 
 from roost.domain.facts import Node, kind_of
 from roost.domain.owners import Owner
-from roost.domain.pods import ContainerState, Pod, PodHealth
+from roost.domain.pods import ContainerState, Pod, PodCondition, PodHealth
 from roost.domain.selectors import NO_SCHEDULE, Taint
 from roost.scheduling.cluster import Cluster
 from roost.scheduling.scheduler import Scheduler
@@ -44,16 +44,20 @@ class Nodes:
             self._world.after(self._world.between(0.01, 0.2), self._schedule)
 
     def _schedule(self):
-        world, waiting = self._world, list(self._cache.unbound.values())
+        world, waiting = self._world, [p for p in self._cache.unbound.values() if not p.gates]
         world.dice.shuffle(waiting)
         self._scheduling = False
         for pod in waiting:
-            placement = self._scheduler.place(pod.shape, uid=pod.uid)
+            ignored = pod.nominated_node and world.strikes(Fault.NOMINATION_IGNORED, 0.6)
+            first = None if ignored else pod.nominated_node
+            placement = self._scheduler.place(pod.shape, uid=pod.uid, nominated_node=first)
             if placement.fits.any():
-                wrong = world.strikes(Fault.WRONG_PLACEMENT, 0.4)
+                wrong = not first and world.strikes(Fault.WRONG_PLACEMENT, 0.4)
                 rows = (placement.fits if wrong else placement.winners).nonzero()[0].tolist()
                 node = self._cache.nodes.names[world.dice.choice(rows)]
-                self._api.put(replace(pod, node=node))
+                if node == first:
+                    world.count("landed as nominated")
+                self._api.put(replace(pod, node=node, nominated_node=None))
                 self._start(pod.uid, self._start_up_s())
 
     def _start_up_s(self):
@@ -70,7 +74,10 @@ class Nodes:
         self._starting.discard(uid)
         pod = self._api.pods.get(uid)
         if pod and pod.active and self._api.nodes[pod.node].ready:
-            self._api.put(replace(pod, health=READY))
+            since = PodCondition("Ready", "True", after_s=int(self._world.now) - pod.created)
+            dated = self._api.workload_of(pod).min_ready_s and not pod.health.ready
+            health = replace(READY, conditions=(since,)) if dated else READY
+            self._api.put(pod if pod.health.ready else replace(pod, health=health))
 
     def _finish(self, uid):
         if (pod := self._api.pods.get(uid)) and self._api.nodes[pod.node].ready:

@@ -3,11 +3,12 @@
 from dataclasses import dataclass
 
 from roost.domain import markers
-from roost.domain.moves import MoveState
+from roost.domain.commands import move_of_release
 from roost.domain.pods import Pod
 from roost.journal.entries import Paused, Resumed, Round
 from tests.simulation.scenario import Workload
-from tests.simulation.world import Violation
+from tests.simulation.surge_rules import SurgeRules, released_of
+from tests.simulation.world import require
 
 STUCK_S = 600
 """As promised to users: a move with no Ready replacement gives up its slot after this."""
@@ -27,21 +28,18 @@ class Eviction:
 
 
 def _spec(workload):
-    return workload.replicas, workload.revision
-
-
-def require(holds, rule, detail):
-    if not holds:
-        raise Violation(rule, detail)
+    return workload.replicas, str(workload.revision)
 
 
 class Referee:
     def __init__(self, world, api, scenario):
         self._world, self._api = world, api
         self._rules, self._configured = scenario.rules, scenario.configured
+        self._all_workloads = scenario.workloads
+        self.surges = SurgeRules(world, api)
         self.evictions = []
         self.open = {}
-        self.paused_since = None
+        self._paused_since = None
         self.on_open = lambda move: None
         self._hub_paused = False
         self._quiet_allowance = None
@@ -58,11 +56,25 @@ class Referee:
         was, now_is = bool(old and old.serving), bool(new and new.serving)
         if now_is and not was:
             self._ready_at[pod.uid] = self._world.now
-        elif was and not now_is and all(e.pod.uid != pod.uid for e in self.evictions):
+        elif was and not now_is and not self.has_evicted(pod):
             self._lost.append((self._world.now, workload))
-        self.review(workload)
+        self._review(workload)
 
-    def review(self, workload):
+    def has_evicted(self, pod):
+        return any(eviction.pod.uid == pod.uid for eviction in self.evictions)
+
+    def edited(self, workload):
+        self._review(workload)
+        spec = _spec(workload)
+        if any(pod.released.owner_specs[-1] != spec for pod in released_of(workload)):
+            self.surges.undo_is_due(workload, lambda: _spec(workload) == spec)
+
+    def switched(self):
+        since = self._paused_since = self._world.now if self._api.paused else None
+        for workload in self._all_workloads if since else ():
+            self.surges.undo_is_due(workload, lambda: self._paused_since == since)
+
+    def _review(self, workload):
         for eviction in self.evictions:
             if eviction.down and eviction.workload is workload:
                 eviction.down = workload.serving < min(eviction.serving_before, workload.replicas)
@@ -76,11 +88,13 @@ class Referee:
             return
         for step in change.transitions:
             self._world.note(step)
-            if step.state is not MoveState.EVICTED:
+            if step.state.ends:
                 self._world.count(f"move {step.state}")
                 del self.open[step.move]
         for _ in change.undone:
             self._world.count("move undone")
+        for ended in change.ended:
+            self.surges.ended(ended.operation)
         for move in change.opened:
             self._opening(move)
 
@@ -95,33 +109,61 @@ class Referee:
         moves = [(command.from_node, command.namespace) for command in self.open.values()]
         limits = settings.max_in_flight, settings.max_per_node, settings.max_per_namespace
         _within("open moves", moves, limits)
+        self.surges.opened(move)
         self.on_open(move)
+
+    def releasing(self, command, looked_at, pod):
+        """`command` bears the release's id."""
+        workload = self._check_turn(move_of_release(command.move), looked_at, pod)
+        self._world.count("releases")
+        if workload.replicas == 1:
+            self._world.count("releases of a single replica")
+        require(not released_of(workload), "one extra pod", f"{workload.name} has one released")
+        require(workload.surges, "opt-out", f"{workload.name} has no maxSurge")
+        never = any(budget.max_unavailable == 0 for budget in self._api.budgets_of(workload))
+        require(not never, "budget", f"{pod.name} is released past a budget that says never")
+        self._check_in_flight(pod)
+        self._spend_allowance()
 
     def evicting(self, command, looked_at, pod):
         """`looked_at` is when the executor last read the pod's surroundings."""
-        world, workload = self._world, self._api.workload_of(pod)
+        world, workload = self._world, self._check_turn(command.move, looked_at, pod)
         world.count("evictions")
         world.note("evicting", pod.name, pod.uid, "from", pod.node, "for", command.move)
         world.tally[f"by {command.strategy}"] += 1
-        again = any(earlier.pod.uid == pod.uid for earlier in self.evictions)
-        require(not again, "evicted once", f"{pod.name} was evicted before")
-        require(command.move in self.open, "ended moves stay ended", f"{command.move} had ended")
-        require(markers.HOLD not in pod.shape.annotations, "opt-out", f"{pod.name} is held")
-        paused = self.paused_since is not None and self.paused_since < looked_at
-        require(not paused, "pause", "the in-cluster switch was set")
         # No client can know of a pod that turned Ready after its last look.
         takes_ready = pod.serving and self._ready_at[pod.uid] <= looked_at
+        unseen = sum(at >= looked_at and loser is workload for at, loser in self._lost)
+        if command.released:
+            self.surges.check_replaced(pod, self._ready_at, unseen)
+        else:
+            self._spend_allowance()
         if takes_ready:
             down = [e.pod.name for e in self.evictions if e.down and e.workload is workload]
             require(not down, "one pod down", f"{pod.name} goes before {down} was replaced")
             self._check_budgets(pod, workload, looked_at)
+            settings = self._configured.settings
+            if settings.surge and not settings.allow_downtime:
+                require(workload.serving + unseen > 1, "no gap", f"{pod.name} was the last")
+        down = takes_ready and not command.released
         self.evictions.append(
-            Eviction(world.now, pod, workload, workload.serving, takes_ready, _spec(workload))
+            Eviction(world.now, pod, workload, workload.serving, down, _spec(workload))
         )
         self._check_limits()
+        self._check_in_flight()
+
+    def _check_turn(self, move, looked_at, pod):
+        require(not self.has_evicted(pod), "evicted once", f"{pod.name} was evicted before")
+        require(move in self.open, "ended moves stay ended", f"{move} had ended")
+        require(markers.HOLD not in pod.shape.annotations, "opt-out", f"{pod.name} is held")
+        paused = self._paused_since is not None and self._paused_since < looked_at
+        require(not paused, "pause", "the in-cluster switch was set")
+        return self._api.workload_of(pod)
+
+    def _spend_allowance(self):
         if self._quiet_allowance is not None:
             self._quiet_allowance -= 1
-            require(self._quiet_allowance >= 0, "rest", "evictions go on in a quiet cluster")
+            require(self._quiet_allowance >= 0, "rest", "moves go on in a quiet cluster")
 
     def _check_budgets(self, pod, workload, looked_at):
         """By the pods as they are, not by the budget's status, which may lag.
@@ -145,9 +187,14 @@ class Referee:
             _within(f"evictions in {rate.per_s}s", _places(self._last(rate.per_s)), (rate.count,))
         limits = policy.max_total, policy.max_per_node, policy.max_per_namespace
         _within("evictions in a cycle", _places(self._last(settings.cycle_s)), limits)
+
+    def _check_in_flight(self, *releasing):
         flying = [e for e in self._last(STUCK_S) if e.down and e.spec == _spec(e.workload)]
+        released = [*releasing, *(pod for w in self._all_workloads for pod in released_of(w))]
+        pods = [(pod.node, pod.namespace) for pod in released if not self.has_evicted(pod)]
+        rules = self._rules
         limits = rules.max_in_flight, rules.max_per_node, rules.max_per_namespace
-        _within("evictions in flight", _places(flying), limits)
+        _within("moves in flight", _places(flying) + pods, limits)
 
     def _last(self, seconds):
         return [e for e in self.evictions if e.at > self._world.now - seconds]

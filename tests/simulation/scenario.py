@@ -41,6 +41,9 @@ class Workload:
     template: PodShape
     replicas: int
     grace_s: int
+    surges: bool = True
+    min_ready_s: int = 0
+    deleted: bool = False
     revision: int = 1
     sets: dict = field(default_factory=dict)
     """A Deployment's ReplicaSets: the size of each revision."""
@@ -58,7 +61,7 @@ class Budget:
     labels: dict
     workloads: list
     min_available: int | None
-    """Without it, `maxUnavailable` is 1."""
+    max_unavailable: int | None
     disrupted: dict = field(default_factory=dict)
     synced_at: float = START
 
@@ -66,12 +69,13 @@ class Budget:
     def desired_healthy(self):
         if self.min_available is not None:
             return self.min_available
-        return max(0, sum(workload.replicas for workload in self.workloads) - 1)
+        return max(0, sum(workload.replicas for workload in self.workloads) - self.max_unavailable)
 
 
 class Scenario:
     def __init__(self, dice):
         self._dice = dice
+        self._surge, self._steer = dice.random() < 0.6, dice.random() < 0.45
         self.nodes = [self._node(index) for index in range(dice.randint(3, 5))]
         count = dice.choice((2, 2, 3, 3, 4))
         self.workloads = [self._workload(f"w{index}") for index in range(count)]
@@ -105,9 +109,9 @@ class Scenario:
             **self._pod_wishes(name),
         )
         kind = dice.choice(("Deployment", "Deployment", "StatefulSet"))
-        return Workload(
-            kind, name, template, dice.choice((1, 2, 2, 3)), dice.choice((1, 5, 30, 90))
-        )
+        replicas, grace_s = dice.choice((1, 1, 2, 2, 3)), dice.choice((1, 5, 30, 90))
+        min_ready_s = dice.choice((0, 0, 0, 20)) if kind == "Deployment" else 0
+        return Workload(kind, name, template, replicas, grace_s, dice.random() < 0.9, min_ready_s)
 
     def _node_wishes(self):
         labels = self._dice.choice(self.nodes).labels
@@ -148,7 +152,8 @@ class Scenario:
             for name, labels, workloads in groups:
                 size = sum(w.replicas for w in workloads)
                 least = dice.choice((None, None, size - 1, size - 1, max(size - 2, 0), size))
-                budgets.append(Budget(namespace, name, labels, workloads, least))
+                most = dice.choice((1, 1, 1, 1, 0)) if least is None else None
+                budgets.append(Budget(namespace, name, labels, workloads, least, most))
         return budgets
 
     def _policy(self):
@@ -165,10 +170,16 @@ class Scenario:
         )
 
     def _scheduler(self, policy):
-        """HighNodeUtilization is meant for a scheduler that packs."""
+        """HighNodeUtilization is meant for a scheduler that packs.
+
+        On so few nodes, steering is mostly needed where the scheduler does not score a wish.
+        """
         empties = any(rule.name == "HighNodeUtilization" for rule in policy.profiles[0].rules)
         if empties and self._dice.random() < 0.6:
             return SchedulerConfig((Profile(strategy=ScoringStrategy.MOST_ALLOCATED),))
+        if self._steer and self._dice.random() < 0.7:
+            deaf = tuple(score for score in Profile().scores if "Affinity" not in score[0])
+            return SchedulerConfig((Profile(scores=deaf),))
         return SchedulerConfig()
 
     def _limits(self):
@@ -181,9 +192,13 @@ class Scenario:
             "max_per_namespace": dice.choice((None, None, 1)),
         }
         laxer = self.laxer = dice.choice(("neither", "neither", "hub", "executor"))
-        rules = Rules(apply=True, rate=Rate(100, 60) if laxer == "executor" else rate, **at_once)
+        own_rate = Rate(100, 60) if laxer == "executor" else rate
+        rules = Rules(True, own_rate, steering=self._steer, surge=self._surge, **at_once)
         settings = Settings(
             apply=True,
+            steer=self._steer,
+            surge=self._surge,
+            allow_downtime=dice.random() < 0.3,
             allow_pending=dice.random() < 0.1,
             settle_s=dice.choice((0, 20, 120)),
             cycle_s=dice.choice((30, 60, 600)),

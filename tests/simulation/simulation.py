@@ -1,11 +1,15 @@
 """One seed, from a cluster in disorder, through the faults, to rest."""
 
+import random
 from collections import Counter
+from contextlib import contextmanager
 
 import msgspec
+import structlog
 from msgspec.structs import replace
 
 from roost.domain.facts import REQUIRED_KINDS, Namespace
+from roost.domain.pods import Pod
 from roost.journal.entries import Declined, Entry, Paused, Resumed, Round
 from roost.journal.evolve import evolve
 from roost.journal.snapshot import dump_state
@@ -13,19 +17,19 @@ from roost.journal.state import Book, State
 from roost.planning.decide import recompute
 from roost.planning.plan import plan
 from roost.store.port import Action
+from tests.simulation.ambush import Ambush
 from tests.simulation.api_server import ApiServer
 from tests.simulation.bus import LATENCY_S, Topic
 from tests.simulation.controllers import Controllers
 from tests.simulation.executor import Executor
 from tests.simulation.hub import Hub
 from tests.simulation.nodes import CRASH_LOOP, FAILED, READY, Nodes
-from tests.simulation.referee import Referee, require
+from tests.simulation.referee import Referee
 from tests.simulation.scenario import LIFETIME_S, NAMESPACES, Scenario
 from tests.simulation.trouble import Trouble
-from tests.simulation.watcher import Watcher
-from tests.simulation.world import DAY_S, START, Fault, World
+from tests.simulation.watcher import Watcher, due_at
+from tests.simulation.world import DAY_S, HEARTBEAT_S, START, Fault, World, require
 
-HEARTBEAT_S = 5
 MOST_STEPS = 20_000
 _ANSWERS = {Action.PAUSE: Paused, Action.RESUME: Resumed}
 _JOURNAL = msgspec.json.Decoder(list[Entry])
@@ -42,6 +46,16 @@ def simulate(seed, trace=None):
 
 def simulate_all(seeds):
     return sum(map(simulate, seeds), Counter())
+
+
+class _Log:
+    def __init__(self, world):
+        self._world = world
+
+    def info(self, event, **fields):
+        self._world.note("log:", event, fields)
+
+    warning = error = info
 
 
 class Simulation:
@@ -62,20 +76,46 @@ class Simulation:
             Executor(world, api, self.referee, scenario, *topics)
             for _ in range(1 + world.strikes(Fault.TWO_EXECUTORS))
         ]
-        self.hub = Hub(world, self.referee, scenario.configured, *topics)
+        self.hub = Hub(world, scenario.configured, *topics)
+        self.ambush = Ambush(self)
+        self.hub.readers += self.referee.journalled, self.ambush.journalled
+        self.referee.surges.executors, self.referee.surges.watcher = self.executors, self.watcher
+        api.webhooks = self.executors if scenario.rules.steering else []
+        api.observers.append(self._set_alarm)
+        self._processes = [each.process for each in (self.watcher, *self.executors, self.hub)]
         self._beaten_at = START
 
     def run(self):
-        with self.hub.contained():
+        with self._contained():
             return self._run()
+
+    @contextmanager
+    def _contained(self):
+        """The log goes to the trace, the seed decides jitter, and no task outlives the seed."""
+        config, jitter, log = structlog.get_config(), random.getstate(), _Log(self.world)
+        structlog.configure(wrapper_class=lambda *_, **__: log)
+        random.seed(self.world.dice.random())
+        try:
+            yield
+        finally:
+            for process in self._processes:
+                process.kill()
+            structlog.configure(**config)
+            random.setstate(jitter)
+
+    def _set_alarm(self, old, new):
+        """The edges sit out idle time, and must be woken when a gate or a release falls due."""
+        if isinstance(new, Pod) and (at := due_at(new)) and not (old and due_at(old) == at):
+            for wake in self.watcher.wake, *(executor.look_again for executor in self.executors):
+                self.world.after(max(0, at + self.world.between(0.6, 2) - self.world.now), wake)
 
     def _run(self):
         world, trouble = self.world, Trouble(self)
         world.note(self.scenario.configured.policy, self.scenario.configured.settings)
         world.note(self.scenario.rules, *world.faults)
         self._populate()
-        for service in self.watcher, *self.executors, self.hub:
-            service.start()
+        for process in self._processes:
+            process.start()
         stormy_s = world.dice.choice((40, 120, 400))
         trouble.schedule(stormy_s)
         self.referee.on_open = trouble.race
@@ -112,8 +152,7 @@ class Simulation:
         self.world.faults = []
         self.world.note("the faults stop")
         self.referee.quiet_begins()
-        # Heartbeats never stop, and only a later one shows that a last message was lost.
-        self.world.after(2 * HEARTBEAT_S, self.world.note, "a heartbeat has followed")
+        self.world.await_heartbeat()
 
     def _run_to_rest(self):
         """Time jumps from event to event. Of the heartbeats in a jump, only the last is sent."""
@@ -130,7 +169,9 @@ class Simulation:
         require(False, "rest", f"roost is still busy after {MOST_STEPS} steps")
 
     def _check_rest(self):
-        require(not self.referee.open, "every move ends", f"{list(self.referee.open)} did not")
+        self.referee.surges.check_rest()
+        unended = [*self.referee.open, *self.hub.core.state.book.operations]
+        require(not unended, "every move ends", f"{unended} did not")
         truth = State(book=Book(self.scenario.configured))
         truth.cluster.listed |= REQUIRED_KINDS
         for objects in self.api.objects.values():

@@ -9,8 +9,9 @@ from roost.planning.limits import CycleLimits
 from roost.planning.penalties import Penalties
 from roost.planning.steps import evict, move_ends
 from roost.safety import availability
+from tests.simulation.scenario import Scenario
 from tests.simulation.simulation import Simulation, simulate
-from tests.simulation.world import Fault, Violation
+from tests.simulation.world import Fault, Violation, World
 
 
 def nothing(*_, **__):
@@ -72,9 +73,19 @@ def forgets_refusals(patch):
     patch.setattr(Ledger, "with_refusal", lambda ledger, r: ledger.without_intent(r.outcome.move))
 
 
-def broken_rule(seed, faults):
+def seeds_that(**rules):
+    """Those whose executor has these options."""
+    for seed in range(3000):
+        given = Scenario(World(seed).dice).rules
+        if all(getattr(given, name) == value for name, value in rules.items()):
+            yield seed
+
+
+def broken_rule(seed, faults, ambush=None):
+    """`ambush` is a step and the blow that always follows it."""
     simulation = Simulation(seed)
     simulation.world.faults = faults
+    simulation.ambush.aim(*ambush or ())
     try:
         simulation.run()
     except Violation as violation:

@@ -12,9 +12,10 @@ from roost.domain.moves import MoveState
 from roost.journal.entries import Resumed
 from roost.policy.model import DEFAULT_POLICY
 from roost.rebalancer import worker
+from tests.simulation.ambush import Blow, Step, pair
 from tests.simulation.scenario import EVERY_OTHER_RULE
-from tests.simulation.simulation import simulate_all
-from tests.simulation.test_planted_bugs import broken_rule
+from tests.simulation.simulation import Simulation, simulate_all
+from tests.simulation.test_planted_bugs import broken_rule, seeds_that
 from tests.simulation.world import Fault
 
 SEEDS = range(300)
@@ -68,9 +69,30 @@ def test_a_bug_in_the_worker_is_caught(plant, rule, monkeypatch):
 
 
 def test_every_end_of_a_move_occurs(tally):
-    ends = [state for state in MoveState if state not in (MoveState.PLANNED, MoveState.EVICTED)]
+    ends = [state for state in MoveState if state.ends]
     results = [result for result in Result if result is not Result.IN_BACKGROUND]
     assert missing(tally, [f"move {end}" for end in ends] + [f"outcome {r}" for r in results]) == []
+
+
+def test_every_step_and_every_way_to_undo_occurs(tally):
+    undone = [f"undone by {what}" for what in ("an executor", "the watcher")]
+    steps = [f"step {step}" for step in Step]
+    others = ["releases of a single replica", "landed as nominated"]
+    assert missing(tally, steps + undone + others) == []
+
+
+@pytest.mark.parametrize("step", Step)
+def test_every_blow_follows_a_step_and_breaks_no_rule(step, tally):
+    """Where chance has left a pair out, further seeds aim at it."""
+
+    def falls(seed, blow):
+        simulation = Simulation(seed)
+        simulation.ambush.aim(step, blow)
+        return simulation.run()[pair(step, blow)]
+
+    for blow in Blow:
+        seeds = seeds_that(surge=True, steering=True)
+        assert tally[pair(step, blow)] or any(falls(seed, blow) for seed in seeds), blow
 
 
 def test_every_plugin_evicts_and_some_seeds_have_them_all(tally):

@@ -6,6 +6,7 @@ from tests.simulation.world import Fault
 
 _DEDICATED = Taint("dedicated", NO_SCHEDULE)
 _LEAVING = Taint("ToBeDeletedByClusterAutoscaler", NO_SCHEDULE)
+_LONGEST_S = 150
 
 
 class Trouble:
@@ -19,7 +20,13 @@ class Trouble:
             Fault.POD_SICK: lambda workload, _: self._hit(workload, simulation.nodes.crash),
             Fault.ROLLOUT: lambda w, _: self._edit(w, revision=w.revision + 1),
             Fault.SCALE: lambda w, _: self._edit(w, replicas=self._dice.randint(0, 3)),
-            Fault.WATCHER_CRASH: lambda *_: simulation.watcher.crash(self._a_while()),
+            Fault.WATCHER_CRASH: lambda *_: simulation.watcher.process.kill(self._a_while()),
+            Fault.DELETION: lambda w, _: self._delete(w, simulation.controllers.delete),
+            Fault.REPLICA_SET_DELETED: lambda w, _: self._delete(
+                w, simulation.controllers.delete_replica_set
+            ),
+            Fault.EXECUTOR_STOPS: lambda *_: self._dice.choice(simulation.executors).stop(),
+            Fault.WEBHOOK_DOWN: self._stop_webhook,
             Fault.WATCH_BREAKS: self._break_watch,
             Fault.BUS_OUTAGE: self._stop_bus,
             Fault.HUB_PAUSE: self._pause_hub,
@@ -39,8 +46,8 @@ class Trouble:
         """Trouble matters most while a move is under way, and where it is going."""
         api, command = self._sim.api, move.command
         pod, node = api.pods.get(command.pod_uid), command.to_node or command.from_node
-        if pod and node and self._dice.random() < 0.4:
-            delay_s = self._dice.choice((0.1, 0.4, 3, 20)) * self._dice.random()
+        if pod and node and self._dice.random() < (0.6 if move.surge_until else 0.4):
+            delay_s = self._dice.choice((0.1, 0.4, 3, 6, 20)) * self._dice.random()
             self._world.after(delay_s, self._strike, api.workload_of(pod), node)
 
     def _strike(self, workload, node):
@@ -50,7 +57,7 @@ class Trouble:
             self._kinds[fault](workload, node)
 
     def _a_while(self):
-        return self._dice.choice((5, 30, 150)) * self._world.between(0.2, 1)
+        return self._dice.choice((5, 30, _LONGEST_S)) * self._world.between(0.2, 1)
 
     def _taint(self, node, taint):
         self._sim.nodes.taint(node, taint)
@@ -61,8 +68,19 @@ class Trouble:
             blow(self._dice.choice(pods))
 
     def _edit(self, workload, **spec):
-        self._sim.controllers.edit(workload, **spec)
-        self._sim.referee.review(workload)
+        if not workload.deleted:
+            self._sim.controllers.edit(workload, **spec)
+            self._sim.referee.edited(workload)
+
+    def _delete(self, workload, delete):
+        if workload.kind == "Deployment" and not workload.deleted:
+            delete(workload)
+            self._sim.referee.edited(workload)
+
+    def _stop_webhook(self, *_):
+        self._sim.api.webhook_down = True
+        self._world.after(self._a_while(), setattr, self._sim.api, "webhook_down", False)
+        self._world.after(_LONGEST_S, self._world.await_heartbeat)
 
     def _break_watch(self, *_):
         kind = self._dice.choice(("Pod", "Node", "ReplicaSet", "PodDisruptionBudget"))
@@ -84,6 +102,7 @@ class Trouble:
 
     def _switch(self, who):
         self._sim.api.paused = who
-        self._sim.referee.paused_since = self._world.now if who else None
+        self._sim.referee.switched()
         for executor in self._sim.executors:
             executor.beat()
+            executor.look_again()

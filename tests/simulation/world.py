@@ -8,6 +8,9 @@ from enum import StrEnum
 
 START = 1_800_000_000.0
 DAY_S = 86400
+HEARTBEAT_S = 5
+_DOOM_S = 90
+"""A message that is sent later than this no longer comes right after its step."""
 
 
 class Fault(StrEnum):
@@ -26,14 +29,18 @@ class Fault(StrEnum):
     DATABASE_ERROR = "database error"
     EXECUTOR_CRASH = "executor crash"
     EXECUTOR_STALL = "executor stall"
+    EXECUTOR_STOPS = "executor stops cleanly"
+    WEBHOOK_DOWN = "webhook down"
     TWO_EXECUTORS = "two executors"
     API_ERROR = "API error"
-    THROTTLED = "eviction throttled"
-    REQUEST_LOST = "eviction request lost"
-    ANSWER_LOST = "eviction answer lost"
+    THROTTLED = "write throttled"
+    REQUEST_LOST = "write lost"
+    ANSWER_LOST = "answer to a write lost"
     CLOCK_SKEW = "clock skew"
     BUDGET_LAGS = "budget status lags"
     WRONG_PLACEMENT = "wrong placement"
+    NOMINATION_IGNORED = "nomination ignored"
+    CONTROLLER_LAGS = "controller lags"
     SLOW_START = "slow start"
     NO_START = "not Ready in time"
     NODE_FLAP = "node flap"
@@ -43,6 +50,8 @@ class Fault(StrEnum):
     POD_SICK = "pod crashes"
     ROLLOUT = "rollout"
     SCALE = "scale change"
+    DELETION = "Deployment deleted"
+    REPLICA_SET_DELETED = "ReplicaSet deleted"
     HUB_PAUSE = "hub pause"
     EDGE_PAUSE = "in-cluster pause"
 
@@ -51,6 +60,11 @@ class Violation(AssertionError):  # noqa: N818
     def __init__(self, rule, detail):
         super().__init__(f"{rule}: {detail}")
         self.rule = rule
+
+
+def require(holds, rule, detail):
+    if not holds:
+        raise Violation(rule, detail)
 
 
 class World:
@@ -65,6 +79,7 @@ class World:
         self.faults = [fault for fault in Fault if self.dice.random() < share]
         self._trace = trace
         self._timers = []
+        self._doomed = {}
         self._serial = itertools.count()
 
     def after(self, delay_s, action, *arguments):
@@ -89,6 +104,22 @@ class World:
             return False
         self.count(fault)
         return True
+
+    def lose_next(self, kind, counted_as):
+        self._doomed[kind] = counted_as, self.now + _DOOM_S
+
+    def loses(self, kind):
+        """Whether this message is one that `lose_next` has asked for."""
+        counted_as, until = self._doomed.pop(kind, (None, 0))
+        if self.now > until:
+            return False
+        self.count(counted_as)
+        self.await_heartbeat()
+        return True
+
+    def await_heartbeat(self):
+        """Heartbeats never stop, and only a later one shows that a last message was lost."""
+        self.after(2 * HEARTBEAT_S, self.note, "a heartbeat has followed")
 
     def between(self, low, high):
         return self.dice.uniform(low, high)
