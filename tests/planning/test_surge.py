@@ -11,6 +11,7 @@ from roost.domain.events import Deleted, ExecutorStatus, Outcome, Result
 from roost.domain.owners import Deployment
 from roost.domain.pods import Released
 from roost.journal.entries import Paused
+from roost.planning.decide import decide
 from roost.planning.operations import UNDO_RETRY_S
 from roost.planning.plan import plan
 from roost.policy import model
@@ -163,6 +164,13 @@ def test_the_replacement_is_forecast_beside_the_running_old_pod():
     assert (move.surge, move.downtime) == (False, True)
 
 
+def test_a_pod_that_may_stay_pending_is_not_released_for_a_replacement_that_cannot_start():
+    nowhere, options = m.requires("disk", "ssd"), {"surge": True, "allow_pending": True}
+    [move] = plan_of(NODES, single(affinity=nowhere), allow_downtime=True, **options).moves
+    assert (move.to, move.surge) == (None, False)
+    assert plan_of(NODES, single(affinity=nowhere), **options).moves == []
+
+
 def test_a_lifetime_surges_too():
     policy = policy_with(model.PodLifeTime(max_age_s=60))
     assert plan_of(NODES, single(affinity={}), policy=policy, surge=True).moves[0].surge
@@ -257,6 +265,18 @@ def test_a_refused_release_needs_no_undo_and_a_refused_eviction_does():
     hub.tell(Outcome(hub.sent[-1].move, Result.REFUSED, "pdb"))
     hub.think()
     assert (hub.kinds[1:], hub.ends) == ([Release, Evict, Restore], ["refused"] * 2)
+
+
+def test_it_is_undone_between_its_two_steps_too():
+    hub = Surging(NODES, single())
+    new = hub.release()
+    hub.see(replace(new, health=replace(new.health, ready=True)))
+    hub.tell(decide(hub.state, hub.now).round)
+    assert [each.state for each in hub.state.book.operations.values()] == ["done"]
+    edited(desired=2)(hub)
+    hub.think()
+    assert hub.kinds == [Release, Restore]
+    assert hub.sent[1].undoes == hub.sent[0].eviction.move
 
 
 def test_a_release_with_no_answer_is_undone_in_case_it_happened():

@@ -79,7 +79,7 @@ class Forecaster:
         if strategy.cleans_up:
             return self._somewhere(pod)
         verdict = self._somewhere_better(pod, strategy, only)
-        if isinstance(verdict, Blocker) and self._may_stay_pending(pod, strategy):
+        if isinstance(verdict, Blocker) and not surge and self._may_stay_pending(pod, strategy):
             return Forecast(gain=1)
         return verdict
 

@@ -7,7 +7,7 @@ while it goes on serving. The undo puts the label back, and the ReplicaSet drops
 from msgspec.structs import replace
 
 from roost.domain.blockers import Blocker, Cause
-from roost.domain.commands import Evict, Release, Restore, move_of_release, release_id
+from roost.domain.commands import Evict, Release, Restore, release_id
 from roost.domain.events import CLOCK_ERROR_S, Outcome, Result
 from roost.domain.moves import MoveState
 from roost.domain.operations import EvictReleased, ReleasePod, Step
@@ -86,8 +86,8 @@ class Releasing(StepKind[ReleasePod]):
         which = pod.namespace, pod.name, pod.uid
         if isinstance(last := sender.command, Restore):
             return replace(last, move=ids.command, expires_at=now + COMMAND_LIFE_S)
-        assert last is not None
-        return Restore(ids.command, now + COMMAND_LIFE_S, *which, move_of_release(last.move))
+        move = _move_of(ids.operation, state).move
+        return Restore(ids.command, now + COMMAND_LIFE_S, *which, move.id)
 
 
 class EvictingReleased(StepKind[EvictReleased]):
