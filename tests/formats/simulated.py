@@ -5,6 +5,7 @@ from itertools import count
 from msgspec.structs import replace
 
 from roost.domain.moves import MoveState
+from roost.domain.operations import StepState
 from roost.domain.pods import Preference
 from roost.domain.selectors import HOSTNAME, NodeTerm, equality_selector
 from roost.journal.evolve import evolve
@@ -12,12 +13,15 @@ from roost.journal.state import State
 from roost.store.ownership import Ownership
 from roost.store.packing import pack_state
 from roost.store.port import Commit
+from tests.simulation.ambush import Step
 from tests.simulation.simulation import Simulation
 from tests.simulation.world import Fault
 
 WANTED = {
     *(f"move {state}" for state in MoveState if state.ends),
     *(Fault.HUB_PAUSE, "restored from a snapshot", "move undone"),
+    *(f"step {step}" for step in (Step.EVICTED, Step.UNDO_JOURNALLED, Step.NOMINATED)),
+    *("outcome restored", "undone by an executor"),
 }
 
 
@@ -30,6 +34,7 @@ def with_a_wayward_scheduler(seed):
     """Every pod wants one node and most are put elsewhere. Ordinary seeds never miss so often."""
     simulation = Simulation(seed)
     world, scenario = simulation.world, simulation.scenario
+    simulation.ambush.aim()
     home = NodeTerm(equality_selector({HOSTNAME: scenario.nodes[-1].name}))
     for workload in scenario.workloads:
         workload.template = replace(workload.template, preferred_nodes=(Preference(100, home),))
@@ -63,6 +68,8 @@ async def record_simulated(database):
             book = state.book
             stands = (
                 [each.state for each in book.open.values() if each.arrivals],
+                [(each.step, each.state) for each in book.operations.values() if each.step],
+                sum(each.state is StepState.UNDOING for each in book.operations.values()),
                 len(book.refusals),
             )
             if stands != stood or seq == len(journal):

@@ -48,12 +48,10 @@ def hub_never_undoes(patch):
 
 
 def executor_overlooks_a_rollout(patch):
-    why = releases.why_taken_back
-    patch.setattr(
-        releases,
-        "why_taken_back",
-        lambda mark, _, now: why(mark, (), now) if now >= mark.until else None,
-    )
+    def only_overdue(mark, _, now):
+        return "the release is overdue" if now >= mark.until else None
+
+    patch.setattr(releases, "why_taken_back", only_overdue)
 
 
 def watcher_overlooks_a_release(patch):
@@ -91,7 +89,6 @@ def caught(plant, rule, faults, ambush, seeds):
     with pytest.MonkeyPatch.context() as patch:
         plant(patch)
         seed = next((seed for seed in seeds if broken_rule(seed, faults, ambush) == rule), None)
-    print("CAUGHT", plant.__name__, seed)
     return seed is not None and broken_rule(seed, faults, ambush) is None
 
 
