@@ -17,3 +17,4 @@ def upgrade() -> None:
     op.add_column("moves", sa.Column("released_at", sa.Double(), nullable=True))
     op.add_column("moves", sa.Column("downtime", sa.Text(), nullable=True))
     op.add_column("holds", sa.Column("downtime", sa.Boolean(), nullable=True))
+    op.add_column("holds", sa.Column("surge", sa.Boolean(), nullable=True))

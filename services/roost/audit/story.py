@@ -5,13 +5,13 @@ from typing import Any
 
 import msgspec
 
+from roost.audit.timeline import Answer, Step, Undo, timeline_of
 from roost.audit.trigger import Evidence, Trigger, trigger_of
 from roost.domain.errors import InputError
-from roost.domain.events import Outcome, Result
 from roost.domain.moves import Candidate, Hold
 from roost.domain.operations import Mention, Operation
 from roost.journal import first_release
-from roost.journal.entries import Configured, Entry, Round
+from roost.journal.entries import Configured, Round
 from roost.store import queries
 from roost.store.chain import Link, decode_entry
 from roost.store.database import Database
@@ -54,20 +54,13 @@ class Reasoning(msgspec.Struct, frozen=True):
 
 
 class SentCommand(msgspec.Struct, frozen=True):
+    """The first. In a surge it is the release, which lasts until `surge_until` at the latest."""
+
     pod_uid: str
     expires_at: datetime
     steer: bool
     grace_s: int | None
-
-
-class Answer(msgspec.Struct, frozen=True):
-    """The executor's last outcome."""
-
-    seq: int
-    at: datetime
-    result: Result
-    reason: str
-    detail: str
+    surge_until: datetime | None
 
 
 class Arrival(msgspec.Struct, frozen=True):
@@ -85,6 +78,8 @@ class OperationView(msgspec.Struct, frozen=True):
 
 
 class Story(msgspec.Struct, frozen=True):
+    """`undo` is null unless a surge was given up, and the journal still has its undo."""
+
     move: MoveView
     trigger: Trigger
     policy: PolicyInForce | None
@@ -93,6 +88,8 @@ class Story(msgspec.Struct, frozen=True):
     outcome: Answer | None
     landing: Arrival | None
     operation: OperationView
+    steps: list[Step]
+    undo: Undo | None
 
 
 class Why(msgspec.Struct, frozen=True):
@@ -151,6 +148,8 @@ async def _tell(connection: Connection, recorded: RecordedMove) -> Story:
     operation = await _operation(connection, recorded)
     trigger = operation.origin.trigger if operation else None
     steps = [type(step).__name__ for step in operation.steps] if operation else []
+    timeline = await timeline_of(connection, recorded)
+    until = None if move.surge_until is None else moment(move.surge_until)
     return Story(
         move=view,
         operation=OperationView(
@@ -169,10 +168,12 @@ async def _tell(connection: Connection, recorded: RecordedMove) -> Story:
             candidates=move.candidates,
         ),
         command=SentCommand(
-            command.pod_uid, moment(command.expires_at), command.steer, command.grace_s
+            command.pod_uid, moment(command.expires_at), command.steer, command.grace_s, until
         ),
-        outcome=await _answer(connection, view.cluster, recorded.outcome_seq),
+        outcome=timeline.answer,
         landing=landing,
+        steps=timeline.steps,
+        undo=timeline.undo,
     )
 
 
@@ -234,13 +235,3 @@ def _in_force(configured: Configured, link: Link | None) -> PolicyInForce:
         strategies=list(dict.fromkeys(rule.name for profile in profiles for rule in profile.rules)),
         configuration=configuration,
     )
-
-
-async def _answer(connection: Connection, cluster: str, seq: int | None) -> Answer | None:
-    if seq is None:
-        return None
-    for link in await latest_links(connection, cluster, range(seq, seq + 1)):
-        match decode_entry(link.entry):
-            case Entry(at=at, change=Outcome() as outcome):
-                return Answer(seq, moment(at), outcome.result, outcome.reason, outcome.detail)
-    return None

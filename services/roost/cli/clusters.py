@@ -11,7 +11,7 @@ from roost.cli.options import Format, Output, with_groups
 from roost.cli.pause import Signature
 from roost.domain.blockers import Cause
 from roost.domain.durations import format_duration
-from roost.runtime.terminal import note, print_json, print_table, say
+from roost.runtime.terminal import counted, note, print_json, print_table, say
 
 if TYPE_CHECKING:
     from roost.store.status import ClusterView
@@ -62,6 +62,8 @@ def _row(view: "ClusterView") -> tuple[object, ...]:
         view.paused,
         Cause.NOMINATIONS_IGNORED().detail if view.steering_down else None,
         view.refused_uid and f"refusing a second cluster, {view.refused_uid}",
+        view.overdue and f"{counted(view.overdue, 'release')} overdue: run `roost ungate`",
+        view.no_surge,
     )
     return (
         view.name,
@@ -72,5 +74,5 @@ def _row(view: "ClusterView") -> tuple[object, ...]:
         view.misplaced,
         view.moving,
         "open" if view.breaker_open else "closed",
-        "; ".join(filter(None, notes)),
+        "; ".join(each for each in notes if each),
     )

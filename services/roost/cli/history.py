@@ -90,7 +90,12 @@ def print_moves(moves: Sequence["MoveView"]) -> None:
 
 
 def _state(move: "MoveView") -> str:
-    return move.state if move.landed_on in (None, move.to) else f"{move.state} on {move.landed_on}"
+    place = "" if move.landed_on in (None, move.to) else f" on {move.landed_on}"
+    if move.ended_at and not move.evicted_at:
+        way = " (surge given up)" if move.released_at else ""
+    else:
+        way = " (surge)" if move.surge else " (downtime)" if move.downtime else ""
+    return f"{move.state}{place}{way}"
 
 
 def _print_csv(moves: Sequence["MoveView"]) -> None:

@@ -7,7 +7,7 @@ from msgspec.structs import asdict
 from roost.cli.options import Format, Output, with_groups
 from roost.cli.plan_input import MoreFiles, PlanInput, note_unchecked
 from roost.planning.outlook import Outlook, outlook
-from roost.planning.plan import Plan, plan
+from roost.planning.plan import Plan, PlannedMove, plan
 from roost.runtime.terminal import counted, note, print_json, print_table, progress, say
 
 
@@ -47,11 +47,9 @@ def _print(planned: Plan, pods: str, nodes: int) -> None:
     if planned.moves:
         print_table(
             ["namespace", "pod", "from", "to", "why"],
-            (
-                (m.namespace, m.pod, m.source, f"{m.to} (steered)" if m.steered else m.to, m.why)
-                for m in planned.moves
-            ),
+            ((m.namespace, m.pod, m.source, _destination(m), m.why) for m in planned.moves),
         )
+        _print_downtime([move for move in planned.moves if move.downtime])
     if planned.held:
         reasons = Counter(held.reason for held in planned.held).most_common()
         tally = ", ".join(f"{count:,} {reason}" for reason, count in reasons)
@@ -61,3 +59,26 @@ def _print(planned: Plan, pods: str, nodes: int) -> None:
             ["namespace", "pod", "node", "reason", "detail"],
             ((h.namespace, h.pod, h.node, h.reason, h.detail) for h in planned.held),
         )
+
+
+def _destination(move: PlannedMove) -> str | None:
+    ways = {"steered": move.steered, "surge": move.surge, "downtime": move.downtime}
+    marks = ", ".join(way for way, holds in ways.items() if holds)
+    return f"{move.to or '-'} ({marks})" if marks else move.to
+
+
+def _print_downtime(moves: list[PlannedMove]) -> None:
+    """One row for each piece of advice, since hundreds of single replicas can share one."""
+    if not moves:
+        return
+    by_advice: dict[str | None, dict[str, None]] = {}
+    for move in moves:
+        by_advice.setdefault(move.downtime_advice, {})[move.workload] = None
+    say()
+    down = counted(len({move.workload for move in moves}), "workload")
+    say(f"Downtime: {down} would have no Ready replica for a while", "bold red")
+    rows = []
+    for advice, workloads in by_advice.items():
+        first, *others = workloads
+        rows.append((f"{first} and {len(others):,} more" if others else first, advice))
+    print_table(["workload", "to avoid it"], rows)

@@ -1,5 +1,6 @@
 """`roost why`."""
 
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -9,6 +10,7 @@ from roost.cli.db import DatabaseOptions
 from roost.cli.history import print_moves
 from roost.cli.options import Format, Output, with_groups
 from roost.cli.recorded import OnlyCluster, plain_name
+from roost.domain.moves import way_sentence
 from roost.runtime.terminal import print_json, print_table, say
 
 if TYPE_CHECKING:
@@ -66,6 +68,8 @@ def _print_story(story: "Story") -> None:
     route = f"from {move.from_ or 'no node'}" + (f" to {move.to}" if move.to else "")
     say(f"Move {move.id}: {move.namespace}/{move.pod} {route}, {move.state}", "bold")
     say(f"Workload {move.workload} in cluster {move.cluster}, operation {move.operation}")
+    if way := way_sentence(move.surge, move.downtime_advice):
+        say(way)
     _print_trigger(story.trigger)
     _heading("Policy")
     if story.policy is None:
@@ -106,20 +110,10 @@ def _print_decision(decision: "Reasoning") -> None:
     print_table(["candidate", "landing", "total", "weighted scores"], rows)
 
 
-def _steps(story: "Story") -> list[tuple[str, str, str]]:
-    move, command = story.move, story.command
-    verb = "evict and steer" if command.steer else "evict"
-    order = f"{verb} UID {command.pod_uid} before {format_time(command.expires_at)}"
-    steps = [(move.opened_at, "command", order)]
-    if outcome := story.outcome:
-        said = ": ".join(filter(None, (outcome.result, outcome.reason, outcome.detail)))
-        steps.append((outcome.at, "outcome", said))
-    if move.evicted_at:
-        steps.append((move.evicted_at, "evicted", f"roost counted {move.pod} as evicted"))
-    if move.ended_at:
-        detail = move.detail
-        if story.landing and move.to:
+def _steps(story: "Story") -> Iterator[tuple[str, str, str]]:
+    move = story.move
+    for step in story.steps:
+        detail = step.detail
+        if step.step == move.state and story.landing and move.to:
             detail += " (as predicted)" if story.landing.as_predicted else " (not as predicted)"
-        steps.append((move.ended_at, move.state, detail))
-    steps.sort(key=lambda step: step[0])
-    return [(format_time(at), step, detail) for at, step, detail in steps]
+        yield format_time(step.at), step.step, detail

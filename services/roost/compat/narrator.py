@@ -11,6 +11,7 @@ from roost.journal.entries import Round
 from roost.planning.plan import plan
 from roost.rebalancer.core import Core
 from roost.rebalancer.observer import Observer
+from roost.rebalancer.reporting import way_fields
 
 log = structlog.get_logger()
 
@@ -30,7 +31,8 @@ class Narrator(Observer):
             command = self._book.open[step.move].move.command
             pod = f"{command.namespace}/{command.pod}"
             log.info(f"move {step.state}", move=step.move, pod=pod, detail=step.detail)
-        for command in (move.command for move in round_.opened):
+        for move in round_.opened:
+            command = move.command
             log.info(
                 "move planned",
                 move=command.move,
@@ -39,6 +41,7 @@ class Narrator(Observer):
                 to_node=command.to_node,
                 strategy=command.strategy,
                 detail=command.why,
+                **way_fields(move.surge_until is not None, move.downtime),
             )
         for hold in round_.held:
             before = self._book.held.get(hold.uid)
@@ -61,6 +64,8 @@ class Narrator(Observer):
         whole = plan(self._core.state, self._core.time(time.monotonic()))
         for move in whole.moves:
             pod = f"{move.namespace}/{move.pod}"
-            log.info("would evict", pod=pod, to_node=move.to, strategy=move.strategy)
+            way = way_fields(move.surge, move.downtime_advice)
+            log.info("would evict", pod=pod, to_node=move.to, strategy=move.strategy, **way)
         held = dict(Counter(pod.reason for pod in whole.held))
-        log.info("dry run", would_evict=len(whole.moves), held=held)
+        downtime = sum(move.downtime for move in whole.moves)
+        log.info("dry run", would_evict=len(whole.moves), with_downtime=downtime, held=held)

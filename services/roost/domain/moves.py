@@ -75,3 +75,12 @@ class Hold(Value, frozen=True):
     """None in a hold of release 0.1.0."""
     downtime: bool = False
     """The proposed move would leave its workload with no Ready replica."""
+    surge: bool = False
+    """The proposed move would start its replacement first."""
+
+
+def way_sentence(surge: bool, downtime_advice: str | None) -> str:
+    """Empty for a plain move that leaves other replicas Ready."""
+    if downtime_advice:
+        return f"The move leaves its workload with no Ready replica for a while: {downtime_advice}."
+    return "The move is a surge: the replacement starts first." if surge else ""

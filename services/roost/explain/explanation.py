@@ -5,16 +5,19 @@ from contextlib import nullcontext
 
 from roost.domain.blockers import BlockerView
 from roost.domain.errors import InputError
+from roost.domain.moves import Move, way_sentence
 from roost.domain.pods import Pod
 from roost.domain.reasons import Reason
 from roost.domain.value import Value
 from roost.explain.cures import cure_for
 from roost.explain.node_pools import supply_advice
 from roost.explain.shortfall import shortfall
+from roost.explain.surges import Surge, surge_of, surge_verdict
 from roost.journal.state import State
 from roost.planning.operations import rehearsing
 from roost.planning.plan import HeldPod, Plan, PlannedMove, plan
 from roost.planning.trial import supposing
+from roost.planning.ways import Ways
 from roost.safety.clock import Clock
 from roost.safety.owners import owners_of, workload_key
 from roost.safety.replacement import as_replaced
@@ -60,6 +63,10 @@ class Explanation(Value, frozen=True):
     """Best first."""
     unchecked: list[str]
     blocker: BlockerView | None
+    surge: bool
+    """Its move starts the replacement first, or it is that replacement."""
+    downtime: bool
+    downtime_advice: str | None
 
 
 def explain(state: State, now: float, target: str) -> Explanation:
@@ -67,18 +74,27 @@ def explain(state: State, now: float, target: str) -> Explanation:
     pods = find_pods(state.cluster, target)
     whole = plan(state, now)
     pod, move, held = _most_telling(pods, whole)
-    placement = _placement(state, now, pod)
+    surge = surge_of(state, pod)
+    if surge:
+        move = held = None
+    surges, downtime = (True, None) if surge else _way(state, pod, move)
+    beside = surges or bool(held and _must_surge(state, pod))
+    placement = _placement_in(surge, state) if surge else _placement(state, now, pod, beside)
     nodes = _node_verdicts(state.cluster, pod, placement)
-    action, verdict, to = _verdict(state, pod, move, held, placement)
+    if surge:
+        action, verdict, to = "moving", surge_verdict(surge, pod, now), surge.to
+    else:
+        action, verdict, to = _verdict(state, pod, move, held, placement)
+        verdict = f"{verdict} {way_sentence(surges, downtime)}".rstrip()
     advice = [cure_for(held.reason, held.blocker)] if held else []
     if (
         held
         and held.reason in (Reason.NO_ROOM, Reason.NOT_BETTER, Reason.CLASH)
-        and (short := shortfall(state, now, pod, held.strategy, whole.moves))
+        and (short := shortfall(state, now, pod, held.strategy, whole.moves, beside=beside))
     ):
         verdict += _who_comes_first(short.node, nodes, whole)
         advice += short.advice
-    if action != "move":
+    if action != "move" and not surge:
         advice += _unmet_wishes(state.cluster, pod)
     return Explanation(
         pod.namespace,
@@ -93,6 +109,9 @@ def explain(state: State, now: float, target: str) -> Explanation:
         nodes,
         whole.unchecked,
         held.blocker if held else None,
+        surges,
+        downtime is not None,
+        downtime,
     )
 
 
@@ -131,7 +150,9 @@ def _owner_names(cluster: Cluster, pod: Pod) -> Iterator[tuple[str, str]]:
 
 
 def _most_telling(pods: list[Pod], whole: Plan) -> tuple[Pod, PlannedMove | None, HeldPod | None]:
-    """Of a workload's pods: the first to move, else a held one, else any."""
+    """Of a workload's pods: a released one, else the first to move, else a held one, else any."""
+    if released := [pod for pod in pods if pod.released and pod.active]:
+        return released[0], None, None
     named = {(pod.namespace, pod.name): pod for pod in pods}
     for move in whole.moves:
         if pod := named.get((move.namespace, move.pod)):
@@ -142,14 +163,37 @@ def _most_telling(pods: list[Pod], whole: Plan) -> tuple[Pod, PlannedMove | None
     return min(pods, key=lambda pod: (not pod.active, pod.node is not None)), None, None
 
 
-def _placement(state: State, now: float, pod: Pod) -> Placement:
+def _open_move(state: State, pod: Pod) -> Move | None:
+    return next((each.move for each in state.book.open.values() if each.pod.uid == pod.uid), None)
+
+
+def _way(state: State, pod: Pod, planned: PlannedMove | None) -> tuple[bool, str | None]:
+    """Whether its move surges, and how to avoid the downtime if it has any."""
+    if move := _open_move(state, pod):
+        return move.surge_until is not None, move.downtime or None
+    return (planned.surge, planned.downtime_advice) if planned else (False, None)
+
+
+def _must_surge(state: State, pod: Pod) -> bool:
+    ways = Ways(state)
+    return ways.surges(pod) and ways.against_evicting_first(pod) is not None
+
+
+def _placement_in(surge: Surge, state: State) -> Placement:
+    """The replacement's, which would otherwise be weighed against itself."""
+    scheduler, new = Scheduler(state.cluster, state.book.configuration.scheduler), surge.new
+    with supposing(state.cluster, {new.uid: None} if new else {}):
+        return scheduler.place((new or (surge.move.pod if surge.move else surge.old)).shape)
+
+
+def _placement(state: State, now: float, pod: Pod, beside: bool) -> Placement:
+    """`beside` leaves the old pod running, as a surge does."""
     scheduler = Scheduler(state.cluster, state.book.configuration.scheduler)
     if pod.node is None:
         return scheduler.place(pod.shape, uid=pod.uid, nominated_node=pod.nominated_node)
-    moving = any(move.pod.uid == pod.uid for move in state.book.open.values())
     with (
-        nullcontext() if moving else rehearsing(state, Clock(now)),
-        supposing(state.cluster, {pod.uid: as_replaced(state.cluster, pod)}),
+        nullcontext() if _open_move(state, pod) else rehearsing(state, Clock(now)),
+        supposing(state.cluster, {} if beside else {pod.uid: as_replaced(state.cluster, pod)}),
     ):
         return scheduler.place(pod.shape)
 
@@ -178,10 +222,8 @@ def _verdict(
     state: State, pod: Pod, move: PlannedMove | None, held: HeldPod | None, placement: Placement
 ) -> tuple[str, str, str | None]:
     name = f"{pod.namespace}/{pod.name}"
-    for open_move in state.book.open.values():
-        if open_move.pod.uid == pod.uid:
-            command = open_move.move.command
-            return "moving", f"{name} is being moved: {command.why}.", command.to_node
+    if opened := _open_move(state, pod):
+        return "moving", f"{name} is being moved: {opened.command.why}.", opened.command.to_node
     if move is not None:
         action = f"moves from {pod.node} to {move.to}" if move.to else "is evicted"
         return "move", f"{name} {action}: {move.why}.", move.to

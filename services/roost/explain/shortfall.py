@@ -26,8 +26,9 @@ class Shortfall(NamedTuple):
 
 
 def shortfall(
-    state: State, now: float, pod: Pod, strategy: str, moves: Sequence[PlannedMove]
+    state: State, now: float, pod: Pod, strategy: str, moves: Sequence[PlannedMove], *, beside: bool
 ) -> Shortfall | None:
+    """`beside` leaves the old pod running, as a surge does."""
     cluster = state.cluster
     if cluster.nodes.row(pod.node) is None:
         return None
@@ -43,7 +44,7 @@ def shortfall(
         judgement = next((each for each in judgements if each.better.any()), None)
         if judgement is None:
             return None
-        for old in as_replaced(cluster, pod), None:
+        for old in (pod, None) if beside else (as_replaced(cluster, pod), None):
             trial.set("Pod", pod.uid, old)
             if found := _measure(
                 cluster.nodes, pod, judgement, rehearsal.scheduler.place(pod.shape)

@@ -75,7 +75,7 @@ class Retired(Tagged, frozen=True):
 
 
 class Transition(Value, frozen=True):
-    """An open move's step to `evicted` or to one of its ends."""
+    """An open move's step to `released`, to `evicted` or to one of its ends."""
 
     move: str
     state: MoveState

@@ -200,10 +200,13 @@ def _fold_operations(book: Book, round_: Round, at: float) -> None:
     for operation in round_.started:
         book.operations[operation.id] = OpenOperation(operation, at)
     for step in round_.steps:
-        operation = book.operations[step.operation].operation
-        book.operations[operation.id] = OpenOperation(
-            operation, at, step.step, step.state, step.command, failure=step.failure
+        was = book.operations[step.operation]
+        book.operations[step.operation] = OpenOperation(
+            was.operation, at, step.step, step.state, step.command, None, step.failure, was.surge
         )
+    for move in round_.opened:
+        if move.surge_until is not None:
+            book.operations[move.operation].surge = move
     for ended in round_.ended:
         del book.operations[ended.operation]
 

@@ -91,7 +91,7 @@ class _Reader:
         about = self._side(pod.node)
         if pod.uid == self._command.pod_uid:
             about = Subject.POD
-        elif self._move.controller and pod.shape.controller == self._move.controller:
+        elif self._move.controller and pod.controller == self._move.controller:
             about = Subject.WORKLOAD
         place = f" on {pod.node}" if pod.node else ""
         return (about, f"pod {pod.namespace}/{pod.name}{place} {condition}") if about else None
@@ -126,4 +126,6 @@ def _node_condition(node: Node) -> str:
 def _pod_condition(pod: Pod) -> str:
     if pod.terminating:
         return "terminating"
+    if pod.released:
+        return "released"
     return "Ready" if pod.health.ready else f"{pod.health.phase}, not Ready"

@@ -36,6 +36,8 @@ class OpenOperation(msgspec.Struct, omit_defaults=True):
     outcome: Outcome | None = None
     failure: str = ""
     """Why it is being undone."""
+    surge: Move | None = None
+    """The last that it opened. The move ends before its undo does."""
 
 
 class OpenMove(msgspec.Struct, omit_defaults=True):

@@ -82,7 +82,8 @@ class Choice(NamedTuple):
         detail = f"{self.wish.why}; roost would {verb} it, but {idle.detail}"
         if self.downtime:
             detail += f". That would leave no Ready replica: {self.downtime}"
-        return replace(self.wish.held(idle, detail), to=self.to, downtime=bool(self.downtime))
+        hold = self.wish.held(idle, detail)
+        return replace(hold, to=self.to, downtime=bool(self.downtime), surge=self.surge)
 
 
 def guard_of(state: State, clock: Clock) -> Guard:

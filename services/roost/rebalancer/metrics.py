@@ -4,11 +4,13 @@ from prometheus_client import Counter, Gauge, Histogram
 
 from roost.domain.moves import MoveState
 from roost.domain.reasons import Reason
+from roost.journal.surge_steps import SurgeStep
 from roost.store.reports import Mode, Status
 
 _CLUSTER = ["cluster"]
 _SECONDS = (0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30)
 _ENDS = [state for state in MoveState if state.ends]
+_SURGE_STEPS = [MoveState.RELEASED, *SurgeStep]
 
 MISPLACED = Gauge("roost_misplaced_pods", "Pods that are held or being moved.", _CLUSTER)
 HELD = Gauge("roost_held_pods", "Misplaced pods that stay, by reason.", [*_CLUSTER, "reason"])
@@ -19,6 +21,10 @@ PAUSED = Gauge("roost_cluster_paused", "1 while paused, at the hub or in the clu
 BREAKER = Gauge("roost_breaker_open", "1 while failed moves have stopped the cluster.", _CLUSTER)
 STEERING_DOWN = Gauge("roost_steering_down", "1 while nominations are being ignored.", _CLUSTER)
 NAME_CLASH = Gauge("roost_cluster_name_clash", "1 while two clusters use this name.", _CLUSTER)
+RELEASED = Gauge("roost_released_pods", "Pods out of their ReplicaSet for a surge.", _CLUSTER)
+OVERDUE = Gauge("roost_overdue_releases", "Released pods that are past their deadline.", _CLUSTER)
+SURGE_STEPS = Counter("roost_surge_steps", "Steps that only surges have.", [*_CLUSTER, "step"])
+UNREPLACED = Counter("roost_unreplaced_pods", "Evicted pods whose move got stuck.", _CLUSTER)
 MOVES = Counter("roost_moves", "Moves that ended, by their end.", [*_CLUSTER, "end"])
 UNDECODABLE = Counter("roost_undecodable_messages", "Messages that were set aside.", _CLUSTER)
 ENTRIES = Counter("roost_journal_entries", "Entries added to the journal.", _CLUSTER)
@@ -29,16 +35,39 @@ REACTION = Histogram(
 )
 ROUND = Histogram("roost_round_seconds", "CPU time of one planning round.", buckets=_SECONDS)
 
-_STATUS_GAUGES = (MISPLACED, OPEN_MOVES, LAG, FRESH, PAUSED, BREAKER, STEERING_DOWN, NAME_CLASH)
+_STATUS_GAUGES = (
+    MISPLACED,
+    OPEN_MOVES,
+    RELEASED,
+    OVERDUE,
+    LAG,
+    FRESH,
+    PAUSED,
+    BREAKER,
+    STEERING_DOWN,
+    NAME_CLASH,
+)
 
 
 def start(cluster: str) -> None:
     """Counters begin at zero, so that `increase` sees their first step."""
     FRESH.labels(cluster).set(0)
-    for counter in (UNDECODABLE, ENTRIES, RESYNCS, FAILURES):
+    for counter in (UNDECODABLE, ENTRIES, RESYNCS, FAILURES, UNREPLACED):
         counter.labels(cluster)
     for end in _ENDS:
         MOVES.labels(cluster, end.value)
+    for step in _SURGE_STEPS:
+        SURGE_STEPS.labels(cluster, step.value)
+
+
+def count_step(cluster: str, step: str, *, evicted: bool) -> None:
+    """A stuck surge evicted nothing, so its workload is not a replica short."""
+    if step in _ENDS:
+        MOVES.labels(cluster, step).inc()
+    elif step in _SURGE_STEPS:
+        SURGE_STEPS.labels(cluster, step).inc()
+    if step == MoveState.STUCK and evicted:
+        UNREPLACED.labels(cluster).inc()
 
 
 def show(cluster: str, status: Status, before: Status | None) -> None:
@@ -47,6 +76,8 @@ def show(cluster: str, status: Status, before: Status | None) -> None:
         return
     MISPLACED.labels(cluster).set(status.misplaced)
     OPEN_MOVES.labels(cluster).set(status.moving)
+    RELEASED.labels(cluster).set(status.released)
+    OVERDUE.labels(cluster).set(status.overdue)
     LAG.labels(cluster).set(status.lag)
     FRESH.labels(cluster).set(status.waiting is None)
     PAUSED.labels(cluster).set(status.mode is Mode.PAUSED)

@@ -7,17 +7,23 @@ import structlog
 
 from roost.domain.blockers import Cause
 from roost.domain.commands import CommandMessage, Resync
-from roost.domain.moves import MoveState
+from roost.domain.moves import Hold, MoveState
+from roost.domain.reasons import Reason
 from roost.journal.entries import Declined, Desynced, Entry, ExecutorLost, Paused, Resumed, Round
 from roost.rebalancer import metrics
 from roost.rebalancer.core import Core
 from roost.rebalancer.freshness import NEVER
 from roost.rebalancer.observer import Observer
-from roost.rebalancer.reporting import breaker_notice, held_by_reason, move_notices, status_of
+from roost.rebalancer.reporting import (
+    breaker_notice,
+    held_by_reason,
+    move_notices,
+    status_of,
+    way_fields,
+)
 from roost.runtime.tracing import move_span
 from roost.store.chain import Head
 from roost.store.port import Commit, Report
-from roost.store.projections import OPEN_STATES
 from roost.store.reports import REPORT_EVERY_S, Notice, Status
 
 log = structlog.get_logger()
@@ -59,20 +65,24 @@ class Reporter(Observer):
     def round_stored(self, at: float, round_: Round) -> None:
         metrics.ENTRIES.labels(self._cluster).inc()
         self._held = None
-        for notice in move_notices(self._cluster, self._core.state.book, at, round_):
+        book = self._core.state.book
+        for notice in move_notices(self._cluster, book, at, round_):
             if (step := notice.move) is None:
                 continue
-            facts = {
+            facts: dict[str, Any] = {
                 "pod": f"{step.namespace}/{step.pod}",
                 "from_node": step.from_node,
                 "to_node": step.landed_node or step.to_node,
                 "detail": notice.detail,
+                **way_fields(step.surge, step.downtime),
             }
             root = step.state == MoveState.PLANNED
             with move_span(notice.type, step.id, root=root, cluster=self._cluster, **facts):
                 log.info(f"move {step.state}", move=step.id, **facts)
-            if step.state not in OPEN_STATES:
-                metrics.MOVES.labels(self._cluster, step.state).inc()
+            evicted = step.id in book.open and book.open[step.id].evicted_at is not None
+            metrics.count_step(self._cluster, step.state, evicted=evicted)
+        for hold in round_.held:
+            _log_proposal(book.held.get(hold.uid), hold)
 
     def sent(self, messages: Sequence[CommandMessage]) -> None:
         resyncs = sum(isinstance(message.command, Resync) for message in messages)
@@ -108,7 +118,31 @@ class Reporter(Observer):
         return Report(status, None if heard == NEVER else wall - (now - heard))
 
 
+def _is_proposal(hold: Hold | None) -> bool:
+    return bool(hold and hold.blocker and hold.blocker.cause.reason is Reason.DRY_RUN)
+
+
+def _log_proposal(before: Hold | None, hold: Hold) -> None:
+    """Not again for another destination, which may change with every round."""
+    way = hold.surge, hold.downtime
+    told = before and _is_proposal(before) and (before.surge, before.downtime) == way
+    if _is_proposal(hold) and not told:
+        (log.warning if hold.downtime else log.info)(
+            "would move",
+            pod=f"{hold.namespace}/{hold.pod}",
+            from_node=hold.node,
+            to_node=hold.to,
+            surge=hold.surge,
+            downtime=hold.downtime,
+            detail=hold.detail,
+        )
+
+
 def _log_changes(before: Status, status: Status) -> None:
+    if status.no_surge and not before.no_surge:
+        log.warning(status.no_surge)
+    if status.overdue and not before.overdue:
+        log.warning("a released pod is overdue; run `roost ungate`", pods=status.overdue)
     if status.refused_uid and status.refused_uid != before.refused_uid:
         log.error(
             "refused a second cluster with this name; give it its own --cluster, or free the "

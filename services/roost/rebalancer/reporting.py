@@ -2,12 +2,16 @@
 
 from collections import Counter
 
+from roost.domain.blockers import Cause
+from roost.domain.commands import Release
 from roost.domain.facts import Node
 from roost.domain.moves import Move, MoveState
 from roost.domain.reasons import Reason
 from roost.journal.entries import Round
 from roost.journal.state import Book
+from roost.journal.surge_steps import SurgeStep, surge_step
 from roost.rebalancer.core import Core
+from roost.safety.mode import unknown_to
 from roost.store.reports import BREAKER_CLOSED, BREAKER_OPENED, Mode, MoveStep, Notice, Status
 
 _REASONS = frozenset(Reason)
@@ -26,6 +30,7 @@ def status_of(core: Core, held: dict[str, int], lag: int, now: float) -> Status:
     if core.progress.retired:
         return Status(Mode.RETIRED, core.waiting(now))
     book, cluster = core.state.book, core.state.cluster
+    at, marks = core.time(now), [pod.released for pod in cluster.released.values()]
     return Status(
         mode=_mode(book),
         waiting=core.waiting(now),
@@ -39,8 +44,19 @@ def status_of(core: Core, held: dict[str, int], lag: int, now: float) -> Status:
         paused=_pause(book),
         refused_uid=core.refused_uid(now),
         server_version=book.watcher.server_version if book.watcher else "",
-        steering_down=core.time(now) < book.distrust.until,
+        steering_down=at < book.distrust.until,
+        released=len(marks),
+        overdue=sum(mark.until <= at for mark in marks if mark),
+        no_surge=_why_no_surge(book),
     )
+
+
+def _why_no_surge(book: Book) -> str | None:
+    if not (book.configuration.settings.surge and (bar := unknown_to(book.executor, Release))):
+        return None
+    if bar.cause is Cause.OLD_EXECUTOR:
+        return "the edge is too old for surge; upgrade its executor"
+    return "the executor does not surge; give it --surge"
 
 
 def _mode(book: Book) -> Mode:
@@ -63,9 +79,19 @@ def move_notices(cluster: str, book: Book, at: float, round_: Round) -> list[Not
         _notice(cluster, at, book.open[step.move].move, step.state, step.detail, step.node)
         for step in round_.transitions
     ]
+    for name, current in sorted(book.operations.items()):
+        if current.surge and (found := surge_step(round_, name, current.command, current.outcome)):
+            notices.append(_notice(cluster, at, current.surge, *found))
     return notices + [
         _notice(cluster, at, move, MoveState.PLANNED, move.command.why) for move in round_.opened
     ]
+
+
+def way_fields(surge: bool, downtime_advice: str | None) -> dict[str, bool | str]:
+    """For a log line or a span. A plain move that leaves other replicas Ready has none."""
+    if downtime_advice:
+        return {"downtime": True, "downtime_advice": downtime_advice}
+    return {"surge": True} if surge else {}
 
 
 def breaker_notice(cluster: str, book: Book, at: float, seq: int) -> Notice:
@@ -77,7 +103,12 @@ def breaker_notice(cluster: str, book: Book, at: float, seq: int) -> Notice:
 
 
 def _notice(
-    cluster: str, at: float, move: Move, state: MoveState, detail: str, node: str | None = None
+    cluster: str,
+    at: float,
+    move: Move,
+    state: MoveState | SurgeStep,
+    detail: str,
+    node: str | None = None,
 ) -> Notice:
     command = move.command
     step = MoveStep(
@@ -90,5 +121,7 @@ def _notice(
         from_node=command.from_node,
         to_node=command.to_node,
         landed_node=node,
+        surge=move.surge_until is not None,
+        downtime=move.downtime,
     )
     return Notice(f"{cluster}/{move.id}/{state}", f"move.{state}", cluster, at, detail, step)

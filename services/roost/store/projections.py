@@ -114,6 +114,7 @@ def _hold(hold: Hold) -> Row:
         "to_node": maybe_name(hold.to),
         "blocker": hold.blocker and msgspec.json.encode(hold.blocker).decode(),
         "downtime": hold.downtime or None,
+        "surge": hold.surge or None,
     }
 
 

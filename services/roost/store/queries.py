@@ -67,6 +67,7 @@ class RecordedMove(NamedTuple):
     move: Move
     round_seq: int
     outcome_seq: int | None
+    changed_seq: int
 
 
 def moment(at: float) -> datetime:
@@ -145,7 +146,13 @@ async def _recorded(
     query = select(moves).where(condition, *_conditions(MoveFilter(cluster)))
     rows = await connection.execute(query.order_by(*_NEWEST_FIRST).limit(limit))
     return [
-        RecordedMove(_view(r), msgspec.json.decode(r.move, type=Move), r.round_seq, r.outcome_seq)
+        RecordedMove(
+            _view(r),
+            msgspec.json.decode(r.move, type=Move),
+            r.round_seq,
+            r.outcome_seq,
+            r.changed_seq,
+        )
         for r in rows
     ]
 

@@ -39,6 +39,7 @@ class HoldView(msgspec.Struct, frozen=True):
     to: str | None
     blocker: BlockerView | None
     downtime: bool
+    surge: bool
 
 
 class Held(NamedTuple):
@@ -155,4 +156,5 @@ def _hold_view(row: Row[Any]) -> HoldView:
         to=row.to_node,
         blocker=msgspec.json.decode(row.blocker, type=Blocker).view if row.blocker else None,
         downtime=bool(row.downtime),
+        surge=bool(row.surge),
     )

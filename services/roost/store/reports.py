@@ -37,6 +37,12 @@ class Status(Value, frozen=True):
     server_version: str = ""
     steering_down: bool = False
     """Replacements ignored nominations that still fit."""
+    released: int = 0
+    """Pods that are out of their ReplicaSet for a surge, by the facts."""
+    overdue: int = 0
+    """Those of them that should have been taken back by now."""
+    no_surge: str | None = None
+    """Why the hub's --surge has no effect."""
 
 
 class MoveStep(Value, frozen=True):
@@ -49,13 +55,16 @@ class MoveStep(Value, frozen=True):
     from_node: str | None
     to_node: str | None
     landed_node: str | None
+    surge: bool = False
+    downtime: str = ""
+    """As `Move.downtime`."""
 
 
 class Notice(Value, frozen=True):
     id: str
     """The same in every attempt to send it."""
     type: str
-    """`move.<state>`, `breaker.opened` or `breaker.closed`."""
+    """`move.<state>`, `move.<step of a surge>`, `breaker.opened` or `breaker.closed`."""
     cluster: str
     at: float
     detail: str

@@ -31,6 +31,9 @@ class ClusterView(msgspec.Struct, frozen=True):
     refused_uid: str | None
     server_version: str
     steering_down: bool
+    released: int
+    overdue: int
+    no_surge: str | None
 
 
 async def list_clusters(database: Database, wall: float) -> list[ClusterView]:

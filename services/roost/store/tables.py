@@ -142,6 +142,7 @@ holds = Table(
     # JSON of `roost.domain.blockers.Blocker`.
     Column("blocker", Text),
     Column("downtime", Boolean),
+    Column("surge", Boolean),
 )
 
 # One row for each minute in which the counts changed. They hold until the next row.

@@ -11,6 +11,7 @@ import msgspec
 
 from roost.domain.errors import InputError
 from roost.domain.moves import MoveState
+from roost.journal.surge_steps import SurgeStep
 from roost.store.reports import BREAKER_CLOSED, BREAKER_OPENED, Notice
 
 _KEY_PREFIX = "whsec_"
@@ -20,6 +21,7 @@ _NEWS = {
     f"move.{MoveState.LANDED}": "Move landed",
     f"move.{MoveState.MISSED}": "Move missed",
     f"move.{MoveState.STUCK}": "Move stuck",
+    f"move.{SurgeStep.UNDONE}": "Surge undone",
     BREAKER_OPENED: "Breaker opened",
     BREAKER_CLOSED: "Breaker closed",
 }
@@ -113,6 +115,8 @@ def _cloud_event(notice: Notice) -> dict[str, object]:
             "from": move.from_node,
             "to": move.to_node,
             "landed_on": move.landed_node,
+            "surge": move.surge,
+            "downtime": bool(move.downtime),
         }
     return event | {"data": data}
 
@@ -123,7 +127,8 @@ def _sentence(notice: Notice) -> str:
         parts.append(f": {move.namespace}/{move.pod}")
         parts += [f" from {move.from_node}"] if move.from_node else []
         parts += [f" to {node}"] if (node := move.landed_node or move.to_node) else []
-        parts.append(f" ({move.strategy}, move {move.id})")
+        way = ", surge" if move.surge else ", with downtime" if move.downtime else ""
+        parts.append(f" ({move.strategy}{way}, move {move.id})")
     parts.append(f". {notice.detail[:_LONGEST_DETAIL]}")
     # Slack has no escape for @; a zero-width space keeps @channel from calling anyone.
     return " ".join("".join(parts).split()).replace("@", "@\N{ZERO WIDTH SPACE}")
