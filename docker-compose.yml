@@ -119,6 +119,7 @@ services:
       <<: *edge-environment
       ROOST_SERVICE: executor
       ROOST_APPLY: ${ROOST_APPLY:-false}
+      ROOST_SURGE: ${ROOST_SURGE:-false}
 
   rebalancer:
     <<: *service
@@ -128,6 +129,8 @@ services:
       ROOST_LISTEN: 0.0.0.0:8080
       ROOST_KAFKA: kafka:9092
       ROOST_APPLY: ${ROOST_APPLY:-false}
+      ROOST_SURGE: ${ROOST_SURGE:-false}
+      ROOST_ALLOW_DOWNTIME: ${ROOST_ALLOW_DOWNTIME:-false}
       ROOST_POLICY: ${ROOST_POLICY:-}
     volumes: ["secrets:/var/lib/roost:ro"]
     depends_on:

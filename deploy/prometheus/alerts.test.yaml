@@ -116,11 +116,12 @@ tests:
             exp_annotations:
               summary: "Moves kept going wrong in eu, so roost has stopped them."
               runbook: docs/monitoring.md#roostbreakeropen
-  - name: RoostMoveStuck fires for the first stuck move, not for other ends
+  - name: RoostMoveStuck fires for the first stuck eviction, not for a surge that evicted nothing
     interval: 1m
     input_series:
-      - {series: 'roost_moves_total{cluster="eu", end="stuck"}', values: 0x4 1x5}
-      - {series: 'roost_moves_total{cluster="us", end="landed"}', values: 0+3x10}
+      - {series: 'roost_unreplaced_pods_total{cluster="eu"}', values: 0x4 1x5}
+      - {series: 'roost_unreplaced_pods_total{cluster="us"}', values: 0x10}
+      - {series: 'roost_moves_total{cluster="us", end="stuck"}', values: 0x4 1x5}
     alert_rule_test:
       - {alertname: RoostMoveStuck, eval_time: 3m, exp_alerts: []}
       - alertname: RoostMoveStuck
@@ -130,6 +131,21 @@ tests:
             exp_annotations:
               summary: "A pod that roost evicted in eu got no Ready replacement."
               runbook: docs/monitoring.md#roostmovestuck
+  - name: RoostReleaseOverdue fires, but not for a release that an edge soon undoes
+    interval: 1m
+    input_series:
+      - {series: 'roost_overdue_releases{cluster="eu"}', values: 0 1x9}
+      - {series: 'roost_overdue_releases{cluster="us"}', values: 0 0 0 1 0x6}
+      - {series: 'roost_released_pods{cluster="us"}', values: 3x10}
+    alert_rule_test:
+      - {alertname: RoostReleaseOverdue, eval_time: 2m, exp_alerts: []}
+      - alertname: RoostReleaseOverdue
+        eval_time: 3m
+        exp_alerts:
+          - exp_labels: {cluster: eu, severity: critical}
+            exp_annotations:
+              summary: "A pod that roost released in eu was not taken back, and may serve old code."
+              runbook: docs/monitoring.md#roostreleaseoverdue
   - name: RoostEvictionsForbidden fires though the hold comes and goes, and not for a budget
     interval: 1m
     input_series:

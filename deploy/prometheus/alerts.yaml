@@ -58,11 +58,18 @@ groups:
           summary: "Moves kept going wrong in {{ $labels.cluster }}, so roost has stopped them."
           runbook: docs/monitoring.md#roostbreakeropen
       - alert: RoostMoveStuck
-        expr: sum by (cluster) (increase(roost_moves_total{end="stuck"}[30m])) > 0
+        expr: sum by (cluster) (increase(roost_unreplaced_pods_total[30m])) > 0
         labels: {severity: critical}
         annotations:
           summary: "A pod that roost evicted in {{ $labels.cluster }} got no Ready replacement."
           runbook: docs/monitoring.md#roostmovestuck
+      - alert: RoostReleaseOverdue
+        expr: max by (cluster) (roost_overdue_releases) > 0
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: "A pod that roost released in {{ $labels.cluster }} was not taken back, and may serve old code."
+          runbook: docs/monitoring.md#roostreleaseoverdue
       - alert: RoostEvictionsForbidden
         expr: max by (cluster) (max_over_time(roost_held_pods{reason="forbidden"}[5m])) > 0
         for: 10m

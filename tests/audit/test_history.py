@@ -44,7 +44,7 @@ def test_json_has_the_promised_keys_and_the_table_shows_a_miss(site):
     promised = {"cluster": "prod", "namespace": "shop", "pod": "db-0", "from": "a", "to": "home"}
     assert last.items() >= {**promised, "state": "missed", "landed_on": "b"}.items()
     row = site.roost("history").out.splitlines()[-1]
-    assert last["id"] in row and row.endswith("missed on b")
+    assert last["id"] in row and row.endswith("missed on b (downtime)")
 
 
 def test_names_stay_text_in_a_spreadsheet_and_a_terminal(empty):

@@ -5,7 +5,6 @@ import subprocess
 
 import yaml
 
-from roost.domain.moves import MoveState
 from roost.domain.reasons import Reason
 from tests.deploy.chart import ALERTS
 from tests.deploy.promtool import promtool
@@ -29,7 +28,6 @@ def test_each_alert_links_to_its_runbook_entry():
         assert rule["annotations"]["runbook"] == f"docs/monitoring.md#{rule['alert'].lower()}"
 
 
-def test_alerts_name_real_reasons_and_ends():
-    for label, known in (("reason", Reason), ("end", MoveState)):
-        named = set(re.findall(rf'{label}="(.*?)"', ALERTS.read_text()))
-        assert named and named <= set(known)
+def test_alerts_name_real_reasons():
+    named = set(re.findall(r'reason="(.*?)"', ALERTS.read_text()))
+    assert named and named <= set(Reason)

@@ -35,6 +35,8 @@ HUB = {"mode": "hub", "kafka": EDGE["kafka"], "database": {"url": "postgresql://
 STEERS = {"apply": True, "steering": {"enabled": True}}
 EVERYTHING = STEERS | {
     "cluster": "123",
+    "surge": True,
+    "allowDowntime": True,
     "policy": {"apiVersion": "descheduler/v1alpha2", "kind": "DeschedulerPolicy"},
     "clusterPolicies": {"us": 'kind: "DeschedulerPolicy"\n# {{ not a template }}\n'},
     "enable": ["RemoveDuplicates", "RemovePodsViolatingPreferredPodAffinity"],
@@ -173,18 +175,45 @@ def granted(objects, account):
     return rights
 
 
+@pytest.mark.parametrize("surge", [False, True])
 @pytest.mark.parametrize(("apply", "enabled"), list(itertools.product([False, True], repeat=2)))
-def test_accounts_get_exactly_the_rights_that_doctor_checks(apply, enabled):
-    values, steer = {"apply": apply, "steering": {"enabled": enabled}}, apply and enabled
-    watcher = watcher_rights(DEFAULT_POLICY.usage_queries(), from_cluster=False, steer=steer)
-    executor = executor_rights(NAMESPACE, apply=apply, steer=steer, registers=False)
+def test_accounts_get_exactly_the_rights_that_doctor_checks(apply, enabled, surge):
+    values = {"apply": apply, "steering": {"enabled": enabled}, "surge": surge}
+    steer, surge = apply and enabled, apply and surge
+    queries = DEFAULT_POLICY.usage_queries()
+    watcher = watcher_rights(queries, from_cluster=False, steer=steer, surge=surge)
+    executor = executor_rights(NAMESPACE, apply=apply, steer=steer, registers=False, surge=surge)
     edge, single = render(EDGE | values), render(values)
     assert granted(edge, "roost-watcher") == watcher
     assert granted(edge, "roost-executor") == executor
     assert granted(single, "roost") == watcher | executor
     assert bool(of_kind(single, "MutatingWebhookConfiguration")) == steer
+    assert ("roost-ungate" in pod_templates(edge)) == (steer or surge)
+    assert (Right("create", "pods/eviction") in granted(edge, "roost-ungate")) == surge
     if not apply:
         assert {right.verb for right in watcher | executor} == {"get", "list", "watch"}
+
+
+@pytest.mark.parametrize("account", ["roost-watcher", "roost-executor", "roost-ungate"])
+def test_only_a_surge_on_openshift_may_delete_pods(account):
+    def gained(values):
+        there = render(values, "--api-versions=security.openshift.io/v1")
+        return granted(there, account) - granted(render(values), account)
+
+    assert gained(EDGE | STEERS) == set()
+    assert gained(EDGE | STEERS | {"surge": True}) == {Right("delete", "pods")}
+
+
+def test_surge_reaches_both_ends_also_in_a_dry_run():
+    values = {"surge": True, "allowDowntime": True}
+    templates = pod_templates(render(EDGE | values) + render(HUB | values))
+
+    def given(variable):
+        on = {"name": variable, "value": "true"}
+        return {name for name, t in templates.items() if on in t["spec"]["containers"][0]["env"]}
+
+    assert given("ROOST_SURGE") == {"roost-watcher", "roost-executor", "roost-rebalancer"}
+    assert given("ROOST_ALLOW_DOWNTIME") == {"roost-rebalancer"}
 
 
 def test_usage_and_the_kubedescheduler_have_rights_of_their_own(tmp_path):
@@ -271,7 +300,7 @@ def test_the_defaults_run_as_a_dry_run_that_lets_nobody_in(cluster):
                 workload["spec"]["template"]["spec"]["containers"][0][probe]["httpGet"]["path"]
             )
         assert pod.get("/api/v1/clusters").status == 401
-        passed = "cluster version watcher-rights executor-rights pause-switch gates database"
+        passed = "cluster version watcher-rights executor-rights pause-switch gates releases database"
         assert pod.doctor() == dict.fromkeys(passed.split(), "ok")
     helm("uninstall", "roost", kubeconfig=cluster.kubeconfig)
     kept = cluster.client.get("PersistentVolumeClaim", "roost", NAMESPACE)

@@ -35,6 +35,12 @@ def test_the_rebalancer_takes_a_policy_by_name(tmp_path):
     assert services["rebalancer"]["environment"]["ROOST_POLICY"] == "recommended"
 
 
+def test_surge_reaches_both_ends(tmp_path):
+    services = compose_services(tmp_path, ROOST_SURGE="true", ROOST_ALLOW_DOWNTIME="true")
+    executor, hub = (services[name]["environment"] for name in ("executor", "rebalancer"))
+    assert executor["ROOST_SURGE"] == hub["ROOST_SURGE"] == hub["ROOST_ALLOW_DOWNTIME"] == "true"
+
+
 def test_it_is_a_dry_run_on_loopback_until_told_otherwise(tmp_path):
     def applying(services):
         settings = {name: each.get("environment", {}) for name, each in services.items()}

@@ -4,6 +4,11 @@ mode: single
 cluster: ""
 # Evict. Without it this is a dry run, and no account may evict. A fleet needs it at both ends.
 apply: false
+# Start a pod's replacement first where its workload can, and hold a last replica that cannot.
+# Set it at both ends. Its rights exist only with `apply`.
+surge: false
+# With `surge`, evict such a last replica all the same.
+allowDowntime: false
 
 image:
   # Build it from the Dockerfile and push it to a registry of your own.

@@ -40,6 +40,7 @@ class EdgeOptions:
         option("--service", "Whose rights these credentials should have. Defaults to both."),
     ] = None
     apply: Annotated[bool, option("--apply", "Check the rights to evict too.")] = False
+    surge: Annotated[bool, option("--surge", "With --apply, those to release pods too.")] = False
 
     @property
     def named(self) -> bool:
@@ -82,6 +83,7 @@ def command(
         watcher=Service.WATCHER in services,
         executor=Service.EXECUTOR in services,
         apply=edge.apply,
+        surge=edge.apply and edge.surge,
         steering=steer.steering(),
     )
     at_hub = where.database or where.data_dir

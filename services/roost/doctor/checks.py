@@ -20,7 +20,7 @@ from roost.kube.client import KubeClient
 from roost.kube.decode import RESOURCES
 from roost.kube.gates import GATE_TIMEOUT_S
 from roost.kube.listing import list_all
-from roost.kube.marked_pods import list_gated
+from roost.kube.marked_pods import list_gated, list_released
 from roost.kube.pause import PAUSE_SWITCH, read_pause
 from roost.kube.rights import EXPLAINING, Right, missing_rights
 from roost.kube.stored import Json, Stored
@@ -34,6 +34,10 @@ from roost.store.status import list_clusters
 
 _DAY_S = 86_400
 _RIGHTS_SHOWN = 12
+_ONLY_ON_OPENSHIFT = "/apis/security.openshift.io/v1"
+_CHANGING_OWNERS = Right("delete", "pods")
+"""OpenShift's admission asks for it when a release or its undo changes a pod's owners."""
+_UNDO_S = 30
 
 
 class Status(StrEnum):
@@ -69,7 +73,9 @@ def version(found: str) -> Check:
     return Check("version", Status.FAILED, detail)
 
 
-async def rights(client: KubeClient, needed: set[Right]) -> str:
+async def rights(client: KubeClient, needed: set[Right], *, surge: bool) -> str:
+    if surge and (await client.request("GET", _ONLY_ON_OPENSHIFT)).ok:
+        needed = needed | {_CHANGING_OWNERS}
     missing = await missing_rights(client, needed)
     if not missing:
         return f"these credentials have all {len(needed)}"
@@ -87,7 +93,7 @@ async def pause_switch(client: KubeClient, namespace: str) -> str:
     return f"not set in {namespace}"
 
 
-async def marked_pods(client: KubeClient) -> str:
+async def gates(client: KubeClient) -> str:
     # Every service should have lifted a gate long before it is this old.
     due = client.now() - 3 * GATE_TIMEOUT_S
     overdue = [pod for pod in await list_gated(client) if pod.created < due]
@@ -97,6 +103,16 @@ async def marked_pods(client: KubeClient) -> str:
             f"{overdue[0].namespace}/{overdue[0].name}; run `roost ungate`"
         )
     return "no pod is stuck behind roost's gate"
+
+
+async def releases(client: KubeClient) -> str:
+    due, released = client.now() - _UNDO_S, await list_released(client)
+    if overdue := [pod for pod in released if pod.released and pod.released.until < due]:
+        raise RoostError(
+            f"nothing took back {counted(len(overdue), 'released pod')} in time, such as "
+            f"{overdue[0].namespace}/{overdue[0].name}; run `roost ungate`"
+        )
+    return f"{counted(len(released), 'pod')} released, none overdue"
 
 
 async def webhook(client: KubeClient, namespace: str) -> str:

@@ -31,6 +31,7 @@ class Edge:
     watcher: bool
     executor: bool
     apply: bool
+    surge: bool
     steering: SteeringOptions | None
 
 
@@ -97,7 +98,8 @@ class Examination:
                     yield check
             # An executor's dry run may not list pods.
             if edge.watcher or edge.apply:
-                yield await checks.judged("gates", checks.marked_pods(client))
+                yield await checks.judged("gates", checks.gates(client))
+                yield await checks.judged("releases", checks.releases(client))
 
     async def _watcher(self, client: KubeClient, edge: Edge) -> Checks:
         if self.policy == FROM_CLUSTER:
@@ -109,9 +111,12 @@ class Examination:
                 yield Check("policy", Status.FAILED, str(error))
         steer = edge.apply and edge.steering is not None
         needed = watcher_rights(
-            self._policy.usage_queries(), from_cluster=self.policy == FROM_CLUSTER, steer=steer
+            self._policy.usage_queries(),
+            from_cluster=self.policy == FROM_CLUSTER,
+            steer=steer,
+            surge=edge.surge,
         )
-        yield await checks.judged("watcher-rights", checks.rights(client, needed))
+        yield await checks.judged("watcher-rights", checks.rights(client, needed, surge=edge.surge))
 
     async def _executor(self, client: KubeClient, edge: Edge) -> Checks:
         home, steering = edge.home(client.namespace), edge.steering
@@ -120,8 +125,10 @@ class Examination:
             apply=edge.apply,
             steer=steering is not None,
             registers=bool(steering and steering.url),
+            surge=edge.surge,
         )
-        yield await checks.judged("executor-rights", checks.rights(client, needed))
+        rights = checks.rights(client, needed, surge=edge.surge)
+        yield await checks.judged("executor-rights", rights)
         yield await checks.judged("pause-switch", checks.pause_switch(client, home))
         if steering and edge.apply:
             yield await checks.judged("webhook", checks.webhook(client, home))

@@ -17,6 +17,11 @@
 {{- if and .Values.steering.enabled .Values.apply (ne .Values.mode "hub") }}true{{ end -}}
 {{- end -}}
 
+{{/* Not empty if this release may release pods. */}}
+{{- define "roost.surges" -}}
+{{- if and .Values.surge .Values.apply (ne .Values.mode "hub") }}true{{ end -}}
+{{- end -}}
+
 {{/* roost neither moves nor steers a pod whose app.kubernetes.io/name is roost. */}}
 {{- define "roost.releaseSelector" -}}
 app.kubernetes.io/name: roost

@@ -29,6 +29,7 @@ goes in the environment, so that `kubectl exec ... -- roost doctor` needs no opt
 {{- if or $watches $evicts $decides -}}
   {{- $_ := set $env "ROOST_APPLY" $v.apply -}}
   {{- $_ := set $env "ROOST_STEER" (and $v.steering.enabled $v.apply) -}}
+  {{- if $v.surge }}{{ $_ := set $env "ROOST_SURGE" true }}{{ end -}}
   {{- with and $v.kafka.brokers $v.kafka -}}
     {{- $_ := set $env "ROOST_KAFKA" .brokers -}}
     {{- $_ := set $env "ROOST_KAFKA_TLS" .tls -}}
@@ -76,6 +77,7 @@ goes in the environment, so that `kubectl exec ... -- roost doctor` needs no opt
 {{- if $decides -}}
   {{- with $v.enable }}{{ $_ := set $env "ROOST_ENABLE" (join " " .) }}{{ end -}}
   {{- with $v.controllers }}{{ $_ := set $env "ROOST_CONTROLLER" (join " " .) }}{{ end -}}
+  {{- if $v.allowDowntime }}{{ $_ := set $env "ROOST_ALLOW_DOWNTIME" true }}{{ end -}}
   {{- if $v.schedulerConfig -}}
     {{- $_ := set $configMaps "scheduler" (printf "%s-scheduler" $prefix) -}}
     {{- $_ := set $env "ROOST_SCHEDULER_CONFIG" "/etc/roost/scheduler/config.yaml" -}}

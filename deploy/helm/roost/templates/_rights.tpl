@@ -1,5 +1,10 @@
 {{/* The same rights as services/roost/kube/rights.py, which `roost doctor` checks. */}}
 
+{{/* To release a pod or take it back. OpenShift lets only those who may delete a pod change its owners. */}}
+{{- define "roost.rules.release" }}
+- {apiGroups: [""], resources: [pods], verbs: [get, patch{{ if .Capabilities.APIVersions.Has "security.openshift.io/v1" }}, delete{{ end }}]}
+{{- end }}
+
 {{- define "roost.rules.watcher" }}
 - apiGroups: [""]
   resources: [nodes, pods, namespaces, services, replicationcontrollers, persistentvolumeclaims, persistentvolumes, resourcequotas]
@@ -20,6 +25,7 @@
 {{- if include "roost.steers" . }}
 - {apiGroups: [""], resources: [pods], verbs: [patch]}
 {{- end }}
+{{- if include "roost.surges" . }}{{ include "roost.rules.release" . }}{{ end }}
 {{- end }}
 
 {{- define "roost.rules.executor" }}
@@ -37,6 +43,19 @@
 {{- if include "roost.steers" . }}
 - {apiGroups: [""], resources: [pods, pods/status], verbs: [patch]}
 - {apiGroups: [admissionregistration.k8s.io], resources: [mutatingwebhookconfigurations], resourceNames: [roost-steering], verbs: [get, patch]}
+{{- end }}
+{{- if include "roost.surges" . }}{{ include "roost.rules.release" . }}
+- {apiGroups: [""], resources: [services], verbs: [list]}
+- {apiGroups: [""], resources: [persistentvolumeclaims], verbs: [get]}
+{{- end }}
+{{- end }}
+
+{{/* A released pod whose ReplicaSet is gone is evicted. */}}
+{{- define "roost.rules.ungate" }}
+- {apiGroups: [""], resources: [pods], verbs: [list, patch]}
+{{- if include "roost.surges" . }}{{ include "roost.rules.release" . }}
+- {apiGroups: [apps], resources: [deployments, replicasets], verbs: [get]}
+- {apiGroups: [""], resources: [pods/eviction], verbs: [create]}
 {{- end }}
 {{- end }}
 

@@ -2,8 +2,8 @@
 {{- if eq .Values.mode "hub" }}
 {{- $_ := set $jobs "migrate" "pre-install,pre-upgrade" }}
 {{- end }}
-{{- if include "roost.steers" . }}
-{{- /* After the deletion, so that no webhook gates a pod behind the job's back. */}}
+{{- if or (include "roost.steers" .) (include "roost.surges" .) }}
+{{- /* After the deletion, so that nothing gates or releases a pod behind the job's back. */}}
 {{- $_ := set $jobs "ungate" "post-delete" }}
 {{- $account := list . "ungate" }}
 {{- $hook := include "roost.hook" (list "post-delete" -1) }}
@@ -12,7 +12,7 @@ apiVersion: v1
 kind: ServiceAccount
 metadata: {{- include "roost.metadata" $account | nindent 2 }}
   {{- $hook | nindent 2 }}
-{{- include "roost.grant" (dict "account" $account "hook" $hook "rules" "- {apiGroups: [\"\"], resources: [pods], verbs: [list, patch]}") }}
+{{- include "roost.grant" (dict "account" $account "hook" $hook "rules" (include "roost.rules.ungate" .)) }}
 {{- end }}
 {{- range $job, $event := $jobs }}
 ---
