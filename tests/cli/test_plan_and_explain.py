@@ -136,3 +136,38 @@ def test_one_flag_takes_several_files_as_a_shell_pattern_gives_them(roost, tmp_p
     status, out, _ = roost(*command, "-o", "json", "-f", *map(str, files), objects=CLUSTER[2:])
     assert status == 0
     assert '"to": "home"' in out
+
+
+SINGLES = [
+    node("a"),
+    node("home"),
+    *(running(name, ["a"], affinity=prefers(HOSTNAME, "home")) for name in ("api", "web")),
+    running("db", ["a"], "StatefulSet", affinity=prefers(HOSTNAME, "home")),
+]
+
+
+def test_plan_marks_downtime_and_gives_each_piece_of_advice_once(roost):
+    _, out, _ = roost("plan", objects=SINGLES)
+    assert out.count("home (downtime)") == 3
+    title, _, *advice = out.split("\n\n")[1].splitlines()
+    assert title == "Downtime: 3 workloads would have no Ready replica for a while"
+    assert sorted(" ".join(row.split()) for row in advice) == [
+        "default/Deployment/api and 1 more --surge would start the replacement first",
+        "default/StatefulSet/db add a replica, since only a Deployment's pod can surge",
+    ]
+
+
+def test_plan_marks_surges_and_only_the_downtime_that_is_left(roost):
+    _, out, _ = roost("plan", "--surge", objects=SINGLES)
+    assert out.count("home (surge)") == 2 and "1 last-replica" in out and "Downtime" not in out
+    _, out, _ = roost("plan", "--surge", "--allow-downtime", objects=SINGLES)
+    assert out.count("home (downtime)") == 1 and "Downtime: 1 workload would" in out
+
+
+@pytest.mark.parametrize(
+    ("flags", "words"), [([], "no Ready replica for a while: --surge"), (["--surge"], "is a surge")]
+)
+def test_explain_says_which_way_a_pod_goes(roost, flags, words):
+    answer = json.loads(roost("explain", "default/web", *flags, "-o", "json", objects=SINGLES)[1])
+    assert (answer["surge"], answer["downtime"]) == (bool(flags), not flags)
+    assert words in answer["verdict"]

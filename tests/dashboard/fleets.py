@@ -15,6 +15,7 @@ from roost.store.status import Mode, Status
 from tests.support.manifests import HOSTNAME, node, pdb, pod, prefers, running
 from tests.support.planning import facts_of
 from tests.support.recording import Recorder
+from tests.support.surges import NODES, Surges
 
 HOSTILE = '<img src=x onerror="alert(1)">&amp;#?%'
 ZONES = ["eu-west-1a", "eu-west-1b", "eu-west-1c"]
@@ -47,6 +48,16 @@ class Cluster(Recorder):
         request = (await self.owner.requests())[-1]
         change = Paused if request.action is Action.PAUSE else Resumed
         await self.store(self.core.operate(change(request.author, request.reason), self.now))
+
+
+class Surging(Surges, Cluster):
+    @classmethod
+    async def recent(cls, database, *objects, **options):
+        """The objects come, and the first surge is decided, a quarter of an hour ago."""
+        cluster = await cls.start(database, NODES, **options)
+        await cluster.skip_to(15)
+        await cluster.put(objects)
+        return cluster
 
 
 def spot(number):

@@ -8,7 +8,16 @@ from playwright.async_api import expect
 
 from roost.api.tokens import Tokens
 from roost.store.ownership import Ownership
-from tests.dashboard.fleets import HOSTILE, record_busy, record_hostile, record_large, record_many
+from tests.dashboard.fleets import (
+    HOSTILE,
+    Cluster,
+    Surging,
+    record_busy,
+    record_hostile,
+    record_large,
+    record_many,
+)
+from tests.support.surges import NODES, single
 
 pytestmark = pytest.mark.asyncio(loop_scope="module")
 
@@ -106,6 +115,51 @@ async def test_a_busy_cluster_leads_to_stories_and_explanations(database, visit)
     await page.go_back()
     await expect(page.locator("rect.node")).to_have_count(47)
     await settled(page, "narrow-dark-cluster")
+
+
+async def test_a_surge_is_marked_and_followed_to_the_end_of_its_undo(database, visit):
+    cluster = await Surging.recent(database, single(), single("db", "StatefulSet"))
+    await cluster.release()
+    page = await visit("clusters/prod")
+    await page.get_by_label("State").select_option("released")
+    await expect(rows(page, "Recent moves")).to_contain_text(["released surge"])
+    await expect(rows(page, "Held pods")).to_contain_text(["last-replica"])
+    await expect(page.locator(".flow.tip")).to_have_count(1)
+    await settled(page, "surge-cluster")
+    await enter(page, "Pod or workload to explain", "web")
+    await shows(page, "default/web-0 is released, and still runs on a")
+    await settled(page, "surge-pod")
+
+    await cluster.send(after=700)
+    await page.goto("/#/")
+    await expect(rows(page, "Clusters")).to_contain_text(["1 release overdue"])
+    await page.get_by_role("link", name="prod").click()
+    await shows(page, "1 release overdue", "stuck surge")
+    await expect(page.locator(".flow.tip")).to_have_count(0)
+    await settled(page, "surge-overdue")
+    await region(page, "Recent moves").get_by_role("link").click()
+    await expect(region(page, "Landing")).to_contain_text("is being taken back")
+    await cluster.restore()
+    await next_poll(page)
+    await expect(region(page, "Landing")).to_contain_text("The old pod was taken back")
+    await expect(rows(page, "Timeline")).to_contain_text(["released", "stuck", "undoing", "undone"])
+    await settled(page, "surge-move")
+
+
+async def test_downtime_is_marked_with_its_cure_in_a_dry_run_and_in_a_move(database, visit):
+    await Cluster.start(database, NODES, single(), name="dry", apply=False)
+    await Cluster.start(database, NODES, single(), name="live")
+    cure = "--surge would start the replacement first"
+    page = await visit()
+    for name, panel in ("dry", "Held pods"), ("live", "Recent moves"):
+        await page.goto(f"/#/clusters/{name}")
+        await expect(rows(page, panel)).to_contain_text([cure])
+        await expect(rows(page, panel).locator(".badge.bad")).to_have_text("downtime")
+        await settled(page, f"downtime-{name}")
+        await region(page, panel).get_by_role("link").click()
+        await expect(page.locator("h1 ~ .badge.bad")).to_have_text("downtime")
+        await shows(page, cure)
+        await settled(page, f"downtime-{name}-page")
 
 
 async def test_5000_nodes_can_be_searched_paged_and_explained(database, visit):

@@ -50,6 +50,7 @@ class Fleet:
         self.name, self.token = f"chart-{secrets.token_hex(3)}", secrets.token_hex()
         password = urlsplit(database_url).password
         both = {"apply": True, "policy": POLICY.read_text(), "limits": {"rate": "1000/m"}}
+        both["surge"] = True
         both["steering"] = {"enabled": True, "port": free_port()}
         self.edge_values = both | {"mode": "edge", "cluster": self.name}
         self.edge_values["kafka"] = {"brokers": kafka}

@@ -300,8 +300,8 @@ def test_the_defaults_run_as_a_dry_run_that_lets_nobody_in(cluster):
                 workload["spec"]["template"]["spec"]["containers"][0][probe]["httpGet"]["path"]
             )
         assert pod.get("/api/v1/clusters").status == 401
-        passed = "cluster version watcher-rights executor-rights pause-switch gates releases database"
-        assert pod.doctor() == dict.fromkeys(passed.split(), "ok")
+        passed = "cluster version watcher-rights executor-rights pause-switch gates releases"
+        assert pod.doctor() == dict.fromkeys([*passed.split(), "database"], "ok")
     helm("uninstall", "roost", kubeconfig=cluster.kubeconfig)
     kept = cluster.client.get("PersistentVolumeClaim", "roost", NAMESPACE)
     assert "deletionTimestamp" not in kept["metadata"]

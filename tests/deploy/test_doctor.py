@@ -24,6 +24,7 @@ from tests.deploy.chart import (
     restricted_namespace,
 )
 from tests.support import manifests as m
+from tests.support.surges import with_last_released
 from tests.support.waiting import wait_until
 
 DAY_S = 86_400
@@ -57,9 +58,50 @@ def test_a_missing_right_is_named(cluster):
     missing = doctor(*executor, "--apply")["executor-rights"]
     assert missing.startswith("failed: may not create configmaps in roost, get configmaps roost-")
     assert "watch pods" not in missing
+    surging = doctor(*watcher, "--apply", "--surge")["watcher-rights"]
+    assert surging.startswith("failed: may not get pods, patch pods; ")
+    assert roost("doctor", *watcher, "--surge")[0] == 0
     found = doctor(*watcher, "--policy=cluster")
     assert found["watcher-rights"].startswith("failed: may not list kubedeschedulers.operator")
     assert found["policy"].startswith("failed")
+
+
+def test_the_rights_to_surge_are_checked_and_on_openshift_one_more(cluster):
+    single = render({"apply": True})
+    cluster.add(restricted_namespace())
+    cluster.add(of_kind(single, "Role", "RoleBinding", "ClusterRole", "ClusterRoleBinding"))
+    given = f"--kubeconfig={cluster.kubeconfig_for('roost', NAMESPACE)}", "--apply"
+    wait_until(lambda: roost("doctor", *given)[0] == 0, "the roles to take effect")
+
+    def missing():
+        return doctor(*given, "--surge")["executor-rights"].partition(";")[0]
+
+    assert missing() == "failed: may not get persistentvolumeclaims, patch pods"
+    version = {"name": "v1", "served": True, "storage": True}
+    spec = {
+        "group": "security.openshift.io",
+        "scope": "Cluster",
+        "names": {"kind": "Constraint", "plural": "constraints"},
+        "versions": [version | {"schema": {"openAPIV3Schema": {"type": "object"}}}],
+    }
+    kind, name = "CustomResourceDefinition", "constraints.security.openshift.io"
+    cluster.client.apply(m.resource("apiextensions.k8s.io/v1", kind, name, None, spec=spec))
+    wait_until(lambda: "delete pods" in missing(), "OpenShift to be seen")
+    cluster.client.delete(kind, name)
+    wait_until(lambda: "delete pods" not in missing(), "OpenShift to be gone")
+
+
+def test_only_an_overdue_release_is_a_failure(cluster):
+    def released(name, left_s):
+        cluster.load([with_last_released(m.running(name, ["a"]), time.time() + left_s)[-1]])
+        wait_until(lambda: cluster.pods(name))
+        return doctor(f"--kubeconfig={cluster.kubeconfig}")["releases"]
+
+    assert released("new", 600) == "ok: 1 pod released, none overdue"
+    assert released("old", -600) == (
+        "failed: nothing took back 1 released pod in time, such as default/old-0; "
+        "run `roost ungate`"
+    )
 
 
 def test_a_pause_is_a_warning_and_a_stuck_gate_a_failure_and_both_stay(cluster):

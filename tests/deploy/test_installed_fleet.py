@@ -1,6 +1,7 @@
 """Pods go home through the chart's own arguments and accounts, while Prometheus watches."""
 
 import re
+import time
 
 import pytest
 
@@ -11,6 +12,7 @@ from tests.deploy.chart import CHART, NAMESPACE, restricted_namespace
 from tests.deploy.fleet import ON_LOOPBACK, Fleet, webhook_receiver
 from tests.deploy.queries import MANUAL, RULES, panel_queries
 from tests.support import manifests as m
+from tests.support.surges import with_last_released
 from tests.support.waiting import wait_until
 
 ACCOUNT = f"system:serviceaccount:{NAMESPACE}:edge-roost-"
@@ -61,11 +63,11 @@ def calls(requests, code):
     ]
 
 
-def test_three_steered_evictions_bring_three_pods_home(fleet):
+def test_three_steered_surges_bring_three_pods_home(fleet):
     assert fleet.cluster.placement("web") == ["home"] * 3
     assert [call.user for call in fleet.cluster.audit.evictions()] == [f"{ACCOUNT}executor"] * 3
     assert calls(fleet.requests, 200).count(("executor", "patch", "pods/status")) == 3
-    assert fleet.most_down == 1
+    assert fleet.most_down == 0
 
 
 def test_no_request_was_forbidden(fleet):
@@ -88,7 +90,7 @@ def test_the_watchers_account_cannot_evict(fleet):
 def test_doctor_needs_no_options_in_a_pod(fleet):
     # The sandbox's one broker earns a warning.
     topics = {f"roost.{fleet.name}.{end}": "warning" for end in ("events", "commands")}
-    passed = "cluster version executor-rights pause-switch webhook certificate gates"
+    passed = "cluster version executor-rights pause-switch webhook certificate gates releases"
     assert fleet.services["executor"].doctor() == dict.fromkeys(passed.split(), "ok") | topics
     at_hub = {"policy": "ok", "database": "ok"} | topics
     assert fleet.services["rebalancer"].doctor().items() >= at_hub.items()
@@ -140,7 +142,7 @@ def test_the_manual_lists_every_metric_and_no_label_names_a_pod(fleet, scraped):
     assert fleet.name in values and not [value for value in values if "web-" in value]
 
 
-def test_an_upgrade_keeps_the_ca_bundle_and_uninstalling_lifts_gates(fleet):
+def test_an_upgrade_keeps_the_ca_bundle_and_uninstalling_undoes_gates_and_releases(fleet):
     """It takes the edge apart, so it comes last."""
     client = fleet.cluster.client
 
@@ -160,8 +162,23 @@ def test_an_upgrade_keeps_the_ca_bundle_and_uninstalling_lifts_gates(fleet):
         assert client.list(WEBHOOK[0]) == []
 
     client.create(m.pod("left", schedulingGates=[{"name": STEERING_GATE}]))
+    # The ReplicaSet of `kept` exists, and that of `orphan` does not.
+    fleet.cluster.add(m.running("kept", ["node-1"]))
+    [kept] = fleet.cluster.pods("kept")
+    deployment = client.get("Deployment", "kept")
+    fleet.cluster.kubelet.never_ready = True
+    marked = with_last_released([deployment, kept], time.time() + 600)[-1]
+    client.request("PUT", client.path("Pod", "kept-0", "default"), marked)
+    orphan = with_last_released(m.running("orphan", ["node-2"]), time.time() + 600)[-1]
+    del orphan["metadata"]["ownerReferences"]
+    fleet.cluster.add(orphan)
     job = "edge-roost-ungate"
     output = fleet.helm_with_job(job, "uninstall", "edge", before=the_webhook_is_gone)
-    assert output == "default/left ungated\n"
+    assert output.splitlines() == [
+        "default/left ungated",
+        "default/kept-0 taken back",
+        "default/orphan-0 is released no more: its ReplicaSet is gone, so it was evicted",
+    ]
+    assert "pod-template-hash" in client.get("Pod", "kept-0")["metadata"]["labels"]
     assert "schedulingGates" not in client.get("Pod", "left")["spec"]
     assert client.list("ClusterRoleBinding", labelSelector="app.kubernetes.io/name=roost") == []

@@ -136,8 +136,9 @@ def test_it_resumes_after_sigkill_at_any_moment(cluster, roost):
 
 @pytest.mark.server
 @pytest.mark.parametrize("form", [[], ["--kafka-postgres"]], ids=["embedded", "split"])
-def test_the_demo_brings_three_replicas_home(form):
+def test_the_demo_brings_three_replicas_home_and_a_single_one_with_no_gap(form):
     demo = [sys.executable, "-m", "roost", "demo", *form]
     done = subprocess.run(demo, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     assert "3 evictions in the API server's audit log, and at most 1 replica down" in done.stdout
+    assert "The single replica of api is home: 1 eviction, and no gap." in done.stdout

@@ -27,6 +27,7 @@ async def test_the_log_tells_each_step_and_nothing_of_the_service(edge):
         run = asyncio.create_task(edge.decider.run_to_rest(200))
         await edge.carry_out(await edge.command())
         await run
+    assert log[0].pop("downtime") and "--surge" in log[0].pop("downtime_advice")
     assert [(line.pop("event"), sorted(line.keys() - {"log_level"})) for line in log] == [
         ("move planned", ["detail", "from_node", "move", "pod", "strategy", "to_node"]),
         ("move evicted", ["detail", "move", "pod"]),

@@ -1,10 +1,24 @@
 """`explain` says by how much a held pod misses, and never contradicts its own table."""
 
+import pytest
+
 from roost.explain.explanation import explain
 from roost.journal.snapshot import dump_state
 from roost.policy.model import RemovePodsViolatingNodeTaints
-from tests.support.manifests import HOSTNAME, node, prefers, requires, running, taint
+from tests.support.manifests import (
+    HOSTNAME,
+    ZONE,
+    affinities,
+    avoids,
+    node,
+    pod,
+    prefers,
+    requires,
+    running,
+    taint,
+)
 from tests.support.planning import NOW, policy_with, state_of
+from tests.support.surges import with_last_released
 
 
 def explained(target, *objects):
@@ -62,3 +76,27 @@ def test_it_names_the_strategy_that_is_against_the_better_node():
     policy = policy_with(RemovePodsViolatingNodeTaints(include_prefer_no_schedule=True))
     explanation = explain(state_of(node("a"), home, web("a"), policy=policy), NOW, "web-0")
     assert explanation.advice[1:] == ["home must also suit RemovePodsViolatingNodeTaints."]
+
+
+@pytest.mark.parametrize(
+    ("left_s", "words"), [(60, "or else taken back by"), (0, "overdue since 2027-01-15T08:00:00Z")]
+)
+def test_a_released_pod_is_explained_without_a_journal(left_s, words):
+    objects = with_last_released(web("aa"), NOW + left_s)
+    explanation = explained("web-1", node("home"), objects)
+    assert (explanation.action, explanation.surge, explanation.advice) == ("moving", True, [])
+    assert "It has no replacement yet" in explanation.verdict and words in explanation.verdict
+
+    new = pod("web-2", "home", objects[1])
+    new["metadata"]["creationTimestamp"] = "2027-01-15T07:59:00Z"
+    explanation = explained("web", node("home"), objects, new)
+    assert (explanation.pod, explanation.to) == ("web-1", "home")
+    assert "Its replacement web-2 is Ready on home" in explanation.verdict
+
+
+def test_a_pod_that_must_surge_is_weighed_beside_itself():
+    nodes = node("a", zone="z"), node("home", zone="z")
+    apart = affinities(prefers(HOSTNAME, "home"), avoids("web", ZONE))
+    explanation = explain(state_of(nodes, web("a", affinity=apart), surge=True), NOW, "web")
+    assert explanation.action == "hold"
+    assert [each.fits for each in explanation.nodes] == [False, False]

@@ -36,6 +36,8 @@ HOME = prefers(HOSTNAME, "home")
 class Recorder:
     """Each method plays one step and stores what the core makes of it."""
 
+    surge = False
+
     @classmethod
     async def start(cls, database, *objects, name="prod", apply=True):
         self = cls()
@@ -55,8 +57,15 @@ class Recorder:
     def state(self):
         return self.core.state
 
+    def executor_status(self):
+        return ExecutorStatus(apply=self.apply)
+
+    def accept(self, entry):
+        self.core.accept(entry, self.now)
+
     async def configure(self, policy):
-        configured = Configured(policy, Settings(apply=self.apply), SchedulerConfig())
+        settings = Settings(apply=self.apply, surge=self.surge)
+        configured = Configured(policy, settings, SchedulerConfig())
         await self.store(self.core.configure(configured, self.now))
 
     async def send(self, *events, after=1.0):
@@ -64,7 +73,7 @@ class Recorder:
             await self.send(after=HEARTBEAT_S)
             after -= HEARTBEAT_S
         self.now += after
-        beats = WatcherStatus("1.34.3"), ExecutorStatus(apply=self.apply)
+        beats = WatcherStatus("1.34.3"), self.executor_status()
         await self.store(self.core.receive([self._message(e) for e in beats + events], self.now))
 
     async def put(self, *objects, after=1.0):
@@ -72,7 +81,7 @@ class Recorder:
 
     async def store(self, entries):
         while entry := self.core.plan(self.now):
-            self.core.accept(entry, self.now)
+            self.accept(entry)
             entries = [*entries, entry]
         if not entries:
             return

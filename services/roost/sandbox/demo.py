@@ -1,4 +1,4 @@
-"""The demo: a node goes down, comes back, and its pods come home."""
+"""The demo: a node goes down, comes back, and its pods come home. Then a single replica surges."""
 
 import json
 import threading
@@ -6,6 +6,7 @@ from collections.abc import Callable
 from contextlib import ExitStack, suppress
 
 from roost.domain.errors import RoostError
+from roost.domain.markers import SURGE
 from roost.runtime.terminal import counted, print_table, progress, say
 from roost.sandbox.control_plane import ControlPlane
 from roost.sandbox.install import require_installer
@@ -19,6 +20,8 @@ from roost.sandbox.watch import is_ready as pod_is_ready
 _NODES = [f"worker-{number}" for number in range(1, 5)]
 _HOME = _NODES[-1]
 _APP, _REPLICAS = "web", 3
+_SINGLE, _NEW_NODE = "api", "worker-5"
+_ACTING = ["--apply", "--surge"]
 _SETTLE = "--settle=3s"
 
 
@@ -32,14 +35,16 @@ def play(*, split: bool, keep: bool) -> None:
         services, storage, url = _start_roost(plane, stack, split)
         most_down = _bring_home(plane, services)
 
-        def history(*more: str) -> str:
-            return plane.supervisor.run([*ROOST, "history", *storage, *more])
+        evictions = len(plane.audit.evictions())
 
-        _wait(lambda: _landed(history("-o", "json")), "roost to confirm the landings", services)
+        def roost(*arguments: str) -> str:
+            return plane.supervisor.run([*ROOST, *arguments, *storage])
+
+        single_down = _surge(plane, services, roost)
         say()
         say("roost history", "bold")
-        print(history(), end="")
-        _report(len(plane.audit.evictions()), most_down)
+        print(roost("history"), end="")
+        _report(evictions, most_down, len(plane.audit.evictions()) - evictions, single_down)
         if keep:
             say()
             say(f"Dashboard: {url}")
@@ -53,7 +58,10 @@ def _strand_pods(plane: ControlPlane) -> None:
     # Slow enough for each step to be seen.
     plane.kubelet.ready_seconds = 1
     plane.add(node(name, ready=name != _HOME) for name in _NODES)
-    plane.client.create(deployment(_APP, _REPLICAS, affinity=prefers(HOSTNAME, _HOME)))
+    replicated = deployment(_APP, _REPLICAS, affinity=prefers(HOSTNAME, _HOME))
+    # It opts out, so that the demo shows both ways of moving.
+    replicated["metadata"]["annotations"] = {SURGE: "false"}
+    plane.client.create(replicated)
     plane.wait_ready(_APP, _REPLICAS)
     _show(plane, f"Before: {_REPLICAS} replicas prefer {_HOME}, which was down when they started.")
 
@@ -71,14 +79,14 @@ def _start_roost(
         plane.supervisor.run([*ROOST, "db", "upgrade", *storage])
         commands = [
             ["watcher", kafka, *cluster],
-            ["executor", kafka, *cluster, "--apply"],
-            ["rebalancer", kafka, *storage, "--apply", _SETTLE],
+            ["executor", kafka, *cluster, *_ACTING],
+            ["rebalancer", kafka, *storage, *_ACTING, _SETTLE],
             ["api", *storage],
         ]
     else:
-        say(f"Starting roost run --apply {_SETTLE}.", "bold")
+        say(f"Starting roost run {' '.join(_ACTING)} {_SETTLE}.", "bold")
         storage = [f"--data-dir={plane.folder / 'roost'}"]
-        commands = [["run", *cluster, *storage, "--apply", _SETTLE]]
+        commands = [["run", *cluster, *storage, *_ACTING, _SETTLE]]
     supervisor = stack.enter_context(Supervisor())
     started = [start_service(supervisor, *arguments) for arguments in commands]
     services = [process for process, _ in started]
@@ -90,6 +98,7 @@ def _bring_home(plane: ControlPlane, services: list[Process]) -> int:
     """Gives the most replicas that were down at once."""
     say()
     say(f"During: {_HOME} returns. Kubernetes alone would leave the pods where they are.", "bold")
+    say(f'  {_APP} is annotated {SURGE}: "false", so its pods are evicted first, one at a time')
     with plane.referee() as referee:
         plane.node_up(_HOME)
         for home in range(1, _REPLICAS + 1):
@@ -100,6 +109,25 @@ def _bring_home(plane: ControlPlane, services: list[Process]) -> int:
             say(f"  Ready replicas are now on {', '.join(plane.placement(_APP))}")
         most_down = referee.most_down(_APP)
     _show(plane, "After:")
+    return most_down
+
+
+def _surge(plane: ControlPlane, services: list[Process], roost: Callable[..., str]) -> int:
+    """Gives the most replicas that were down at once."""
+    plane.client.create(deployment(_SINGLE, 1, affinity=prefers(HOSTNAME, _NEW_NODE)))
+    plane.wait_ready(_SINGLE, 1)
+    [pod] = (each["metadata"]["name"] for each in plane.pods(_SINGLE))
+    say()
+    say(f"Next: {_SINGLE} has a single replica, and {_NEW_NODE}, which it prefers, joins.", "bold")
+    say("  an eviction would be an outage, so roost starts the replacement first")
+    with plane.referee() as referee:
+        plane.add(node(_NEW_NODE))
+        _wait(lambda: _all_landed(roost("history", "-o", "json")), "the surge", services)
+        most_down = referee.most_down(_SINGLE)
+    steps = json.loads(roost("why", f"default/{pod}", "-o", "json"))["story"]["steps"]
+    for step in steps:
+        if step["step"] not in ("command", "outcome"):
+            say(f"  {step['step']}: {step['detail']}")
     return most_down
 
 
@@ -126,16 +154,18 @@ def _show(plane: ControlPlane, title: str) -> None:
     )
 
 
-def _landed(history: str) -> bool:
-    return sum(move["state"] == "landed" for move in json.loads(history)["moves"]) >= _REPLICAS
+def _all_landed(history: str) -> bool:
+    return sum(move["state"] == "landed" for move in json.loads(history)["moves"]) > _REPLICAS
 
 
-def _report(evictions: int, most_down: int) -> None:
+def _report(evictions: int, most_down: int, single_evictions: int, single_down: int) -> None:
     summary = (
         f"{counted(evictions, 'eviction')} in the API server's audit log, "
         f"and at most {counted(most_down, 'replica')} down at once."
     )
-    if (evictions, most_down) != (_REPLICAS, 1):
-        raise RoostError(f"the demo went wrong: {summary}")
+    single = f"{counted(single_evictions, 'eviction')}, and {'a' if single_down else 'no'} gap."
+    if (evictions, most_down, single_evictions, single_down) != (_REPLICAS, 1, 1, 0):
+        raise RoostError(f"the demo went wrong: {_APP} had {summary} {_SINGLE} had {single}")
     say()
-    say(f"All {_REPLICAS} replicas are home: {summary}", "bold green")
+    say(f"All {_REPLICAS} replicas of {_APP} are home: {summary}", "bold green")
+    say(f"The single replica of {_SINGLE} is home: {single}", "bold green")

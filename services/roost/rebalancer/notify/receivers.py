@@ -125,8 +125,9 @@ def _sentence(notice: Notice) -> str:
     parts = [f"{_NEWS[notice.type]} in {notice.cluster}"]
     if move := notice.move:
         parts.append(f": {move.namespace}/{move.pod}")
-        parts += [f" from {move.from_node}"] if move.from_node else []
-        parts += [f" to {node}"] if (node := move.landed_node or move.to_node) else []
+        if move.state != SurgeStep.UNDONE:
+            parts += [f" from {move.from_node}"] if move.from_node else []
+            parts += [f" to {node}"] if (node := move.landed_node or move.to_node) else []
         way = ", surge" if move.surge else ", with downtime" if move.downtime else ""
         parts.append(f" ({move.strategy}{way}, move {move.id})")
     parts.append(f". {notice.detail[:_LONGEST_DETAIL]}")

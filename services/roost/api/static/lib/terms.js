@@ -1,10 +1,11 @@
 // How roost's own terms look wherever they appear.
 
-import { clusterHref, count, duration } from "./format.js";
+import { clusterHref, count, counted, duration } from "./format.js";
 import { badge, link } from "./widgets.js";
 
 export const STATE_TONES = {
   planned: "info",
+  released: "info",
   evicted: "info",
   landed: "good",
   missed: "bad",
@@ -16,6 +17,20 @@ export const STATE_TONES = {
 const MODE_TONES = { apply: "good", "dry-run": "info", paused: "warn" };
 
 export const stateBadge = (state) => badge(state, STATE_TONES[state]);
+
+export const evictedNothing = (move) => Boolean(move.ended_at) && !move.evicted_at;
+
+/** How a move, a proposal or an explained pod goes. A plain move beside Ready replicas has none. */
+export const wayBadge = (move) =>
+  (hasDowntime(move) && badge("downtime", "bad")) || (move.surge && badge("surge", "good"));
+
+const hasDowntime = (move) => move.downtime && !evictedNothing(move);
+
+export const downtimeAdvice = (move) =>
+  hasDowntime(move) && `Leaves no Ready replica for a while: ${move.downtime_advice}.`;
+
+export const overdueNote = ({ overdue }) =>
+  overdue > 0 && `${counted(overdue, "release")} overdue: run roost ungate`;
 
 export const modeBadge = (mode) => badge(mode, MODE_TONES[mode]);
 

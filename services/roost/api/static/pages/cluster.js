@@ -4,7 +4,7 @@ import { get } from "../lib/api.js";
 import { h, replace } from "../lib/dom.js";
 import { clusterHref, clusterPath, count, query } from "../lib/format.js";
 import { live } from "../lib/live.js";
-import { heartbeat, isStale, modeBadge } from "../lib/terms.js";
+import { heartbeat, isStale, modeBadge, overdueNote } from "../lib/terms.js";
 import { button, figures, form, muted, notice, row, spacer } from "../lib/widgets.js";
 import { chartPanel } from "../panels/chart.js";
 import { heldPanel } from "../panels/held.js";
@@ -19,6 +19,8 @@ const warnings = (cluster) => [
     notice("bad", "The breaker is open. Look at the recent moves before you resume."),
   cluster.steering_down &&
     notice("warn", "Steering is down: replacements ignored nominations that still fit."),
+  cluster.overdue > 0 && notice("bad", `${overdueNote(cluster)}. No rollout replaces a released pod.`),
+  cluster.no_surge && notice("warn", `Nothing surges: ${cluster.no_surge}.`),
   cluster.paused && notice("warn", `No moves are opened: ${cluster.paused}`),
   cluster.refused_uid &&
     notice("warn", `Another cluster (${cluster.refused_uid}) sends under this name and is ignored.`),

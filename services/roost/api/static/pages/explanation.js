@@ -4,7 +4,7 @@ import { get } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { clusterPath, count } from "../lib/format.js";
 import { live } from "../lib/live.js";
-import { nodeLink, scoreColumns } from "../lib/terms.js";
+import { nodeLink, scoreColumns, wayBadge } from "../lib/terms.js";
 import { badge, button, muted, notice, panel, row, spacer, table } from "../lib/widgets.js";
 
 const BEST_NODES = 25;
@@ -38,6 +38,7 @@ export function explanationPage({ signal }, cluster, namespace, pod) {
   const render = (answer) => [
     row(h("h1", {}, `${answer.namespace}/${answer.pod}`),
       badge(answer.action, ACTION_TONES[answer.action]),
+      wayBadge(answer),
       spacer(),
       muted("As of the journal's last entry"),
       button("Refresh", () => view.reload())),

@@ -4,11 +4,11 @@ import { get } from "../lib/api.js";
 import { h, redraw } from "../lib/dom.js";
 import { clusterHref, count } from "../lib/format.js";
 import { live } from "../lib/live.js";
-import { heartbeat, isStale, modeBadge } from "../lib/terms.js";
+import { heartbeat, isStale, modeBadge, overdueNote } from "../lib/terms.js";
 import { badge, choice, empty, figures, link, muted, row, table } from "../lib/widgets.js";
 
 const urgency = (cluster) =>
-  [cluster.breaker_open, isStale(cluster), cluster.refused_uid, cluster.paused, true]
+  [cluster.overdue, cluster.breaker_open, isStale(cluster), cluster.refused_uid, cluster.paused, true]
     .findIndex(Boolean);
 
 const ORDERS = {
@@ -19,7 +19,8 @@ const ORDERS = {
 const ORDER_LABELS = { attention: "Trouble first", misplaced: "Most misplaced", name: "By name" };
 
 const note = (c) =>
-  [c.waiting, c.paused, c.refused_uid && "another cluster uses this name"].filter(Boolean).join("; ");
+  [overdueNote(c), c.waiting, c.paused, c.refused_uid && "another cluster uses this name", c.no_surge]
+    .filter(Boolean).join("; ");
 
 const COLUMNS = [
   ["Cluster", (c) => link(clusterHref(c.name), c.name)],

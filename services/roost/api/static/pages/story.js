@@ -4,8 +4,8 @@ import { get } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { clusterPath, count, duration, moment, utc } from "../lib/format.js";
 import { live } from "../lib/live.js";
-import { nodeLink, podLink, scoreColumns, stateBadge } from "../lib/terms.js";
-import { badge, facts, muted, row, table } from "../lib/widgets.js";
+import { downtimeAdvice, nodeLink, podLink, scoreColumns, stateBadge, wayBadge } from "../lib/terms.js";
+import { badge, facts, muted, notice, row, table } from "../lib/widgets.js";
 
 const EVENT_COLUMNS = [
   ["Time (UTC)", (event) => moment(event.at)],
@@ -14,11 +14,22 @@ const EVENT_COLUMNS = [
   ["What happened", (event) => event.what, "prose"],
 ];
 
-const trigger = ({ trigger: { summary, held_before: held, events } }) => [
+const STEP_COLUMNS = [
+  ["Time (UTC)", (step) => moment(step.at)],
+  ["Step", (step) => step.step],
+  ["Detail", (step) => step.detail, "prose"],
+];
+const UNDOS = {
+  "under-way": () => [badge("under way", "warn"), " The old pod is being taken back"],
+  "taken-back": () => [badge("done", "good"), " The old pod was taken back"],
+  "not-released": () => [badge("done", "good"), " The old pod is not released"],
+};
+
+const trigger = ({ trigger: { summary, held_before: held, events, recorded } }) => [
   h("p", {}, summary),
   held && facts({ "Held before": [badge(held.reason, "warn"), ` ${held.detail}`] }),
   events.length > 0 && table(EVENT_COLUMNS, events),
-  muted("Inferred from the journal's entries before the decision."),
+  !recorded && muted("Inferred from the journal's entries before the decision."),
 ];
 
 function policy({ policy, decision }) {
@@ -60,8 +71,10 @@ function candidates({ move, decision }) {
 
 const command = ({ move, command }) =>
   facts({
-    Evict: `${move.namespace}/${move.pod} (UID ${command.pod_uid})`,
+    [move.surge ? "Release" : "Evict"]: `${move.namespace}/${move.pod} (UID ${command.pod_uid})`,
     "Valid until": utc(command.expires_at),
+    Then: command.surge_until &&
+      `Evict it once its replacement is available, or take it back by ${utc(command.surge_until)}`,
     Steering: command.steer ? `The replacement is steered to ${move.to}` : "The scheduler chooses",
     "Grace period": command.grace_s !== null && duration(command.grace_s),
   });
@@ -74,7 +87,7 @@ function outcome({ move, outcome }) {
   });
 }
 
-function landing({ move, landing }) {
+function landing({ move, landing, undo }) {
   if (!landing && !move.ended_at) return muted("The move is still open.");
   const tookS = (Date.parse(move.ended_at) - Date.parse(move.opened_at)) / 1000;
   const verdict = landing?.as_predicted
@@ -85,6 +98,7 @@ function landing({ move, landing }) {
     Replacement: move.replacement && podLink(move.cluster, move.namespace, move.replacement),
     End: move.ended_at && [stateBadge(move.state), ` ${move.detail}`],
     Ended: move.ended_at && `${utc(move.ended_at)}, ${duration(tookS)} after the decision`,
+    Undo: UNDOS[undo]?.(),
   });
 }
 
@@ -95,12 +109,14 @@ const STEPS = {
   Command: command,
   Outcome: outcome,
   Landing: landing,
+  Timeline: ({ steps }) => table(STEP_COLUMNS, steps),
 };
 
 function tell(story) {
   const { move, decision } = story;
   return [
-    row(h("h1", {}, `${move.namespace}/${move.pod}`), stateBadge(move.state)),
+    row(h("h1", {}, `${move.namespace}/${move.pod}`), stateBadge(move.state), wayBadge(move)),
+    downtimeAdvice(move) && notice("warn", downtimeAdvice(move)),
     facts({
       Planned: [move.from ?? "no node", " → ", move.to ?? "no node in particular"],
       Why: decision.why,
@@ -116,8 +132,9 @@ function tell(story) {
 export function storyPage({ signal }, cluster, id) {
   let story;
   const load = async () => {
-    // A move that has ended has nothing more to tell, and telling it searches the journal.
-    if (!story?.move.ended_at) story = await get(clusterPath(cluster, "moves", id), signal);
+    // A move that is over has nothing more to tell, and telling it searches the journal.
+    const over = story?.move.ended_at && story.undo !== "under-way";
+    if (!over) story = await get(clusterPath(cluster, "moves", id), signal);
     return story;
   };
   return live(signal, load, tell).element;

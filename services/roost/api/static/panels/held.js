@@ -4,13 +4,13 @@ import { get } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { clusterPath, count, query } from "../lib/format.js";
 import { live } from "../lib/live.js";
-import { podLink } from "../lib/terms.js";
+import { podLink, wayBadge } from "../lib/terms.js";
 import { badge, button, empty, pager, panel, row, table } from "../lib/widgets.js";
 
 const PAGE = 20;
 const COLUMNS = [
   ["Pod", (hold) => podLink(hold.cluster, hold.namespace, hold.pod)],
-  ["Reason", (hold) => badge(hold.reason, hold.to ? "info" : "warn")],
+  ["Reason", (hold) => [badge(hold.reason, hold.to ? "info" : "warn"), " ", wayBadge(hold)]],
   ["Node", (hold) => [hold.node, hold.to && ` → ${hold.to}`]],
   ["Strategy", (hold) => hold.strategy],
   ["Detail", (hold) => hold.detail, "prose"],

@@ -4,11 +4,12 @@ import { get } from "../lib/api.js";
 import { drawing, h, replace, svg } from "../lib/dom.js";
 import { clusterPath, count, counted } from "../lib/format.js";
 import { live } from "../lib/live.js";
-import { STATE_TONES } from "../lib/terms.js";
+import { STATE_TONES, evictedNothing } from "../lib/terms.js";
 import { empty, form, legend, panel } from "../lib/widgets.js";
 import { layOut } from "./map-layout.js";
 
 const NOT_EVICTED = ["refused", "expired", "superseded"];
+const isGivenUp = (move) => NOT_EVICTED.includes(move.state) || evictedNothing(move);
 const NODE_KEYS = {
   Node: "node",
   Empty: "node vacant",
@@ -115,7 +116,7 @@ export function mapPanel(scope, choose) {
     repaint: map.repaint,
     showMoves(moves) {
       flows.moves = moves
-        .filter((move) => !NOT_EVICTED.includes(move.state))
+        .filter((move) => !isGivenUp(move))
         .map(({ from, to, landed_on, state }) =>
           ({ from, to: landed_on ?? to, kind: STATE_TONES[state] }))
         .reverse();

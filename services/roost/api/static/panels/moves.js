@@ -5,19 +5,20 @@ import { h, replace } from "../lib/dom.js";
 import { clusterHref, clusterPath, moment, query } from "../lib/format.js";
 import { live } from "../lib/live.js";
 import { followMoves } from "../lib/stream.js";
-import { STATE_TONES, stateBadge } from "../lib/terms.js";
+import { STATE_TONES, downtimeAdvice, stateBadge, wayBadge } from "../lib/terms.js";
 import { badge, choice, empty, link, pager, panel, table } from "../lib/widgets.js";
 
 const PAGE = 10;
 const STATES = Object.fromEntries(Object.keys(STATE_TONES).map((state) => [state, state]));
+const detail = (move) => [move.detail, downtimeAdvice(move)].map((text) => text && h("p", {}, text));
 const COLUMNS = [
   ["Opened (UTC)", (move) => moment(move.opened_at)],
   ["Pod", (m) => link(clusterHref(m.cluster, "moves", m.id), `${m.namespace}/${m.pod}`)],
-  ["State", (move) => stateBadge(move.state)],
+  ["State", (move) => [stateBadge(move.state), " ", wayBadge(move)]],
   ["From", (move) => move.from],
   ["To", (move) => move.landed_on ?? move.to],
   ["Strategy", (move) => move.strategy],
-  ["Detail", (move) => move.detail, "prose"],
+  ["Detail", detail, "prose"],
 ];
 
 export function movesPanel(scope, listed) {
