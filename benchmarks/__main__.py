@@ -25,6 +25,7 @@ from benchmarks import (
     rounds,
     scaling,
     scenes,
+    surge,
     zone,
 )
 from benchmarks.lab import Lab
@@ -48,6 +49,7 @@ GROUPS: list[dict[str, Callable[[Lab], Figures]]] = [
     {"ingest": ingest.run, "replay": replay.run},
     {"rounds": rounds.run, "strategies": rounds.run_strategies},
     {"scenes": scenes.run},
+    {"surge": surge.run},
     {"production": production.run},
     {"memory": memory.run},
 ]

@@ -4,24 +4,10 @@ import json
 import os
 from uuid import uuid4
 
-from aiokafka import AIOKafkaConsumer, TopicPartition
-
 from tests.support import manifests as m
-from tests.support.deployed import EAGER, deployed
+from tests.support.deployed import EAGER, deployed, everything_on
 
 MARKER = "s3cr3t-m4rk3r"
-
-
-async def everything_on(kafka, topic):
-    async with AIOKafkaConsumer(bootstrap_servers=kafka) as consumer:
-        partition = TopicPartition(topic, 0)
-        consumer.assign([partition])
-        await consumer.seek_to_beginning(partition)
-        end = (await consumer.end_offsets([partition]))[partition]
-        values = []
-        while await consumer.position(partition) < end:
-            values.append((await consumer.getone()).value.decode())
-        return "\n".join(values)
 
 
 async def test_three_replicas_come_home_and_no_secret_leaves_the_cluster(

@@ -5,16 +5,18 @@ import asyncio
 import msgspec
 from msgspec.structs import replace
 
-from roost.domain.commands import Evict
-from roost.domain.controllers import controller_of
+from roost.domain.commands import Evict, Release, release_id
+from roost.domain.controllers import TEMPLATE_HASH_LABEL, controller_of
 from roost.domain.errors import UnavailableError
 from roost.domain.events import Result
 from roost.domain.facts import Namespace, Node
-from roost.domain.owners import ReplicaSet
-from roost.domain.pods import OwnerRef, Pod, PodHealth, PodShape
+from roost.domain.owners import Deployment, ReplicaSet
+from roost.domain.pods import OwnerRef, Pod, PodHealth, PodShape, is_released_for
+from roost.domain.selectors import Requirement
 from roost.executor.answers import Answer
 from roost.executor.ledger import Ledger
 from roost.executor.port import Family, Scene
+from roost.safety.surge import released_shape
 
 MONDAY_NOON = 1_767_614_400.0
 ROOMY = {"pods": 10, "cpu": 1000}
@@ -36,6 +38,7 @@ class FakeCluster:
         self.stored, self.version = msgspec.json.encode(Ledger()), 0
         self.answer = Answer(Result.EVICTED)
         self.deletes = None
+        self.releases, self.release_answer = [], Answer(Result.RELEASED)
         self.calls, self.evictions, self.deadlines = [], [], []
         self.broken = set()
         self.crash_after = None
@@ -48,6 +51,20 @@ class FakeCluster:
         shape = PodShape(**{"namespace": "default", "controller": ref} | shape)
         for pod in (f"{name}-{i}" for i in range(replicas)):
             self.pods[pod] = Pod(f"uid-{pod}", pod, shape, node=node)
+
+    def add_deployment(self, name):
+        """Of one replica, which can surge."""
+        top = self.owners[f"{name}-top"] = Deployment(f"{name}-top", "default", name, surges=True)
+        self.add(name, 1, labels={TEMPLATE_HASH_LABEL: name})
+        self.owners[name] = replace(
+            self.owners[name],
+            controller=OwnerRef("Deployment", name, top.uid, "apps"),
+            selector=(Requirement(TEMPLATE_HASH_LABEL, "In", (name,)),),
+        )
+
+    def release_command(self, name):
+        eviction = self.command(name)
+        return Release(release_id(eviction.move), self.time + 60, self.time + 600, eviction)
 
     def change(self, name, **fields):
         self.pods[name] = replace(self.pods[name], **fields)
@@ -80,11 +97,11 @@ class FakeCluster:
         replicas = tuple(pod for pod in self.pods.values() if pod.shape.controller == ref)
         if ref and not controller_of(ref).known:
             return Family((), replicas)
-        return (
-            Family((self.owners[ref.uid],), replicas)
-            if ref and ref.uid in self.owners
-            else Family()
-        )
+        return Family(owners, replicas) if (owners := self._chain(ref)) else Family()
+
+    def _chain(self, ref):
+        owner = ref and self.owners.get(ref.uid)
+        return (owner, *self._chain(owner.controller)) if owner else ()
 
     def now(self):
         return self.time
@@ -93,10 +110,10 @@ class FakeCluster:
         await self._step("sleep")
         self.time += seconds
 
-    async def read_scene(self, command):
+    async def read_scene(self, command, *, surging=False):
         await self._step("read_scene")
         pod = self.pods.get(command.pod)
-        family, node = self._family(pod and pod.shape.controller), self.nodes.get(command.to_node)
+        family, node = self._family(pod and pod.controller), self.nodes.get(command.to_node)
         covered = tuple(self.pods.values())
         residents = tuple(each for each in covered if each.node == command.to_node)
         around = covered, tuple(self.nodes.values()), tuple(self.owners.values()), residents
@@ -109,6 +126,10 @@ class FakeCluster:
     async def read_family(self, namespace, controller):
         await self._step("read_family")
         return self._family(controller)
+
+    async def read_owners(self, namespace, controller):
+        await self._step("read_owners")
+        return self._chain(controller)
 
     async def read_ledger(self):
         await self._step("read_ledger")
@@ -125,9 +146,28 @@ class FakeCluster:
 
     async def evict(self, command, timeout_s):
         await self._step("evict")
+        if command.released and not is_released_for(self.pods[command.pod], command.move):
+            return Answer(Result.SUPERSEDED)
         self.deadlines.append(self.time + timeout_s)
         if self.deletes or self.answer.result == Result.EVICTED:
             self.evictions.append(command.pod_uid)
             self.change(command.pod, deleted=int(self.time) + 30)
         await self._step("evicted")
         return self.answer
+
+    async def release(self, pod, mark, deployment, timeout_s):
+        await self._step("release")
+        self.change(pod.name, shape=released_shape(pod.shape), released=mark)
+        self.releases.append(pod.uid)
+        await self._step("released")
+        return self.release_answer
+
+    async def take_back(self, pod):
+        await self._step("take_back")
+        if (mark := self.pods[pod.name].released) != pod.released:
+            return False
+        labels = pod.shape.labels | {TEMPLATE_HASH_LABEL: mark.template_hash}
+        shape = replace(pod.shape, labels=labels, controller=mark.controller)
+        self.change(pod.name, shape=shape, released=None)
+        await self._step("taken_back")
+        return True

@@ -1,5 +1,7 @@
 """The first release and today's work together, and today's carries on where the first stopped."""
 
+import asyncio
+import json
 import os
 import signal
 
@@ -7,7 +9,7 @@ import pytest
 
 from roost.sandbox.services import ROOST
 from tests.support import manifests as m
-from tests.support.deployed import EAGER, deployed
+from tests.support.deployed import EAGER, deployed, everything_on
 
 HOME = m.prefers(m.HOSTNAME, "home")
 PODS = ["db-0", "db-1", "web-0", "web-1", "web-2"]
@@ -24,11 +26,11 @@ class Fleet:
             "executor": self.roost.start("executor", *edge, *EAGER, roost=release),
         }
 
-    def start_hub(self, release):
+    def start_hub(self, release, *options):
         """From now on, commands too are that release's."""
         self.roost.roost, database = release, self.roost.storage
         self.roost.command("db", "upgrade", database)
-        return self.roost.start("rebalancer", self.bus, database, "--settle=0", *EAGER)
+        return self.roost.start("rebalancer", self.bus, database, "--settle=0", *EAGER, *options)
 
     def see_all_home(self):
         moves = self.roost.wait_landed(len(PODS))
@@ -95,3 +97,27 @@ def test_a_database_left_in_the_middle_of_a_move_upgrades_and_finishes_it(fleet,
     assert states() == left_open
     cluster.kubelet.reset()
     assert left_open.keys() < {move["id"] for move in fleet.see_all_home()}
+
+
+@pytest.mark.parametrize("old", ["executor", "watcher"])
+def test_an_old_edge_is_sent_no_surge_and_is_called_too_old(
+    cluster, kafka, postgres_url, released, old
+):
+    cluster.add(m.node("away"), m.node("home"))
+    cluster.add(
+        m.running("solo", ["away"], affinity=HOME), m.running("web", ["away"] * 2, affinity=HOME)
+    )
+    with deployed(storage=f"--database={postgres_url}") as roost:
+        fleet = Fleet(roost, cluster, kafka)
+        edge = [fleet.bus, "--cluster=east", f"--kubeconfig={cluster.kubeconfig}"]
+        surge = [] if old == "executor" else ["--surge"]
+        for name, options in (("watcher", []), ("executor", [*EAGER, *surge])):
+            roost.start(name, *edge, *options, roost=released.roost if name == old else ROOST)
+        fleet.start_hub(ROOST, "--surge")
+        roost.wait(lambda: cluster.placement("web") == ["home"] * 2, "the others to move")
+        roost.wait_landed(2)
+        assert f"the {old} is too old" in roost.command("why", "default/solo-0", roost.storage)
+    sent = asyncio.run(everything_on(kafka, "roost.east.commands")).splitlines()
+    kinds = [json.loads(line)["command"]["type"] for line in sent]
+    assert {*kinds} - {"Resync"} == {"Evict"}
+    assert sorted(call.pod for call in cluster.audit.eviction_calls()) == ["web-0", "web-1"]

@@ -4,6 +4,8 @@ import json
 import re
 from contextlib import contextmanager
 
+from aiokafka import AIOKafkaConsumer, TopicPartition
+
 from roost.sandbox.processes import Supervisor
 from roost.sandbox.services import ROOST, is_ready, start_service
 from tests.support.waiting import wait_until
@@ -65,3 +67,15 @@ class Deployed:
 def deployed(**options):
     with Supervisor() as supervisor:
         yield Deployed(supervisor, **options)
+
+
+async def everything_on(kafka, topic):
+    async with AIOKafkaConsumer(bootstrap_servers=kafka) as consumer:
+        partition = TopicPartition(topic, 0)
+        consumer.assign([partition])
+        await consumer.seek_to_beginning(partition)
+        end = (await consumer.end_offsets([partition]))[partition]
+        values = []
+        while await consumer.position(partition) < end:
+            values.append((await consumer.getone()).value.decode())
+        return "\n".join(values)

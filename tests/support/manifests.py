@@ -40,11 +40,13 @@ __all__ = [
     "node",
     "pdb",
     "pod",
+    "pod_spec",
     "prefers",
     "replica_set",
     "requires",
     "resource",
     "running",
+    "service",
     "spread",
     "stateful_set",
     "taint",
@@ -228,6 +230,11 @@ def pdb(
     built = resource("policy/v1", "PodDisruptionBudget", name, namespace, spec=spec, status=status)
     built["metadata"]["generation"] = 1
     return built
+
+
+def service(name, selector=None):
+    spec = {"selector": selector or {"app": name}, "ports": [{"port": 80}]}
+    return resource("v1", "Service", name, "default", spec=spec)
 
 
 def namespace(name, labels=None, annotations=None):

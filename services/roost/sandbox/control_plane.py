@@ -3,7 +3,7 @@
 import json
 import secrets
 from base64 import b64encode
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
@@ -31,6 +31,7 @@ class ControlPlane(Service):
     `kubeconfig` is for the program under test, as user `admin`; `client` is for the scene.
     `api_server`, `scheduler` and `controller_manager` can each be stopped and started.
     `scheduler_config` is a KubeSchedulerConfiguration; its connection is filled in.
+    `more_controllers` are named as kube-controller-manager's `--controllers` names them.
     """
 
     def __init__(
@@ -38,6 +39,7 @@ class ControlPlane(Service):
         version: str = DEFAULT_VERSION,
         *,
         controllers: bool = True,
+        more_controllers: Sequence[str] = (),
         kubelet: bool = True,
         scheduler: bool = True,
         scheduler_verbosity: int = 0,
@@ -45,6 +47,7 @@ class ControlPlane(Service):
     ) -> None:
         self.version = version
         self._with_controllers = controllers
+        self._controllers = ",".join((_CONTROLLERS, *more_controllers))
         self._with_kubelet = kubelet
         self._with_scheduler = scheduler
         self._scheduler_verbosity = scheduler_verbosity
@@ -177,12 +180,13 @@ class ControlPlane(Service):
             self.controller_manager = self._start_program(
                 "kube-controller-manager",
                 f"--kubeconfig={kubeconfig}",
-                f"--controllers={_CONTROLLERS}",
+                f"--controllers={self._controllers}",
                 "--leader-elect=false",
                 "--secure-port=0",
                 "--kube-api-qps=2000",
                 "--kube-api-burst=4000",
                 "--pvclaimbinder-sync-period=1s",
+                "--horizontal-pod-autoscaler-sync-period=1s",
                 "--flex-volume-plugin-dir=volume-plugins",
             )
             self._components.append(self.controller_manager)

@@ -4,6 +4,7 @@ import threading
 import time
 from contextlib import ExitStack, suppress
 from datetime import UTC, datetime
+from ipaddress import IPv4Address
 from typing import Self
 
 import urllib3
@@ -15,6 +16,7 @@ from roost.sandbox.watch import Change, Watch, is_ready
 NEVER_READY = "sandbox.roost/never-ready"
 DEFAULT_DELAY_SECONDS = 0.1
 _TICK_SECONDS = 0.02
+_FIRST_ADDRESS = IPv4Address("10.128.0.0")
 
 
 def timestamp() -> str:
@@ -127,6 +129,8 @@ def _running(pod: Json, ready: bool) -> Json:
     return {
         "phase": "Running",
         "startTime": now,
+        # An endpoint needs an address, and a revision belongs to one pod.
+        "podIP": str(_FIRST_ADDRESS + int(pod["metadata"]["resourceVersion"])),
         "conditions": [
             condition("PodScheduled", "True", now),
             condition("ContainersReady", str(ready), now),
