@@ -66,7 +66,7 @@ class LoadedPlane(ControlPlane):
 class Lab:
     nodes: int
     descheduler: Path | None = None
-    policy: str = str(PLACEMENT_POLICY)
+    policy: str = "recommended"
     """roost's, in `production`."""
     seed: int = 1
     churn_s: float = 1800
