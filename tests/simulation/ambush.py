@@ -56,6 +56,7 @@ class Ambush:
         # Steps that come late or seldom would hardly ever be reached with blows to spare.
         self._chances |= dict.fromkeys(dice.sample(list(Step), 2), 0.7)
         self._blows = list(Blow)
+        self.on_step = lambda: None
         self._left = _BLOWS_A_SEED
         self._replacements = set()
         self._api.observers.append(self._observe)
@@ -121,6 +122,7 @@ class Ambush:
     def _after(self, step):
         world = self._world
         world.count(f"step {step}")
+        self.on_step()
         if not self._left or world.dice.random() >= self._chances.get(step, 0):
             return
         self._left -= 1

@@ -116,9 +116,9 @@ class Simulation:
         self._populate()
         for process in self._processes:
             process.start()
-        stormy_s = world.dice.choice((40, 120, 400))
+        stormy_s = world.dice.choice((40, 120, 120, 400, 400, 800))
         trouble.schedule(stormy_s)
-        self.referee.on_open = trouble.race
+        self.referee.on_open, self.ambush.on_step = trouble.race, trouble.race_step
         world.after(stormy_s, self._calm_down)
         self._run_to_rest()
         self._check_rest()

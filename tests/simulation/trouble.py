@@ -44,10 +44,19 @@ class Trouble:
 
     def race(self, move):
         """Trouble matters most while a move is under way, and where it is going."""
-        api, command = self._sim.api, move.command
+        if self._dice.random() < 0.4:
+            self._race(move.command, self._dice.choice((0.1, 0.4, 3, 20)))
+
+    def race_step(self):
+        """Most of all between two steps, which are often a moment apart."""
+        if (commands := list(self._sim.referee.open.values())) and self._dice.random() < 0.12:
+            self._race(self._dice.choice(commands), self._dice.choice((0.02, 0.2, 2)))
+
+    def _race(self, command, within_s):
+        api = self._sim.api
         pod, node = api.pods.get(command.pod_uid), command.to_node or command.from_node
-        if pod and node and self._dice.random() < (0.6 if move.surge_until else 0.4):
-            delay_s = self._dice.choice((0.1, 0.4, 3, 6, 20)) * self._dice.random()
+        if pod and node:
+            delay_s = within_s * self._dice.random()
             self._world.after(delay_s, self._strike, api.workload_of(pod), node)
 
     def _strike(self, workload, node):
