@@ -41,6 +41,7 @@ mixed: $(INSTALLED)
 soak: mixed
 	DIFFERENTIAL_PLACEMENTS=5000 DIFFERENTIAL_SEED=2 $(BIN)/pytest -s tests/scheduling/differential
 	$(BIN)/python -m tests.simulation
+	SURGE_RACES=40 $(BIN)/pytest tests/surge/test_races.py
 	FAULT_RUN=full $(BIN)/pytest -s tests/fleet
 
 schemas: $(INSTALLED)

@@ -17,7 +17,7 @@ def test_the_replacement_is_steered_while_the_old_pod_serves(cluster):
     cluster.add(m.running("web", ["away"], affinity=wishes, cpu="900m"))
     with deployed() as roost, cluster.referee() as referee:
         unaided = roost.json("plan", f"--kubeconfig={cluster.kubeconfig}", "--surge")
-        assert [held["reason"] for held in unaided["held"]] == ["needs-steering"]
+        assert [held["reason"] for held in unaided["held"]] == ["would-not-land"]
         url = f"--steer-url=https://127.0.0.1:{free_port()}"
         roost.start_run(cluster, *EAGER, "--surge", "--steer", url)
         roost.wait(cluster.audit.evictions, "the eviction")

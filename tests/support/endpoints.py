@@ -26,11 +26,14 @@ class Endpoints:
 
     def __exit__(self, *failure):
         try:
-            wait_until(self._watch.caught_up, "the latest EndpointSlices")
+            self.catch_up()
         finally:
             self._watch.__exit__(*failure)
         for service, since in self._dark_since.items():
             self.outages[service].append(time.monotonic() - since)
+
+    def catch_up(self):
+        wait_until(self._watch.caught_up, "the latest EndpointSlices")
 
     def wait_ready(self, wanted):
         """Until each Service has that many. The fewest are counted from here."""

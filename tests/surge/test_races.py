@@ -16,6 +16,7 @@ from roost.domain.markers import RELEASED
 from roost.sandbox.watch import Watch
 from tests.executor.rig import kubeconfig_with_rights
 from tests.support import manifests as m
+from tests.support.endpoints import Endpoints
 from tests.surge.stage import NEVER, SURGE, is_released
 
 RUNS = int(os.environ.get("SURGE_RACES", "8"))
@@ -62,7 +63,7 @@ def deploy_for_changes(stage, runs):
     return changes
 
 
-def see_changes_through(stage, changes, referee):
+def see_changes_through(stage, changes, endpoints):
     def rolled_out():
         pods = [
             p for p in stage.cluster.pods() if changes[p["metadata"]["labels"]["app"]] is roll_out
@@ -72,13 +73,16 @@ def see_changes_through(stage, changes, referee):
     stage.wait(rolled_out, "the old revision to be gone")
     stage.wait_at_rest()
     living = [app for app, replicas in stage.replicas.items() if replicas]
-    assert {app: referee.most_down(app) for app in living} == dict.fromkeys(living, 0)
+    # Not the referee: to it, an eviction just after a scale-up takes one of two wanted replicas.
+    endpoints.catch_up()
+    assert {app: endpoints.fewest[app] for app in living} == dict.fromkeys(living, 1)
 
 
 def test_a_change_while_the_pod_is_released_wins(cluster, stage):
     changes = deploy_for_changes(stage, 1)
     cluster.kubelet.ready_seconds = NEVER
-    with cluster.referee() as referee:
+    with Endpoints(cluster) as endpoints:
+        endpoints.wait_ready(stage.replicas)
         stage.run(ALL_AT_ONCE)
         stage.wait_released(*changes)
         for app, change in changes.items():
@@ -86,7 +90,7 @@ def test_a_change_while_the_pod_is_released_wins(cluster, stage):
         stage.wait(lambda: not stage.released(), "the undos")
         assert all(app.startswith("delete") for app in stage.evicted())
         cluster.kubelet.reset()
-        see_changes_through(stage, changes, referee)
+        see_changes_through(stage, changes, endpoints)
     assert {move["state"] for move in stage.wait_ended()} <= {"superseded", "landed"}
     stage.verify()
 
@@ -106,10 +110,11 @@ def test_a_change_at_any_moment_of_a_surge_wins(cluster, stage, batch):
             if timer.ident is None:
                 timer.start()
 
-    with cluster.referee() as referee, Watch(cluster.client, "Pod", start_timer):
+    with Endpoints(cluster) as endpoints, Watch(cluster.client, "Pod", start_timer):
+        endpoints.wait_ready(stage.replicas)
         stage.run("--max-in-flight=5")
         stage.wait(lambda: all(t.finished.is_set() for t in timers.values()), "the changes", 200)
-        see_changes_through(stage, changes, referee)
+        see_changes_through(stage, changes, endpoints)
     ends = Counter(move["state"] for move in stage.wait_ended())
     print(ends)
     assert ends.keys() <= {"superseded", "refused", "landed"}
