@@ -215,6 +215,26 @@ class Cause(StrEnum):
     MANY_PENDING = ("many-pending", Reason.UNPREDICTABLE, Remedy.MOVES, _PASSES,
         "too many Pending pods are being placed")
 
+    # Whole nodes.
+    LOSES_DATA = ("loses-data", Reason.LOCAL_STORAGE, Remedy.POD, _LASTS,
+        "it would lose its emptyDir or hostPath data")
+    BAD_ORDER = ("bad-order", Reason.POLICY, Remedy.NODE, _LASTS, "{0}")
+    STILL_ENDING = ("still-ending", Reason.WAITING, Remedy.POD, _PASSES,
+        "{name} has outlived its grace period")
+    JUST_STARTED = ("just-started", Reason.WAITING, Remedy.TIME, _PASSES,
+        "it has only just been placed")
+    NODE_KEPT = ("node-kept", Reason.POLICY, Remedy.NODE, _LASTS, "{name} {0}")
+    NODE_WANTED = ("node-wanted", Reason.CLASH, Remedy.MOVES, _PASSES, "{name} belongs there")
+    RECEIVES = ("receives", Reason.NO_ROOM, Remedy.ROOM, _PASSES,
+        "it takes pods of the nodes that are freed")
+    SPARE_NEEDED = ("spare-needed", Reason.NO_ROOM, Remedy.ROOM, _PASSES,
+        "the other nodes would have less than {0} of their {1} free")
+    NO_WAY_IN = ("no-way-in", Reason.NO_ROOM, Remedy.ROOM, _PASSES,
+        "no {0} moves would make room for it on any node")
+    NOT_SEATED = ("not-seated", Reason.NO_ROOM, Remedy.ROOM, _PASSES,
+        "the room on {name} did not go to the pod that it was made for")
+    NODE_COMING = ("node-coming", Reason.WAITING, Remedy.TIME, _PASSES, "{0}")
+
     # The cluster.
     BRAKE = ("brake", Reason.BRAKE, Remedy.NODE, _PASSES,
         "more than {0} of the nodes are not Ready")

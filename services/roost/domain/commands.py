@@ -1,6 +1,8 @@
 """Messages from the hub to a cluster, on `roost.<cluster>.commands`."""
 
+from roost.domain.drains import DrainReport
 from roost.domain.events import Tagged
+from roost.domain.marks import Marking
 from roost.domain.value import Value
 
 
@@ -12,6 +14,9 @@ class Waivers(Value, frozen=True):
     failed_bare: bool = False
     running_job: bool = False
     newly_unready: bool = False
+    bare: bool = False
+    own_pod: bool = False
+    untrusted: bool = False
 
 
 class Evict(Tagged, frozen=True):
@@ -72,6 +77,27 @@ class Restore(Tagged, frozen=True):
     """The move. A later release of the same pod is left alone."""
 
 
+class Mark(Tagged, frozen=True):
+    """Cordons or taints nodes."""
+
+    move: str
+    """This command's id."""
+    expires_at: float
+    marking: Marking
+    until: float
+    """When an executor lifts a cordon or a `making-room` taint by itself."""
+
+
+class Unmark(Tagged, frozen=True):
+    """Lifts a mark, and answers a drain's order. It is obeyed in a pause too."""
+
+    move: str
+    """This command's id."""
+    expires_at: float
+    marking: Marking
+    report: DrainReport | None = None
+
+
 def release_id(move: str) -> str:
     return f"{move}-release"
 
@@ -86,7 +112,7 @@ class Resync(Tagged, frozen=True):
     why: str
 
 
-StepCommand = Evict | Release | Restore
+StepCommand = Evict | Release | Restore | Mark | Unmark
 """For an executor. Each has its own id as `move`, and `expires_at`. Edges ignore fields that they
 do not know, so a step that must not be taken for another needs a type of its own."""
 Command = StepCommand | Resync

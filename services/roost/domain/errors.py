@@ -15,3 +15,7 @@ class InputError(RoostError):
 
 class UnavailableError(RoostError):
     """A cluster, broker or database cannot be used now. Services wait and try again."""
+
+
+class ForbiddenError(UnavailableError):
+    """A right is missing, so trying again will not help."""

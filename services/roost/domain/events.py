@@ -69,6 +69,8 @@ class Result(StrEnum):
     """Another controller took the request and will remove the pod."""
     RELEASED = "released"
     RESTORED = "restored"
+    MARKED = "marked"
+    UNMARKED = "unmarked"
     REFUSED = "refused"
     EXPIRED = "expired"
     SUPERSEDED = "superseded"

@@ -131,6 +131,8 @@ class NodePool(Named, frozen=True):
 
     requirements: Selector = ()
     taints: tuple[Taint, ...] = ()
+    consolidates: bool = True
+    """Karpenter itself frees its underused nodes."""
 
 
 class NodeUsage(Named, frozen=True):

@@ -11,6 +11,11 @@ DOWNTIME = "roost.dev/downtime"
 """On a pod, workload or namespace: "allowed" lets its last replica be evicted first."""
 RELEASED = "roost.dev/released"
 """On a released pod: `roost.domain.pods.Released`, as JSON."""
+DRAIN = "roost.dev/drain"
+"""On a node: "true", or a `roost.domain.drains.DrainOrder` as JSON."""
+DRAIN_STATUS = "roost.dev/drain-status"
+"""On a node: a `roost.domain.drains.DrainReport` as JSON."""
+OWN_PREFIX = "roost.dev/"
 STEERING_GATE = "roost.dev/steering"
 PROBE_LABEL = "roost.dev/probe"
 UNSTEERED_NAMESPACE = "kube-system"
@@ -23,6 +28,7 @@ REQUEST_EVICT_ONLY = "descheduler.alpha.kubernetes.io/request-evict-only"
 EVICTION_IN_PROGRESS = "descheduler.alpha.kubernetes.io/eviction-in-progress"
 DO_NOT_DISRUPT = "karpenter.sh/do-not-disrupt"
 SAFE_TO_EVICT = "cluster-autoscaler.kubernetes.io/safe-to-evict"
+SCALE_DOWN_DISABLED = "cluster-autoscaler.kubernetes.io/scale-down-disabled"
 
 KEPT_ANNOTATIONS = frozenset(
     {
@@ -36,6 +42,9 @@ KEPT_ANNOTATIONS = frozenset(
         EVICTION_IN_PROGRESS,
         DO_NOT_DISRUPT,
         SAFE_TO_EVICT,
+        SCALE_DOWN_DISABLED,
+        DRAIN,
+        DRAIN_STATUS,
     }
 )
 """No other annotation leaves the cluster."""
@@ -67,6 +76,10 @@ GANG_ANNOTATIONS = frozenset(
 KUEUE_POD_SET_LABEL = "kueue.x-k8s.io/podset"
 """On all that Kueue admits. It admits a Job's pods together, and a Deployment's one by one."""
 
+CONTROL_PLANE_LABELS = frozenset(
+    {"node-role.kubernetes.io/control-plane", "node-role.kubernetes.io/master"}
+)
+INSTANCE_TYPE_LABEL = "node.kubernetes.io/instance-type"
 NODE_POOL_LABEL = "karpenter.sh/nodepool"
 INITIALIZED_LABEL = "karpenter.sh/initialized"
 SCALE_DOWN_TAINTS = frozenset(

@@ -53,6 +53,8 @@ class Move(Value, frozen=True):
     """Set if the replacement starts first: when the old pod is taken back at the latest."""
     downtime: str = ""
     """Set if the workload will have no Ready replica for a while: how to avoid that."""
+    parent: str = ""
+    """The operation on whole nodes that it is a part of."""
 
     @property
     def id(self) -> str:

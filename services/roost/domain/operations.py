@@ -2,7 +2,9 @@
 
 from enum import StrEnum
 
+from roost.domain.drains import DrainReport
 from roost.domain.events import Tagged
+from roost.domain.marks import Marking
 from roost.domain.value import Value
 
 
@@ -29,7 +31,27 @@ class EvictReleased(Tagged, frozen=True):
     pod_uid: str
 
 
-Step = EvictPod | ReleasePod | EvictReleased
+class MarkNodes(Tagged, frozen=True):
+    marking: Marking
+
+
+class VacateNodes(Tagged, frozen=True):
+    """Move pods off marked nodes, each move an operation of its own whose parent is this one."""
+
+    marking: Marking
+    why: str
+    moves: tuple[EvictPod, ...] = ()
+    """As planned. Where room is made, only these pods go; elsewhere all."""
+    seats: tuple[str, ...] = ()
+    """The UIDs of Pending pods that are alike. The room is for one of them."""
+
+
+class UnmarkNodes(Tagged, frozen=True):
+    marking: Marking
+    report: DrainReport | None = None
+
+
+Step = EvictPod | ReleasePod | EvictReleased | MarkNodes | VacateNodes | UnmarkNodes
 
 
 class Subject(StrEnum):
@@ -57,6 +79,10 @@ class Origin(Value, frozen=True):
     trigger: tuple[Mention, ...] | None = None
     """The entries that set it off, the decisive one last. Empty if only time had passed, and
     None where that was not recorded."""
+    parent: str = ""
+    """The operation on whole nodes that it is a part of."""
+    subject: str = ""
+    """What rests, as a workload backs off, if an operation on whole nodes is given up."""
 
 
 class Operation(Value, frozen=True):
@@ -68,5 +94,7 @@ class Operation(Value, frozen=True):
 
 class StepState(StrEnum):
     BEGUN = "begun"
+    WAITING = "waiting"
+    """Begun, and blocked for now."""
     DONE = "done"
     UNDOING = "undoing"

@@ -136,6 +136,10 @@ class PodShape(msgspec.Struct, frozen=True, omit_defaults=True, dict=True, weakr
         )
 
     @property
+    def qos_rank(self) -> int:
+        return {"BestEffort": 0, "Guaranteed": 2}.get(self.qos, 1)
+
+    @property
     def owners(self) -> tuple[OwnerRef, ...]:
         return (self.controller, *self.other_owners) if self.controller else self.other_owners
 
@@ -242,6 +246,14 @@ class Pod(Value, frozen=True, tag=True, tag_field="kind"):
     @property
     def serving(self) -> bool:
         return self.deleted is None and self.health.ready
+
+    @property
+    def unschedulable(self) -> bool:
+        """The scheduler has tried it, and found no node."""
+        return not self.gates and any(
+            each.type == "PodScheduled" and each.status == "False"
+            for each in self.health.conditions
+        )
 
     @property
     def started(self) -> int | None:

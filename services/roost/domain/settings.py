@@ -25,3 +25,5 @@ class Settings(Value, frozen=True):
     surge: bool = False
     allow_downtime: bool = False
     """With `surge`, a last replica that cannot surge is evicted all the same."""
+    only_drains: bool = False
+    """The policy ranks a drain's landings, and moves nothing itself."""

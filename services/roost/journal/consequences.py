@@ -66,6 +66,18 @@ class Sweep(Value, frozen=True):
     """How many have been looked at since the last entry that was not a round."""
 
 
+class Look(Value, frozen=True):
+    """A costly search over whole nodes that began nothing, and so is not made in every round."""
+
+    not_before: float
+    wake_at: float | None = None
+    """When time alone could change its answer."""
+    skip: int = 0
+    """It ran out of effort, and the next goes on after this many."""
+    stale: bool = False
+    """There has been an entry since that was not a round."""
+
+
 class Consequences(Value, frozen=True):
     """Changes to the book's fields of these names. In a mapping, None removes the key."""
 

@@ -15,7 +15,7 @@ from roost.domain.moves import Hold, Move, MoveState
 from roost.domain.operations import Operation, StepState
 from roost.domain.settings import Settings
 from roost.domain.value import Value
-from roost.journal.consequences import Consequences, Sweep
+from roost.journal.consequences import Consequences, Look, Sweep
 from roost.policy.model import DEFAULT_POLICY, Policy
 from roost.scheduling.config import SchedulerConfig
 
@@ -94,7 +94,7 @@ class Undone(Value, frozen=True):
 
 
 class StepChange(Value, frozen=True):
-    """An operation's step begins or is being undone, by `command`, or is done."""
+    """An operation's step begins or is being undone, by `command`, or waits, or is done."""
 
     operation: str
     step: int
@@ -128,6 +128,8 @@ class Round(Tagged, frozen=True):
     """None in a round of release 0.1.0, which has no operations either."""
     sweep: Sweep | None = None
     """None leaves the book's as it is."""
+    looks: dict[str, Look | None] = {}
+    """Changes to the book's. None removes one."""
 
     @property
     def commands(self) -> list[StepCommand]:
@@ -136,7 +138,7 @@ class Round(Tagged, frozen=True):
     @property
     def empty(self) -> bool:
         moves = self.transitions or self.undone or self.opened
-        holds = self.held or self.released or self.sweep
+        holds = self.held or self.released or self.sweep or self.looks
         return not (moves or holds or self.steps or self.ended)
 
 

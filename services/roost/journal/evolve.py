@@ -22,6 +22,7 @@ from roost.domain.events import (
     WatcherStatus,
 )
 from roost.domain.facts import Fact, Node, PodDisruptionBudget
+from roost.domain.marks import NodeMark
 from roost.domain.moves import MoveState
 from roost.domain.pods import Pod
 from roost.domain.versions import parse_version
@@ -45,9 +46,10 @@ _V = TypeVar("_V")
 
 
 def evolve(state: State, entry: Entry) -> None:
-    change, sweep = entry.change, state.book.sweep
-    if sweep.unchanged and not isinstance(change, Round):
-        state.book.sweep = Sweep(sweep.after)
+    change, book = entry.change, state.book
+    if (book.sweep.unchanged or book.looks) and not isinstance(change, Round):
+        book.sweep = Sweep(book.sweep.after)
+        book.looks = {subject: replace(look, stale=True) for subject, look in book.looks.items()}
     match change:
         case Upserted():
             _upsert(state, change.fact, entry.at)
@@ -60,7 +62,6 @@ def evolve(state: State, entry: Entry) -> None:
         case Round():
             _fold_round(state, change, entry.at)
         case Retired():
-            book = state.book
             book.operations, book.open, book.held, book.landings = {}, {}, {}, {}
         case Declined():
             pass
@@ -122,7 +123,8 @@ def _upsert(state: State, fact: Fact, at: float) -> None:
 
 def _became_usable(old: Node, new: Node) -> bool:
     # Readiness has its own time in the node's status, which also covers what no watcher saw.
-    return (old.cordoned and not new.cordoned) or not set(old.taints) <= set(new.taints)
+    lifted = (taint for taint in old.taints if taint not in new.taints)
+    return (old.cordoned and not new.cordoned) or any(t.key != NodeMark.MAKING_ROOM for t in lifted)
 
 
 def _follow_pod(state: State, pod: Pod) -> None:
@@ -193,6 +195,7 @@ def _fold_round(state: State, round_: Round, at: float) -> None:
     _merge(book.landings, consequences.landings)
     book.breaker = consequences.breaker or book.breaker
     _merge(book.upsets, consequences.upsets)
+    _merge(book.looks, round_.looks)
     book.distrust, book.sweep = consequences.distrust or book.distrust, round_.sweep or book.sweep
 
 

@@ -15,6 +15,7 @@ from roost.journal.consequences import (
     Distrust,
     Eviction,
     Landing,
+    Look,
     Sweep,
     Upset,
 )
@@ -35,7 +36,7 @@ class OpenOperation(msgspec.Struct, omit_defaults=True):
     command: StepCommand | None = None
     outcome: Outcome | None = None
     failure: str = ""
-    """Why it is being undone."""
+    """Why it waits, or is being undone."""
     surge: Move | None = None
     """The last that it opened. The move ends before its undo does."""
 
@@ -78,6 +79,8 @@ class Book(msgspec.Struct, omit_defaults=True):
     """By scheduler name."""
     distrust: Distrust = Distrust()
     sweep: Sweep = Sweep()
+    looks: dict[str, Look] = {}
+    """By subject."""
 
     @property
     def cycle_s(self) -> float:
@@ -96,6 +99,10 @@ class Book(msgspec.Struct, omit_defaults=True):
     def steers(self) -> bool:
         settings = self.configuration.settings
         return mode.steers(settings, self.executor, live=self.watcher is not None)
+
+    def is_going_on(self, operation: str) -> bool:
+        found = self.operations.get(operation)
+        return found is not None and found.state is not StepState.UNDOING
 
     def sender_of(self, command_id: str) -> OpenOperation | None:
         """The operation whose current command this is."""

@@ -6,9 +6,12 @@ from typing import TypeVar
 from msgspec.structs import astuple, replace
 
 from roost.domain.blockers import Remedy
+from roost.domain.drains import DRAIN
 from roost.domain.events import CLOCK_ERROR_S, Outcome
 from roost.domain.facts import Node
+from roost.domain.marks import NodeMark
 from roost.domain.moves import MoveState
+from roost.domain.operations import Operation, UnmarkNodes
 from roost.domain.reasons import Reason
 from roost.journal.consequences import (
     BackOff,
@@ -38,6 +41,11 @@ SAMPLE_LAG_S = 300
 STEERING_STRIKES = 2
 """One replacement may have found its node full for a moment."""
 DISTRUST_S = 1800
+AFTER_LIFT_S = 1800
+LONGEST_AFTER_LIFT_S = 8 * 3600
+SWING_S = 4 * 3600
+"""Nodes that are needed again this soon after a rest double the next one. A night is longer."""
+AFTER_DRAIN_S = 30
 
 _LIFTED_BY: dict[str, Remedy] = {
     **dict.fromkeys((Reason.BUDGET, Reason.OVERLAPPING_BUDGETS), Remedy.BUDGET),
@@ -61,6 +69,8 @@ def consequences_of(round_: Round, state: State, now: float) -> Consequences:
     for each in round_.undone:
         after.landings.pop(each.workload, None)
         after.fail(each.workload, f"an autoscaler removed {each.node} after a move there")
+    for ended in round_.ended:
+        after.rest(book.operations[ended.operation].operation, ended.failure)
     specs = {}
     for move in round_.opened:
         c = move.command
@@ -127,6 +137,27 @@ class _After:
         count = _times(self.failures, workload)
         wait = min(FIRST_BACK_OFF_S * 2 ** min(count, 16), DAY_S)
         self.failures[workload] = BackOff(self._now + wait, count + 1, "back-off", detail)
+
+    def rest(self, operation: Operation, failure: str) -> None:
+        """After an operation on whole nodes."""
+        subject, first = operation.origin.subject, operation.steps[0]
+        detail = f"an operation to {operation.goal} was given up: {failure}"
+        lifts = isinstance(first, UnmarkNodes) and first.marking.mark is NodeMark.EMPTIED
+        if lifts and not failure:
+            self._rest_after_lift(operation.origin.strategy)
+        elif subject and failure and operation.origin.strategy == DRAIN:
+            self.failures[subject] = BackOff(self._now + AFTER_DRAIN_S, 0, "back-off", detail)
+        elif subject and failure:
+            self.fail(subject, detail)
+
+    def _rest_after_lift(self, subject: str) -> None:
+        last, now = self.failures.get(subject), self._now
+        if last and now < last.until:
+            return
+        count = last.count if last and now < last.until + SWING_S else 0
+        wait = min(AFTER_LIFT_S * 2 ** min(count, 16), LONGEST_AFTER_LIFT_S)
+        detail = "emptied nodes were lately needed again"
+        self.failures[subject] = BackOff(now + wait, count + 1, "back-off", detail)
 
     def forget(self) -> None:
         book, now = self._book, self._now

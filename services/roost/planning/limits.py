@@ -1,6 +1,7 @@
 """How many moves there may be: in a policy's cycle, at once, and over time."""
 
 from collections import Counter
+from collections.abc import Iterable
 
 from roost.domain.blockers import Blocker, Cause
 from roost.domain.durations import Rate, format_duration
@@ -27,7 +28,22 @@ class CycleLimits:
             [(), ("node", e.node), ("namespace", e.namespace), (e.profile, e.strategy, e.node)]
         )
 
+    def exceeded_by(self, moves: Iterable[tuple[Pod, Strategy]]) -> Blocker | None:
+        """All of them together. Nothing is spent."""
+        before = self._counts.copy()
+        try:
+            for pod, strategy in moves:
+                if blocker := self.blocker(pod, strategy):
+                    return blocker
+                names = strategy.name, strategy.profile.name
+                self.spend(Eviction(0, pod.namespace, pod.node, None, *names))
+        finally:
+            self._counts = before
+        return None
+
     def blocker(self, pod: Pod, strategy: Strategy) -> Blocker | None:
+        if strategy.is_ordered:
+            return None
         policy, profile = self._policy, strategy.profile
         for name, limit, key in (
             ("maxNoOfPodsToEvictTotal", policy.max_total, ()),

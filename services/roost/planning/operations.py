@@ -3,28 +3,34 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import partial
 from hashlib import blake2b
 
 from roost.domain.blockers import Blocker, Cause
 from roost.domain.moves import Hold, Move, MoveState
-from roost.domain.operations import Operation, StepState
+from roost.domain.operations import Operation, Origin, Step, StepState
 from roost.journal.entries import Ended, StepChange, Transition
 from roost.journal.state import OpenOperation, State
 from roost.planning.limits import Pacing
 from roost.planning.rehearsal import Rehearsal
-from roost.planning.steps.base import Begun, Blocked, Ids
+from roost.planning.steps import evict, surge
+from roost.planning.steps.base import PATIENCE_S, Begun, Blocked, Ids
 from roost.planning.steps.registry import KINDS
 from roost.planning.trial import Trial
+from roost.planning.wishes import Choice
 from roost.safety.clock import Clock
 from roost.safety.mode import unknown_to
 
-PATIENCE_S = 600
-"""How long an operation waits between two steps for a blocker that can clear by itself."""
 UNDO_RETRY_S = 30
+_UNDER_WAY = StepState.BEGUN, StepState.WAITING
 
 
 def new_id(*seeds: object) -> str:
     return blake2b(" ".join(map(str, seeds)).encode(), digest_size=8).hexdigest()
+
+
+def steps_of(choice: Choice) -> tuple[Step, ...]:
+    return surge.steps_of(choice) if choice.surge else evict.steps_of(choice)
 
 
 @contextmanager
@@ -33,7 +39,7 @@ def rehearsing(state: State, clock: Clock, pacing: Pacing | None = None) -> Iter
     with Trial(state.cluster) as trial:
         rehearsal = Rehearsal(state, clock, trial, pacing)
         for _, operation in sorted(state.book.operations.items()):
-            if operation.state is StepState.BEGUN:
+            if operation.state in _UNDER_WAY:
                 KINDS[type(operation.operation.steps[operation.step])].resume(operation, rehearsal)
         rehearsal.place_pending()
         for _, operation in sorted(state.book.operations.items()):
@@ -86,10 +92,38 @@ class Conductor:
         for _, current in sorted(self.state.book.operations.items()):
             if current.state is StepState.DONE:
                 self._begin_next(current, rehearsal)
+        for _, current in sorted(self.state.book.operations.items()):
+            if current.state in _UNDER_WAY:
+                self._advance(current, rehearsal)
 
-    def start(self, operation: Operation, first: Begun, rehearsal: Rehearsal) -> None:
+    def start(self, operation: Operation, rehearsal: Rehearsal) -> None:
+        """Its first step must be one that nothing blocks."""
+        step = operation.steps[0]
+        first = KINDS[type(step)].begin(step, Ids(operation.id, operation.id), rehearsal)
+        assert isinstance(first, Begun)
         self.started.append(operation)
         self._note_begun(operation, 0, first, rehearsal)
+
+    def start_move(self, rehearsal: Rehearsal, parent: str, choice: Choice) -> None:
+        wish = choice.wish
+        name = new_id(wish.pod.uid, f"{self.clock.now:.6f}")
+        origin = Origin(wish.strategy.name, parent=parent)
+        self.started.append(operation := Operation(name, wish.why, origin, steps_of(choice)))
+        first = (surge if choice.surge else evict).begin(choice, Ids(name, name, parent), rehearsal)
+        self._note_begun(operation, 0, first, rehearsal)
+
+    def _advance(self, current: OpenOperation, rehearsal: Rehearsal) -> None:
+        operation, index = current.operation, current.step
+        start = partial(self.start_move, rehearsal, operation.id)
+        blocked, patience_s, holds = KINDS[type(operation.steps[index])].advance(
+            current, rehearsal, start
+        )
+        self.holds |= {hold.uid: hold for hold in holds}
+        if bool(blocked) != (current.state is StepState.WAITING):
+            state = StepState.WAITING if blocked else StepState.BEGUN
+            self.steps.append(StepChange(operation.id, index, state, failure=blocked))
+        elif blocked and patience_s is not None and self.clock.reached(current.since + patience_s):
+            self._undo(operation, index, blocked)
 
     def _begin_next(self, current: OpenOperation, rehearsal: Rehearsal) -> None:
         operation, index, book = current.operation, current.step + 1, self.state.book
@@ -132,7 +166,7 @@ class Conductor:
     def _undo(self, operation: Operation, last: int, failure: str) -> None:
         for index in range(last, -1, -1):
             step, ids = operation.steps[index], self._ids(operation, index)
-            if command := KINDS[type(step)].undo(step, ids, self.state, self.clock.now):
+            if command := KINDS[type(step)].undo(step, ids, self.state, self.clock.now, failure):
                 undoing = StepChange(operation.id, index, StepState.UNDOING, command, failure)
                 self.steps.append(undoing)
                 return
@@ -141,6 +175,5 @@ class Conductor:
     def _ids(self, operation: Operation, index: int) -> Ids:
         """Two rounds can share a time, but not the command that they follow."""
         before = self.state.book.operations[operation.id].command
-        return Ids(
-            operation.id, new_id(operation.id, index, self.clock.now, before and before.move)
-        )
+        command = new_id(operation.id, index, self.clock.now, before and before.move)
+        return Ids(operation.id, command, operation.origin.parent)

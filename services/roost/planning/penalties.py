@@ -52,9 +52,12 @@ class Penalties:
         return [each for profile in self._profiles for each in self.strategies_of(profile)]
 
     def strategies_of(self, profile: Profile) -> list[Strategy]:
-        shared = self._cluster, self._clock, self._selected, self._disturbed, self._reached
-        context = Context(*shared, profile)
+        context = self.context(profile)
         return [strategy for rule in profile.rules for strategy in strategies_for(rule, context)]
+
+    def context(self, profile: Profile) -> Context:
+        shared = self._cluster, self._clock, self._selected, self._disturbed, self._reached
+        return Context(*shared, profile)
 
     def renew(self) -> None:
         """A strategy may have indexed groups that are gone."""
@@ -79,7 +82,9 @@ class Penalties:
         here = self._nodes.rows[pod.node]
         gains: Costs = self._nodes.zeros()
         raised: dict[str, Mask] = {}
-        known = {each: each.costs(pod) for each in self.strategies if each.rank <= strategy.rank}
+        graver = (each for each in self.strategies if each.rank <= strategy.rank)
+        judged = dict.fromkeys((*graver, *strategy.respects, strategy))
+        known = {each: each.costs(pod) for each in judged}
         for other, costs in known.items():
             if costs is None:
                 continue

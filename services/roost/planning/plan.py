@@ -3,16 +3,24 @@
 from collections.abc import Iterable, Iterator
 
 from msgspec import field
+from msgspec.structs import replace
 
-from roost.domain.blockers import BlockerView, Cause
+from roost.domain.blockers import Blocker, BlockerView, Cause
+from roost.domain.drains import DrainReport
+from roost.domain.facts import Node
+from roost.domain.marks import Marking
 from roost.domain.moves import Hold
 from roost.domain.pods import Pod
+from roost.domain.quantities import CPU, MEMORY
 from roost.domain.value import Value
 from roost.journal.state import State
-from roost.planning.operations import new_id, rehearsing
-from roost.planning.rehearsal import Choice
-from roost.planning.search.passes import moves_to_rest
+from roost.planning.clearing.consolidation import price_of
+from roost.planning.clearing.drains import find_drain, refusal_of
+from roost.planning.clearing.plans import Playout
+from roost.planning.operations import rehearsing
 from roost.planning.unchecked import unchecked
+from roost.planning.wishes import Choice
+from roost.policy.model import Consolidate
 from roost.safety.clock import Clock
 
 
@@ -44,6 +52,30 @@ class HeldPod(Value, frozen=True):
     blocker: BlockerView | None
 
 
+class FreedNode(Value, frozen=True):
+    node: str
+    millicpu: int
+    memory: int
+    gpus: int
+    price: float | None
+
+
+class PinnedNode(Value, frozen=True):
+    """`namespace` and `pod` are null where the node itself is the cause."""
+
+    node: str
+    namespace: str | None
+    pod: str | None
+    detail: str
+    blocker: BlockerView
+
+
+class SeatedPod(Value, frozen=True):
+    namespace: str
+    pod: str
+    node: str
+
+
 class Plan(Value, frozen=True):
     moves: list[PlannedMove]
     held: list[HeldPod]
@@ -51,15 +83,65 @@ class Plan(Value, frozen=True):
     """Checks that could not be made, because the input has no object of their kind."""
     notes: list[str]
     """What the forecasts rest on that is less than sure."""
+    emptied: list[str]
+    freed: list[FreedNode]
+    """What each of the `emptied` has."""
+    pinned: list[PinnedNode]
+    """The nodes that a drain or Consolidate cannot empty."""
+    seated: list[SeatedPod]
 
 
 def plan(state: State, now: float) -> Plan:
+    played, nodes = _play(state, now), state.cluster.of(Node)
+    held = sorted(map(_held, played.holds.values()), key=lambda each: (each.namespace, each.pod))
+    pods = [choice.wish.pod for _, choice in played.moves]
+    pods += [state.cluster.pods[uid] for uid in played.holds]
+    found = state.book.configuration.policy.first(Consolidate)
+    emptied = sorted(played.emptied)
+    return Plan(
+        [_planned(operation, choice) for operation, choice in played.moves],
+        held,
+        unchecked(state.cluster),
+        list(_notes(state, now, pods)),
+        emptied,
+        [_freed(nodes[name], found[0] if found else Consolidate()) for name in emptied],
+        [_pinned(node, *pin) for node, pin in sorted(played.pins.items())],
+        [SeatedPod(pod.namespace, pod.name, node) for pod, node in played.seated],
+    )
+
+
+def freed_by_steering(state: State, now: float, planned: Plan) -> int:
+    """How many more nodes Consolidate would free with `--steer`. It costs a second plan."""
+    book = state.book
+    settings, policy = book.configuration.settings, book.configuration.policy
+    if book.steers or not policy.first(Consolidate):
+        return 0
+    steering = replace(book.configuration, settings=replace(settings, steer=True))
+    other = replace(book, configuration=steering, executor=None, watcher=None)
+    return max(len(_play(State(state.cluster, other), now).emptied) - len(planned.emptied), 0)
+
+
+def refusal_of_drain(state: State, now: float, marking: Marking) -> DrainReport | None:
     with rehearsing(state, Clock(now)) as rehearsal:
-        choices, holds = moves_to_rest(rehearsal)
-    held = sorted(map(_held, holds), key=lambda each: (each.namespace, each.pod))
-    pods = [each.wish.pod for each in choices] + [state.cluster.pods[hold.uid] for hold in holds]
-    notes = list(_notes(state, now, pods))
-    return Plan(list(map(_planned, choices)), held, unchecked(state.cluster), notes)
+        finding = find_drain(marking, rehearsal)
+    return None if finding.clearance else refusal_of(finding, state)
+
+
+def _play(state: State, now: float) -> Playout:
+    with rehearsing(state, Clock(now)) as rehearsal:
+        (played := Playout(rehearsal)).run()
+    return played
+
+
+def _pinned(node: str, pod: Pod | None, blocker: Blocker) -> PinnedNode:
+    namespace, name = (pod.namespace, pod.name) if pod else (None, None)
+    return PinnedNode(node, namespace, name, blocker.detail, blocker.view)
+
+
+def _freed(node: Node, rule: Consolidate) -> FreedNode:
+    has = node.allocatable
+    gpus = sum(amount for name, amount in has.items() if name.endswith("/gpu"))
+    return FreedNode(node.name, has.get(CPU, 0), has.get(MEMORY, 0), gpus, price_of(node, rule))
 
 
 def _notes(state: State, now: float, pods: Iterable[Pod]) -> Iterator[str]:
@@ -79,7 +161,7 @@ def _held(hold: Hold) -> HeldPod:
     return HeldPod(hold.namespace, hold.pod, *why, hold.node, hold.strategy, hold.workload, view)
 
 
-def _planned(choice: Choice) -> PlannedMove:
+def _planned(operation: str, choice: Choice) -> PlannedMove:
     (pod, workload, strategy, why), forecast = choice.wish, choice.forecast
     return PlannedMove(
         pod.namespace,
@@ -91,7 +173,7 @@ def _planned(choice: Choice) -> PlannedMove:
         why,
         forecast.chance,
         forecast.steer,
-        new_id(pod.uid, pod.node, choice.to),
+        operation,
         choice.surge,
         bool(choice.downtime),
         choice.downtime or None,

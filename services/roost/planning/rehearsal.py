@@ -1,13 +1,10 @@
 """A trial of the cluster on which steps are weighed and played, with all that they use up."""
 
-from functools import partial
-from typing import NamedTuple
-
-from msgspec.structs import replace
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 
 from roost.domain.blockers import Blocker, Cause
-from roost.domain.commands import Waivers
-from roost.domain.moves import Hold
 from roost.domain.pods import Pod
 from roost.domain.reasons import Reason
 from roost.journal.consequences import Eviction
@@ -15,75 +12,20 @@ from roost.journal.state import State
 from roost.planning.forecast.bookings import Bookings
 from roost.planning.forecast.landing import Forecast, Forecaster
 from roost.planning.limits import CycleLimits, Pacing
+from roost.planning.packing import Sizes
 from roost.planning.penalties import Penalties
 from roost.planning.restraints import Restraints
-from roost.planning.strategies.base import Rank, Strategy
+from roost.planning.strategies.base import Strategy
 from roost.planning.trial import Trial
 from roost.planning.ways import Ways
-from roost.planning.whole_nodes import pin_of
+from roost.planning.whole_nodes import is_in_turn, prove
+from roost.planning.wishes import Choice, Wish
 from roost.safety.clock import Clock
 from roost.safety.guard import Guard
 from roost.safety.owners import workload_of
-from roost.safety.policy_protections import waivers_for
 from roost.scheduling.scheduler import Scheduler
 
 _WAITING = Cause.BEHIND_MOVES()
-
-
-class Wish(NamedTuple):
-    """A strategy wants this pod moved."""
-
-    pod: Pod
-    workload: str
-    strategy: Strategy
-    why: str
-
-    @property
-    def unhealthy(self) -> bool:
-        return self.strategy.cleans_up and not self.pod.health.ready
-
-    @property
-    def waivers(self) -> Waivers:
-        job_may_go = self.unhealthy or self.strategy.compels(self.pod)
-        return waivers_for(self.pod, self.strategy.profile.evictor, job_may_go=job_may_go)
-
-    def held(self, blocker: Blocker, detail: str = "") -> Hold:
-        pod = self.pod
-        names = pod.uid, pod.namespace, pod.name, pod.node, self.workload, self.strategy.name
-        said = detail or hold_detail(self.why, blocker)
-        return Hold(*names, blocker.reason.value, said, blocker=blocker)
-
-    def worth_telling(self, blocker: Blocker) -> Blocker | None:
-        """A pod for which no node is better is at its best, unless it breaks a rule even so."""
-        insists = self.strategy.rank is Rank.HARD or self.strategy.held_when_nowhere_is_better
-        return blocker if insists or blocker.cause is not Cause.NOWHERE_BETTER else None
-
-
-def hold_detail(why: str, blocker: Blocker) -> str:
-    return f"{why}, but {blocker.detail}"
-
-
-class Choice(NamedTuple):
-    """A wish that can be granted."""
-
-    wish: Wish
-    forecast: Forecast
-    surge: bool = False
-    downtime: str = ""
-    """If it leaves its workload with no Ready replica, how to avoid that."""
-
-    @property
-    def to(self) -> str | None:
-        return None if self.wish.strategy.cleans_up else next(iter(self.forecast.landings), None)
-
-    def proposed(self, idle: Blocker) -> Hold:
-        """In a dry run or a pause."""
-        verb = "replace and then evict" if self.surge else "evict"
-        detail = f"{self.wish.why}; roost would {verb} it, but {idle.detail}"
-        if self.downtime:
-            detail += f". That would leave no Ready replica: {self.downtime}"
-        hold = self.wish.held(idle, detail)
-        return replace(hold, to=self.to, downtime=bool(self.downtime), surge=self.surge)
 
 
 def guard_of(state: State, clock: Clock) -> Guard:
@@ -104,18 +46,62 @@ class Rehearsal:
         self.penalties = Penalties(state, clock)
         self.scheduler = Scheduler(cluster, book.configuration.scheduler)
         self.bookings = Bookings(cluster, self.scheduler, trial)
+        self._sizes = Sizes(cluster)
         self.busy: set[str] = set()
         """Workloads that have a move open."""
         self.reserved: dict[str, str] = {}
         """By pod UID, the workloads that a later step of some operation will move."""
-        self._restraints, self._limits = Restraints(state, clock), CycleLimits(book, clock)
+        self._reservations: Counter[str] = Counter()
+        self.restraints, self._limits = Restraints(state, clock), CycleLimits(book, clock)
         self._forecaster = Forecaster(state, clock, self.penalties, self.bookings)
+        self.destinations = self._forecaster.destinations
         self._forecasts: dict[tuple[object, ...], Forecast | Blocker] = {}
         self._pins: dict[tuple[Strategy, str], tuple[str, Blocker] | None] = {}
 
     @property
     def effort(self) -> int:
         return self._forecaster.effort
+
+    def exert(self, effort: int) -> None:
+        """Count work other than forecasts."""
+        self._forecaster.effort += effort
+
+    @contextmanager
+    def as_if_steering(self) -> Iterator[None]:
+        before, self._forecaster.steering = self._forecaster.steering, True
+        try:
+            yield
+        finally:
+            self._forecaster.steering = before
+
+    def reserve(self, pod: Pod, to: str | None) -> None:
+        """Keep its workload, and its replacement's room, for a later step."""
+        if pod.uid not in self.reserved:
+            self.reserved[pod.uid] = workload = workload_of(self.state.cluster, pod)
+            self._reservations[workload] += 1
+        if self.state.cluster.nodes.row(to) is not None:
+            self.bookings.reserve(pod, [to or ""])
+            self.forget_forecasts()
+
+    def unreserve(self, uid: str) -> None:
+        if uid in self.reserved:
+            self._reservations[self.reserved.pop(uid)] -= 1
+        self.bookings.cancel(uid)
+        self.forget_forecasts()
+
+    def forget_forecasts(self) -> None:
+        self._forecasts.clear()
+
+    def over_limit(self, choices: Iterable[Choice]) -> Blocker | None:
+        return self._limits.exceeded_by((each.wish.pod, each.wish.strategy) for each in choices)
+
+    def landing(self, wish: Wish, only: str | None = None) -> Choice | Blocker:
+        """Without the guard, on the cluster as some inner trial has it."""
+        outer, self._forecasts = self._forecasts, {}
+        try:
+            return self._choose(wish, only)
+        finally:
+            self._forecasts = outer
 
     def weigh(self, wish: Wish, only: str | None = None) -> Choice | Blocker:
         """`only` is the one node that will do. The caller sees to whose turn it is."""
@@ -138,7 +124,7 @@ class Rehearsal:
     def _against_evicting_first(self, wish: Wish) -> Blocker | None:
         if blocker := self.guard.passing(wish.pod, unhealthy=wish.unhealthy):
             return self.ways.why_not_surged(wish.pod, blocker)
-        return self.ways.against_evicting_first(wish.pod)
+        return self.ways.against_evicting_first(wish.pod, wish.strategy.allows_downtime)
 
     def spend(self, choice: Choice) -> None:
         """Count the move against every limit, before it changes the trial."""
@@ -164,8 +150,8 @@ class Rehearsal:
         pod, workload, strategy, _ = wish
         return (
             self.guard.lasting(pod, wish.waivers, strategy.profile.evictor)
-            or (_WAITING if workload in self.busy or workload in self.reserved.values() else None)
-            or self._restraints.blocker(pod, workload)
+            or (_WAITING if workload in self.busy or self._reservations[workload] else None)
+            or self.restraints.blocker(pod, workload)
             or strategy.blocker(pod)
             or (
                 self.guard.passing(pod, unhealthy=False, surging=True)
@@ -180,15 +166,8 @@ class Rehearsal:
         strategy, node, cluster = wish.strategy, wish.pod.node, self.state.cluster
         if not strategy.empties_nodes or node is None:
             return None
-
-        def guard(pod: Pod) -> Blocker | None:
-            blocker = self.obstacle(Wish(pod, workload_of(cluster, pod), strategy, ""))
-            in_turn = blocker and blocker.reason in (Reason.WAITING, Reason.LIMIT)
-            return None if in_turn else blocker
-
         if (strategy, node) not in self._pins:
-            forecast = partial(self._forecaster.forecast, strategy=strategy)
-            self._pins[strategy, node] = pin_of(cluster, node, strategy, guard, forecast)
+            self._pins[strategy, node] = self._pin_of(node, strategy)
         if (pin := self._pins[strategy, node]) is None:
             return None
         uid, blocker = pin
@@ -196,6 +175,17 @@ class Rehearsal:
             return blocker
         stays = cluster.pods[uid]
         return Cause.PINNED_NODE.of("Pod", f"{stays.namespace}/{stays.name}", blocker.detail)
+
+    def _pin_of(self, node: str, strategy: Strategy) -> tuple[str, Blocker] | None:
+        """The UID of a pod that must stay, and why."""
+        cluster = self.state.cluster
+        pods = self._sizes.largest_first(strategy.must_all_go(node))
+        if outside := [pod for pod in pods if not strategy.covers(pod)]:
+            return outside[0].uid, Cause.OUT_OF_SCOPE()
+        wishes = [Wish(pod, workload_of(cluster, pod), strategy, "") for pod in pods]
+        with Trial(cluster) as trial:
+            stuck = prove(self, wishes, trial, is_in_turn).stuck
+        return next(((w.pod.uid, b) for w, b in stuck if b.cause is not Cause.BEHIND_MOVES), None)
 
     def _forecast(self, wish: Wish, only: str | None, *, surge: bool) -> Forecast | Blocker:
         """Replicas on one node are alike, so one forecast serves them all."""

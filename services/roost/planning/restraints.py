@@ -23,6 +23,13 @@ class Restraints:
     def blocker(self, pod: Pod, workload: str) -> Blocker | None:
         return self._cluster_blocker or self._backing_off(pod, workload)
 
+    def resting(self, subject: str) -> Blocker | None:
+        """After an operation on whole nodes."""
+        back_off = self._book.failures.get(subject)
+        if back_off is None or self._clock.reached(back_off.until):
+            return None
+        return Cause.BACKING_OFF(back_off.detail)
+
     @cached_property
     def _cluster_blocker(self) -> Blocker | None:
         nodes, share = self._cluster.nodes, self._book.configuration.settings.brake_share

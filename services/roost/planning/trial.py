@@ -35,6 +35,12 @@ class Trial:
         self._originals.setdefault((kind, key), self._cluster.get(kind, key))
         self._write(kind, key, fact)
 
+    def keep_until(self, outer: "Trial") -> None:
+        """Its changes so far last as long as the outer trial does."""
+        for key, fact in self._originals.items():
+            outer._originals.setdefault(key, fact)
+        self._originals = {}
+
     def _write(self, kind: str, key: str, fact: Fact | None) -> None:
         if fact is None:
             self._cluster.remove(kind, key)

@@ -19,15 +19,16 @@ class Ways:
     def surges(self, pod: Pod) -> bool:
         return self._settings.surge and pod.serving and not (self._bar(pod) or self._unknown)
 
-    def keeps_one(self, pod: Pod) -> bool:
-        """Whether it may not be evicted as its workload's last Ready replica."""
-        settings = self._settings
-        return settings.surge and not (
-            settings.allow_downtime or bears_downtime(self._cluster, pod)
-        )
+    def keeps_one(self, pod: Pod, allowed: bool | None = None) -> bool:
+        """Whether it may not be evicted as its workload's last Ready replica.
 
-    def against_evicting_first(self, pod: Pod) -> Blocker | None:
-        if not (self.keeps_one(pod) and is_last_replica(self._cluster, pod)):
+        `allowed` stands in for `--allow-downtime`.
+        """
+        allowed = self._settings.allow_downtime if allowed is None else allowed
+        return self._settings.surge and not (allowed or bears_downtime(self._cluster, pod))
+
+    def against_evicting_first(self, pod: Pod, allowed: bool | None = None) -> Blocker | None:
+        if not (self.keeps_one(pod, allowed) and is_last_replica(self._cluster, pod)):
             return None
         return self._bar(pod) or self._unknown or Cause.LAST_REPLICA()
 

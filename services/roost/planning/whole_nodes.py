@@ -1,35 +1,79 @@
 """A node that is to be emptied is begun only if every one of its pods could go."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from typing import NamedTuple, Protocol
 
 from msgspec.structs import replace
 
 from roost.domain.blockers import Blocker, Cause
-from roost.domain.pods import Pod
-from roost.planning.forecast.landing import Forecast
-from roost.planning.strategies.base import Strategy
+from roost.domain.reasons import Reason
 from roost.planning.trial import Trial
-from roost.scheduling.cluster import Cluster
+from roost.planning.wishes import Choice, Wish
 
 
-def pin_of(
-    cluster: Cluster,
-    node: str,
-    strategy: Strategy,
-    guard: Callable[[Pod], Blocker | None],
-    forecast: Callable[[Pod], Forecast | Blocker],
-) -> tuple[str, Blocker] | None:
-    """The UID of a pod that must stay, and why. The largest are placed first."""
-    pods = strategy.must_all_go(node)
-    pods.sort(key=lambda pod: [-amount for _, amount in sorted(pod.shape.requests.items())])
-    for pod in pods:
-        if blocker := (guard(pod) if strategy.covers(pod) else Cause.OUT_OF_SCOPE()):
-            return pod.uid, blocker
-    with Trial(cluster) as trial:
-        for pod in pods:
-            verdict = forecast(pod)
-            if isinstance(verdict, Forecast):
-                trial.put(replace(pod, node=verdict.landings[0]))
-            elif verdict.cause is not Cause.BEHIND_MOVES:
-                return pod.uid, verdict
+class Judge(Protocol):
+    def obstacle(self, wish: Wish) -> Blocker | None: ...
+
+    def landing(self, wish: Wish) -> Choice | Blocker: ...
+
+
+class Stuck(NamedTuple):
+    wish: Wish
+    blocker: Blocker
+
+
+class Proof(NamedTuple):
+    choices: list[Choice]
+    """In an order in which they can be carried out."""
+    stuck: list[Stuck]
+
+
+def is_brief(blocker: Blocker) -> bool:
+    """The pod only waits its turn."""
+    return blocker.cause in (Cause.BEHIND_MOVES, Cause.SIBLING_RELEASED, Cause.REPLICA_NEW)
+
+
+def is_in_turn(blocker: Blocker) -> bool:
+    return is_brief(blocker) or blocker.reason is Reason.LIMIT
+
+
+def prove(
+    judge: Judge,
+    wishes: Sequence[Wish],
+    trial: Trial,
+    bearable: Callable[[Blocker], bool] = is_brief,
+    *,
+    thorough: bool = False,
+) -> Proof:
+    """Plays each move on `trial`. It stops at the first pod that is stuck, unless `thorough`."""
+    proof, movable = Proof([], []), []
+    for wish in wishes:
+        if (blocker := judge.obstacle(wish)) is None or bearable(blocker):
+            movable.append(wish)
+            continue
+        proof.stuck.append(Stuck(wish, blocker))
+        if not thorough:
+            return proof
+    left = []
+    for wish in movable:
+        if blocker := _play(judge, wish, trial, proof):
+            if not thorough:
+                return Proof(proof.choices, [Stuck(wish, blocker)])
+            left.append((wish, blocker, len(proof.choices)))
+    # One may have to follow a pod that came later.
+    for wish, blocker, played in left:
+        follows = wish.pod.shape.required_affinity or wish.pod.shape.spread
+        again = follows and played < len(proof.choices)
+        if still := (_play(judge, wish, trial, proof) if again else blocker):
+            proof.stuck.append(Stuck(wish, still))
+    return proof
+
+
+def _play(judge: Judge, wish: Wish, trial: Trial, proof: Proof) -> Blocker | None:
+    verdict = judge.landing(wish)
+    if isinstance(verdict, Blocker):
+        return verdict
+    pod = wish.pod
+    trial.set("Pod", pod.uid, replace(pod, node=verdict.to) if verdict.to else None)
+    proof.choices.append(verdict.bare)
     return None

@@ -99,6 +99,8 @@ _FIXED_ACTIONS: dict[type[Rule], str] = {
     ),
     model.BalanceZones: "spreads replicas that declare no spread evenly over zones",
     model.RemoveDuplicates: "spreads replicas that share a node",
+    model.MakeRoom: "moves pods so that a Pending pod fits, or a misplaced one gets home",
+    model.UnblockDrains: "with --surge, moves the pods whose budget blocks another's drain",
     model.PodLifeTime: "evicts a pod that meets all of these",
 }
 
@@ -122,6 +124,10 @@ def _action(rule: Rule) -> str:
             )
         case model.HighNodeUtilization():
             return f"empties nodes at or below {_percentages(rule.thresholds, 'and')}"
+        case model.Consolidate():
+            which = f" with {_selector(rule.node_selector)}" if rule.node_selector else ""
+            first = "the dearest for their size" if rule.prices else "the smallest"
+            return f"frees nodes{which}, {first} first, and keeps {rule.spare}% of the rest free"
         case model.RemovePodsHavingTooManyRestarts():
             return f"evicts a pod after {rule.threshold} restarts"
         case model.RemoveFailedPods():

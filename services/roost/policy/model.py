@@ -1,5 +1,7 @@
 """The one Policy that every format is read into. It is journalled as it stands here."""
 
+from typing import TypeVar
+
 from roost.domain.events import Tagged
 from roost.domain.selectors import Selector
 from roost.domain.usage import PrometheusSource, UsageQueries
@@ -36,6 +38,9 @@ class BaseRule(Tagged, frozen=True):
     @property
     def name(self) -> str:
         return type(self).__name__
+
+
+_R = TypeVar("_R", bound=BaseRule)
 
 
 class RemovePodsViolatingNodeAffinity(BaseRule, frozen=True):
@@ -94,6 +99,22 @@ class HighNodeUtilization(BaseRule, frozen=True):
     only_thresholding_resources: bool = False
 
 
+class Consolidate(BaseRule, frozen=True):
+    spare: int = 10
+    """The percentage of the remaining nodes' cpu and memory that stays free."""
+    node_selector: Selector = ()
+    prices: dict[str, float] = {}
+    """Cost an hour, by instance type."""
+
+
+class MakeRoom(BaseRule, frozen=True):
+    pass
+
+
+class UnblockDrains(BaseRule, frozen=True):
+    pass
+
+
 class ConditionFilter(Value, frozen=True):
     type: str = ""
     status: str = ""
@@ -137,6 +158,9 @@ Rule = (
     | RemoveDuplicates
     | LowNodeUtilization
     | HighNodeUtilization
+    | Consolidate
+    | MakeRoom
+    | UnblockDrains
     | PodLifeTime
     | RemovePodsHavingTooManyRestarts
     | RemoveFailedPods
@@ -185,6 +209,11 @@ class Policy(Value, frozen=True):
     dry_run: bool = False
     """`mode: Predictive`."""
     prometheus: PrometheusSource | None = None
+
+    def first(self, kind: type[_R]) -> tuple[_R, Profile] | None:
+        """For a strategy that looks at the whole cluster, and so counts once."""
+        rules = ((rule, profile) for profile in self.profiles for rule in profile.rules)
+        return next(((rule, profile) for rule, profile in rules if isinstance(rule, kind)), None)
 
     def usage_queries(self) -> UsageQueries:
         rules = (rule for profile in self.profiles for rule in profile.rules)

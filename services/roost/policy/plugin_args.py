@@ -7,7 +7,7 @@ import msgspec
 from roost.domain.errors import InputError
 from roost.policy import model
 from roost.policy.evictor_args import Args
-from roost.policy.label_selectors import LabelSelector
+from roost.policy.label_selectors import LabelSelector, parse_selector
 from roost.policy.model import Rule, Scope
 from roost.policy.schema import (
     Count,
@@ -239,6 +239,32 @@ class HighUtilizationArgs(UtilizationArgs, frozen=True):
         )
 
 
+class ConsolidateArgs(SelectingArgs, frozen=True):
+    points = (BALANCE,)
+    spare: Annotated[int, msgspec.Meta(ge=0, le=99)] = 10
+    node_selector: str = ""
+    prices: dict[str, Annotated[float, msgspec.Meta(ge=0, le=1e9)]] = {}
+
+    def rule(self) -> Rule:
+        with at("nodeSelector"):
+            selector = parse_selector(self.node_selector)
+        return model.Consolidate(self.scope(), self.spare, selector, self.prices)
+
+
+class MakeRoomArgs(SelectingArgs, frozen=True):
+    points = (DESCHEDULE, BALANCE)
+
+    def rule(self) -> Rule:
+        return model.MakeRoom(self.scope())
+
+
+class UnblockDrainsArgs(SelectingArgs, frozen=True):
+    points = (DESCHEDULE, BALANCE)
+
+    def rule(self) -> Rule:
+        return model.UnblockDrains(self.scope())
+
+
 class Condition(Section, frozen=True):
     type: str = ""
     status: Literal["", "True", "False", "Unknown"] = ""
@@ -322,6 +348,9 @@ PLUGINS: dict[str, type[PluginArgs]] = {
     "RemoveDuplicates": DuplicatesArgs,
     "LowNodeUtilization": LowUtilizationArgs,
     "HighNodeUtilization": HighUtilizationArgs,
+    "Consolidate": ConsolidateArgs,
+    "MakeRoom": MakeRoomArgs,
+    "UnblockDrains": UnblockDrainsArgs,
     "PodLifeTime": LifeTimeArgs,
     "RemovePodsHavingTooManyRestarts": RestartsArgs,
     "RemoveFailedPods": FailedPodsArgs,

@@ -22,7 +22,7 @@ def pinned(pod: Pod, waivers: Waivers, trusted: Collection[str]) -> Blocker | No
     shape = pod.shape
     if shape.mirror:
         return Cause.STATIC_POD()
-    if markers.OWN_POD_LABEL in shape.labels.items():
+    if markers.OWN_POD_LABEL in shape.labels.items() and not waivers.own_pod:
         return Cause.OWN_POD()
     if (shape.priority or 0) >= SYSTEM_CRITICAL_PRIORITY and not waivers.system_critical:
         return Cause.CRITICAL()
@@ -40,6 +40,8 @@ def _gang_mark(shape: PodShape) -> str:
 def _controller_blocker(pod: Pod, waivers: Waivers, trusted: Collection[str]) -> Blocker | None:
     ref = pod.controller
     if ref is None:
+        if waivers.bare:
+            return None
         if pod.health.phase == "Failed" and (waivers.failed_bare or pod.shape.other_owners):
             return None
         return Cause.UNCONTROLLED() if pod.shape.other_owners else Cause.BARE()
@@ -51,21 +53,23 @@ def _controller_blocker(pod: Pod, waivers: Waivers, trusted: Collection[str]) ->
     # Without a group it is a Node or another pod, and neither replaces anything.
     if not (controller.makes_pods and (controller.known or ref.group)):
         return Cause.UNKNOWN_CONTROLLER.of(ref.kind, ref.name)
-    if not controller.known and (blocker := _operator_blocker(pod, ref, trusted)):
+    if not controller.known and (blocker := _operator_blocker(pod, ref, trusted, waivers)):
         return blocker
     if controller.runs_to_end and pod.health.phase == "Running" and not waivers.running_job:
         return Cause.RUNNING_JOB.of(ref.kind, ref.name)
     return None
 
 
-def _operator_blocker(pod: Pod, ref: OwnerRef, trusted: Collection[str]) -> Blocker | None:
+def _operator_blocker(
+    pod: Pod, ref: OwnerRef, trusted: Collection[str], waivers: Waivers
+) -> Blocker | None:
     controller, shape = controller_of(ref), pod.shape
     if shape.labels.get(controller.role_label) == "primary":
         return Cause.PRIMARY.of(ref.kind, ref.name)
     for claim in shape.claims if controller.drops_claims else ():
         if claim.endswith(f"-{pod.name}"):
             return Cause.CLAIM_DROPPED.of(ref.kind, ref.name, claim)
-    if is_among(ref, trusted) or is_offered(pod):
+    if waivers.untrusted or is_among(ref, trusted) or is_offered(pod):
         return None
     return Cause.UNTRUSTED_CONTROLLER.of(ref.kind, ref.name, f"{ref.kind}.{ref.group}")
 

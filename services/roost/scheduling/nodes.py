@@ -119,6 +119,12 @@ class NodeTable:
         """A new mask of all nodes, which the caller may change."""
         return np.ones(self.size, np.bool_)
 
+    def named(self, names: Iterable[str]) -> Mask:
+        """A new mask. A name that no node has is passed over."""
+        mask, rows = np.zeros(self.size, np.bool_), self.rows
+        mask[[rows[name] for name in names if name in rows]] = True
+        return mask
+
     def zeros(self) -> Ints:
         return np.zeros(self.size, np.int64)
 

@@ -38,7 +38,7 @@ class Scheduler:
         `like` saves work: it is this shape's placement when only terminating pods were different.
         """
         shape = shape if uid else shape.unbound
-        attempt = Attempt(self._cluster, self._profile(shape), shape, self._nominees(shape, uid))
+        attempt = Attempt(self._cluster, self.profile(shape), shape, self._nominees(shape, uid))
         checks = _checks(attempt, PLUGINS)
         fits = self._passing(checks)
         known = like.scores if like is not None and np.array_equal(like.fits, fits) else {}
@@ -74,9 +74,9 @@ class Scheduler:
         return refusals(self._local_checks(shape), row)
 
     def _local_checks(self, shape: PodShape) -> Checks:
-        return _checks(Attempt(self._cluster, self._profile(shape), shape), _LOCAL)
+        return _checks(Attempt(self._cluster, self.profile(shape), shape), _LOCAL)
 
-    def _profile(self, shape: PodShape) -> Profile:
+    def profile(self, shape: PodShape) -> Profile:
         return self._config.profile(shape.scheduler_name) or Profile()
 
     def _passing(self, checks: Checks) -> Mask:

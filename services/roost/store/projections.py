@@ -140,7 +140,7 @@ def _move(move: Move, seq: int) -> Row:
         "outcome_seq": None,
         "changed_seq": seq,
         "move": msgspec.json.encode(move).decode(),
-        "operation": name(move.operation) or None,
+        "operation": name(move.parent or move.operation) or None,
         "surge": move.surge_until is not None or None,
         "downtime": text(move.downtime) or None,
         "released_at": None,

@@ -89,8 +89,14 @@ class ClaimTemplate(Part, frozen=True):
     spec: ClaimSpec = ClaimSpec()
 
 
+class Disruption(Part, frozen=True):
+    consolidation_policy: str = ""
+    consolidate_after: str = ""
+
+
 class PoolSpec(Part, frozen=True):
     template: ClaimTemplate
+    disruption: Disruption = Disruption()
 
 
 class NodePoolManifest(Manifest, frozen=True):
@@ -98,12 +104,13 @@ class NodePoolManifest(Manifest, frozen=True):
 
 
 def node_pool(manifest: NodePoolManifest) -> NodePool:
-    template = manifest.spec.template
+    template, disruption = manifest.spec.template, manifest.spec.disruption
     return NodePool(
         manifest.metadata.name,
         tuple(map(_requirement, template.spec.requirements))
         + equality_selector(template.metadata.labels),
         taints(template.spec.taints),
+        disruption.consolidation_policy != "WhenEmpty" and disruption.consolidate_after != "Never",
     )
 
 

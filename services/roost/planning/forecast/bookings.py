@@ -48,6 +48,11 @@ class Bookings:
             new = replacement or replace(old, uid=old.uid + _STAND_IN, deleted=None)
             self.replacements[new.uid] = self._place(new, landings)
 
+    def seat(self, pod: Pod, node: str) -> None:
+        """Hold the room that is being made for a Pending pod."""
+        self._place(pod, [node])
+        self.pending.add(pod.uid)
+
     def cancel(self, old_uid: str) -> None:
         """Take back a reservation on one node."""
         if self.replacements.pop(old_uid + _STAND_IN, None):
@@ -80,10 +85,7 @@ class Bookings:
         """Where another scheduler puts its pods, or whether it ever does, is beyond the model."""
         if not self._scheduler.knows(pod.shape):
             return False
-        refused = any(
-            c.type == "PodScheduled" and c.status == "False" for c in pod.health.conditions
-        )
-        return not (refused and self._scheduler.unpredictable(pod.shape))
+        return not (pod.unschedulable and self._scheduler.unpredictable(pod.shape))
 
     def _place(self, pod: Pod, landings: Sequence[str]) -> Pod:
         placed = replace(pod, node=landings[0], health=STARTING, nominated_node=None, gates=())

@@ -1,44 +1,53 @@
 """Nodes that the scheduler would use but roost would rather not."""
 
-from functools import cached_property
-
 from roost.domain.blockers import Blocker, Cause
+from roost.domain.drains import order_text
 from roost.domain.durations import format_duration
 from roost.domain.facts import Node
-from roost.domain.selectors import Selector
 from roost.journal.state import State
+from roost.planning.strategies.base import Rank, Strategy
+from roost.planning.strategies.domains import fit
 from roost.safety.clock import Clock
 from roost.safety.destination import unfit
 from roost.scheduling.arrays import Mask
 
 
 class Destinations:
+    """A drain takes any fit node, since a new one is often just what it has been given."""
+
     def __init__(self, state: State, clock: Clock) -> None:
         self._nodes, self._book, self._clock = state.cluster.nodes, state.book, clock
         self._settle_s = state.book.configuration.settings.settle_s
+        self._calm: Mask | None = None
 
-    def welcoming(self, selector: Selector) -> Mask:
-        return self._fit_and_settled & self._selected(selector)
+    def welcoming(self, strategy: Strategy) -> Mask:
+        usable = fit(self._nodes) & self._selected(strategy)
+        if strategy.rank is Rank.DRAIN:
+            return usable
+        if self._calm is None:
+            restless = (n.name for n in self._nodes.facts if self._restless(n))
+            self._calm = ~self._nodes.named(restless)
+        return usable & self._calm
 
-    def blocker(self, row: int, selector: Selector) -> Blocker | None:
+    def blocker(self, row: int, strategy: Strategy) -> Blocker | None:
         node = self._nodes.facts[row]
         if flaw := unfit(node):
             return flaw
-        if not self._selected(selector)[row]:
+        if not self._selected(strategy)[row]:
             return Cause.NODE_LEFT_OUT.of("Node", node.name)
-        if not self._settled(node):
-            return Cause.SETTLING.of("Node", node.name, format_duration(self._settle_s))
-        return None
+        return None if strategy.rank is Rank.DRAIN else self._restless(node)
 
-    def _selected(self, selector: Selector) -> Mask:
-        return self._nodes.matching(self._book.configuration.policy.node_selector + selector)
-
-    @cached_property
-    def _fit_and_settled(self) -> Mask:
-        mask = self._nodes.where("fit", lambda node: unfit(node) is None).copy()
-        mask[[row for row, node in enumerate(self._nodes.facts) if not self._settled(node)]] = False
-        return mask
-
-    def _settled(self, node: Node) -> bool:
+    def unsettled(self, node: Node) -> Blocker | None:
         since = max(node.ready_since, self._book.usable_since.get(node.name, 0))
-        return not self._settle_s or self._clock.reached(since + self._settle_s)
+        if not self._settle_s or self._clock.reached(since + self._settle_s):
+            return None
+        return Cause.SETTLING.of("Node", node.name, format_duration(self._settle_s))
+
+    def _restless(self, node: Node) -> Blocker | None:
+        if node.annotations and order_text(node):
+            return Cause.NODE_UNFIT.of("Node", node.name, "is to be drained")
+        return self.unsettled(node)
+
+    def _selected(self, strategy: Strategy) -> Mask:
+        selector = () if strategy.is_ordered else self._book.configuration.policy.node_selector
+        return self._nodes.matching(selector + strategy.profile.evictor.destinations)

@@ -52,9 +52,9 @@ class Forecaster:
         self._cluster, self._nodes = state.cluster, state.cluster.nodes
         self._settings = configuration.settings
         self._scheduler = Scheduler(state.cluster, configuration.scheduler)
-        self._destinations = Destinations(state, clock)
-        self._penalties, self._bookings, self._steering = penalties, bookings, state.book.steers
-        self._distrusted = self._steering and not clock.reached(state.book.distrust.until)
+        self.destinations = Destinations(state, clock)
+        self._penalties, self._bookings, self.steering = penalties, bookings, state.book.steers
+        self._distrusted = self.steering and not clock.reached(state.book.distrust.until)
         self._odds, self._targets = Odds(state, clock), Targets(state.cluster, penalties)
         self._found_room: set[str] = set()
         self._surge = False
@@ -65,6 +65,8 @@ class Forecaster:
 
     def unforeseeable(self, pod: Pod) -> Blocker | None:
         """Ask this before `forecast`."""
+        if pod.controller is None:
+            return None
         if why := self._scheduler.unpredictable(pod.shape):
             return Cause.UNMODELLED(why)
         return Cause.MANY_PENDING() if self._bookings.overwhelmed else None
@@ -74,7 +76,7 @@ class Forecaster:
     ) -> Forecast | Blocker:
         """`only` is the one node that will do. In a `surge`, the old pod runs on meanwhile."""
         self._surge = surge
-        if strategy.cleans_up and not pod.health.ready:
+        if (strategy.cleans_up and not pod.health.ready) or pod.controller is None:
             return Forecast()
         if strategy.cleans_up:
             return self._somewhere(pod)
@@ -125,10 +127,9 @@ class Forecaster:
         if not found_room and not (judgement.better & self._scheduler.could_fit(pod.shape)).any():
             row = self._best(judgement, judgement.better)
             return refused(self._nodes.facts[row], self._scheduler.could_not_fit(pod.shape, row))
-        selector = strategy.profile.evictor.destinations
-        good = judgement.good & self._destinations.welcoming(selector)
+        good = judgement.good & self.destinations.welcoming(strategy)
         placements = self._placements(pod)
-        forecast = self._landing(pod, placements, judgement, good)
+        forecast = self._landing(pod, strategy, placements, judgement, good)
         if forecast is None:
             self._found_room.discard(pod.shape.key)
             blocker = self._why_unsure(placements, judgement, good, strategy)
@@ -148,15 +149,23 @@ class Forecaster:
         return judgement._replace(better=direct) if has_room else judgement
 
     def _landing(
-        self, pod: Pod, placements: Sequence[Placement], judgement: Judgement, good: Mask
+        self,
+        pod: Pod,
+        strategy: Strategy,
+        placements: Sequence[Placement],
+        judgement: Judgement,
+        good: Mask,
     ) -> Forecast | Blocker | None:
         """Steered only where the scheduler is not sure to pick one of the best nodes by itself."""
         options, targets = [], None
         if self._steers(pod):
             targets = self._targets.among(pod, placements, good)
         if targets is not None and targets.any() and not self._distrusted:
-            with supposing(self._cluster, {pod.uid: None}):
-                best = self._penalties.best_among(pod, judgement, targets)
+            if (row := strategy.best(pod, targets)) is not None:
+                best = np.arange(self._nodes.size) == row
+            else:
+                with supposing(self._cluster, {pod.uid: None}):
+                    best = self._penalties.best_among(pod, judgement, targets)
             unaided = self._unaided(pod, placements, best)
             options = [unaided] if unaided and unaided.chance == 1 else []
             options.append(self._steered(pod, placements[0], best))
@@ -172,7 +181,7 @@ class Forecaster:
         )
 
     def _steers(self, pod: Pod) -> bool:
-        return self._steering and pod.namespace != markers.UNSTEERED_NAMESPACE
+        return self.steering and pod.namespace != markers.UNSTEERED_NAMESPACE
 
     def _despite_steering(
         self, pod: Pod, blocker: Blocker, placements: Sequence[Placement], good: Mask
@@ -256,7 +265,7 @@ class Forecaster:
         return Cause.OUTSCORED.of("Node", target, verb)
 
     def _flaw(self, row: int, judgement: Judgement, strategy: Strategy) -> Blocker:
-        if blocker := self._destinations.blocker(row, strategy.profile.evictor.destinations):
+        if blocker := self.destinations.blocker(row, strategy):
             return blocker
         raised = next(name for name, rows in judgement.raised.items() if rows[row])
         return Cause.CLASH.of("Node", self._nodes.names[row], raised)

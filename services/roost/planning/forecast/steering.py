@@ -7,20 +7,11 @@ from roost.domain.pods import Pod
 from roost.domain.selectors import PREFER_NO_SCHEDULE
 from roost.planning.penalties import NOISE, Penalties
 from roost.planning.strategies.base import Costs, Strategy
+from roost.planning.strategies.declared import DECLARED
 from roost.planning.trial import supposing
-from roost.policy import model
 from roost.scheduling.arrays import Mask
 from roost.scheduling.cluster import Cluster
 from roost.scheduling.placement import Placement
-
-_DECLARABLE = model.Profile(
-    "what a pod declares",
-    (
-        model.RemovePodsViolatingNodeAffinity(preferred=True),
-        model.RemovePodsViolatingPreferredPodAffinity(),
-        model.RemovePodsViolatingTopologySpreadConstraint(hard=False, soft=True),
-    ),
-)
 
 
 class Targets:
@@ -54,4 +45,4 @@ class Targets:
 
     @cached_property
     def _wishes(self) -> list[Strategy]:
-        return self._penalties.strategies_of(_DECLARABLE)
+        return self._penalties.strategies_of(DECLARED)

@@ -5,10 +5,10 @@ from functools import lru_cache
 
 from roost.domain.blockers import Blocker, Cause
 from roost.domain.moves import Hold
-from roost.planning.rehearsal import Choice, hold_detail
 from roost.planning.search.recheck import Verdicts
 from roost.planning.search.survey import Batch
 from roost.planning.strategies.base import Misplaced
+from roost.planning.wishes import Choice, hold_detail
 
 _WAITING = Cause.BEHIND_MOVES()
 

@@ -2,20 +2,20 @@
 
 import math
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from functools import partial
 from typing import NamedTuple
 
 from roost.domain.moves import Hold
-from roost.domain.operations import Operation, Origin
 from roost.journal.consequences import Sweep
-from roost.planning.operations import Conductor, new_id
-from roost.planning.rehearsal import Choice, Rehearsal
+from roost.planning.operations import Conductor
+from roost.planning.rehearsal import Rehearsal
 from roost.planning.search.listing import Listing
 from roost.planning.search.recheck import Recheck, Verdicts
 from roost.planning.search.survey import survey
 from roost.planning.search.turns import Turns
-from roost.planning.steps import evict, surge
-from roost.planning.steps.base import Ids
+from roost.planning.steps import evict
+from roost.planning.wishes import Choice
 
 ROUND_EFFORT = 1200
 """In the forecaster's units. What is left unweighed waits for the next round."""
@@ -33,18 +33,16 @@ class Found(NamedTuple):
     """The UIDs of the pods that are held or chosen."""
     sweep: Sweep
 
+    def standing(self, before: Mapping[str, Hold]) -> dict[str, Hold]:
+        """All the holds of the pods that it names."""
+        chosen = {choice.wish.pod.uid for choice in self.choices}
+        kept = {uid: before[uid] for uid in (before.keys() & self.named) - chosen}
+        return kept | self.changed
+
 
 def start_operations(rehearsal: Rehearsal, conductor: Conductor) -> Found:
     """As many as may be under way together."""
-
-    def start(choice: Choice) -> None:
-        wish = choice.wish
-        name = new_id(wish.pod.uid, f"{rehearsal.clock.now:.6f}")
-        way = surge if choice.surge else evict
-        operation = Operation(name, wish.why, Origin(wish.strategy.name), way.steps_of(choice))
-        conductor.start(operation, way.begin(choice, Ids(name, name), rehearsal), rehearsal)
-
-    return _round(rehearsal, start)
+    return _round(rehearsal, partial(conductor.start_move, rehearsal, ""))
 
 
 def next_moves(rehearsal: Rehearsal) -> Found:

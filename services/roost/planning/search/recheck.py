@@ -11,9 +11,10 @@ from collections.abc import Iterable
 from roost.domain.blockers import Blocker, Cause, Remedy
 from roost.domain.reasons import Reason
 from roost.journal.consequences import Sweep
-from roost.planning.rehearsal import Choice, Rehearsal, Wish
+from roost.planning.rehearsal import Rehearsal
 from roost.planning.search.survey import Batch
 from roost.planning.strategies.base import Misplaced, Strategy
+from roost.planning.wishes import Choice, Wish
 
 Verdicts = dict[tuple[str, Strategy], Blocker | None]
 """By pod UID and strategy. None where the pod turned out not to be misplaced."""

@@ -4,8 +4,9 @@ from collections.abc import Container
 from functools import cached_property
 
 from roost.domain.blockers import Blocker, Cause
-from roost.planning.rehearsal import Rehearsal, Wish
+from roost.planning.rehearsal import Rehearsal
 from roost.planning.strategies.base import Misplaced, Strategy
+from roost.planning.wishes import Wish
 from roost.safety.owners import workload_of
 
 _OF_ONE_POD = (

@@ -8,14 +8,14 @@ from typing import NamedTuple
 
 from roost.domain import markers
 from roost.domain.pods import PodShape
-from roost.planning.rehearsal import Choice, Rehearsal
+from roost.planning.rehearsal import Rehearsal
 from roost.planning.search.recheck import Verdicts
 from roost.planning.search.survey import Batch
 from roost.planning.strategies.base import Misplaced, Rank
+from roost.planning.wishes import Choice
 
 _LOOK_AHEAD = 4
 """How many moves that fall short of their best case are compared before the best is taken."""
-_QOS_ORDER = {"BestEffort": 0, "Burstable": 1, "Guaranteed": 2}
 
 
 class _Urgency(NamedTuple):
@@ -142,9 +142,7 @@ class Turns:
         self._staying[candidate.batch, choice.wish.pod.node] -= 1
         self._put_off.clear()
         self._waves[choice.wish.workload] += 1
-        # Without the forecast's arrays, which would add up over a long plan.
-        bare = choice.forecast._replace(placement=None, good=None)
-        self.chosen[choice.wish.pod.uid] = choice._replace(forecast=bare)
+        self.chosen[choice.wish.pod.uid] = choice.bare
         self._play(choice)
 
 
@@ -160,4 +158,4 @@ def _loss(gain: float) -> float:
 def _standing(shape: PodShape) -> tuple[float, int, bool]:
     """Among equal gains, the pod that matters least goes first, as with descheduler."""
     priority = -math.inf if shape.priority is None else shape.priority
-    return priority, _QOS_ORDER.get(shape.qos, 1), markers.PREFER_NO_EVICTION in shape.annotations
+    return priority, shape.qos_rank, markers.PREFER_NO_EVICTION in shape.annotations

@@ -11,9 +11,10 @@ from roost.domain.operations import EvictPod
 from roost.domain.pods import PodHealth
 from roost.journal.state import OpenMove, OpenOperation, State
 from roost.planning.forecast.bookings import STARTING
-from roost.planning.rehearsal import Choice, Rehearsal, Wish
+from roost.planning.rehearsal import Rehearsal
 from roost.planning.steps.base import Begun, Blocked, Ids, Review, StepKind
 from roost.planning.steps.move_ends import replacement_of, review_of, transition_of
+from roost.planning.wishes import Choice, Wish
 from roost.safety.clock import Clock
 from roost.safety.destination import unchecked_room
 from roost.safety.owners import workload_of
@@ -26,14 +27,11 @@ class Evicting(StepKind[EvictPod]):
     command = Evict
 
     def reserve(self, step: EvictPod, rehearsal: Rehearsal) -> None:
-        cluster = rehearsal.state.cluster
-        if pod := cluster.pods.get(step.pod_uid):
-            rehearsal.reserved[pod.uid] = workload_of(cluster, pod)
-            rehearsal.bookings.reserve(pod, [step.to] if step.to else [])
+        if pod := rehearsal.state.cluster.pods.get(step.pod_uid):
+            rehearsal.reserve(pod, step.to)
 
     def release(self, step: EvictPod, rehearsal: Rehearsal) -> None:
-        rehearsal.reserved.pop(step.pod_uid, None)
-        rehearsal.bookings.cancel(step.pod_uid)
+        rehearsal.unreserve(step.pod_uid)
 
     def begin(self, step: EvictPod, ids: Ids, rehearsal: Rehearsal) -> Begun | Blocked:
         choice = choose_again(step, rehearsal)
@@ -106,6 +104,7 @@ def open_move(choice: Choice, ids: Ids, rehearsal: Rehearsal) -> Move:
         ids.operation,
         forecast.lead,
         downtime=choice.downtime,
+        parent=ids.parent,
     )
     rehearsal.spend(choice)
     rehearsal.bookings.book(pod, forecast.landings)
@@ -117,7 +116,7 @@ def finish(choice: Choice, rehearsal: Rehearsal) -> None:
     """Go straight to the end. The replacement keeps the old pod's name and UID."""
     pod = choice.wish.pod
     rehearsal.spend(choice)
-    if choice.wish.unhealthy:
+    if choice.wish.unhealthy or pod.controller is None:
         rehearsal.trial.set("Pod", pod.uid, None)
         if not pod.finished:
             rehearsal.busy.add(choice.wish.workload)
@@ -150,7 +149,7 @@ def _command(choice: Choice, name: str, rehearsal: Rehearsal) -> Evict:
         waivers=choice.wish.waivers,
         windows=configuration.settings.windows,
         controllers=configuration.settings.controllers,
-        keeps_one=rehearsal.ways.keeps_one(pod),
+        keeps_one=rehearsal.ways.keeps_one(pod, strategy.allows_downtime),
         unchecked=unchecked_room(configuration.scheduler, pod),
     )
 

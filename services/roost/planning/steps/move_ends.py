@@ -7,12 +7,15 @@ from roost.domain.controllers import controller_of
 from roost.domain.events import Result
 from roost.domain.facts import Node
 from roost.domain.moves import MoveState
+from roost.domain.operations import VacateNodes
 from roost.domain.pods import Pod
 from roost.journal.entries import Transition
 from roost.journal.state import OpenMove, OpenOperation, State
 from roost.planning.aftermath import DAY_S
 from roost.planning.penalties import Penalties
 from roost.planning.steps.base import Review
+from roost.planning.strategies.base import Strategy
+from roost.planning.strategies.leaving import strategy_for
 from roost.planning.trial import supposing
 from roost.safety.clock import Clock
 from roost.safety.destination import is_leaving
@@ -78,7 +81,7 @@ def _planned(
 def _evicted(move: OpenMove, state: State, clock: Clock) -> Transition | None:
     move_id, cluster = move.move.id, state.cluster
     old = cluster.pods.get(move.pod.uid)
-    if move.move.command.unhealthy and old is None:
+    if (move.move.command.unhealthy or move.move.controller is None) and old is None:
         return Transition(move_id, MoveState.LANDED, "the pod is gone")
     new = replacement_of(move, cluster)
     unhealthy = move.move.command.unhealthy
@@ -137,6 +140,9 @@ def is_good(move: OpenMove, new: Pod, state: State, clock: Clock, old: Pod | Non
     if row is None or nodes.row(command.from_node) is None:
         return row is not None
     penalties = Penalties(state, clock)
+    if (strategy := _of_parent(move, state, penalties)) is not None:
+        with supposing(state.cluster, {new.uid: None} | ({old.uid: None} if old else {})):
+            return bool(penalties.judge(replace(new, node=command.from_node), strategy).good[row])
     own = [strategy for strategy in penalties.strategies if strategy.name == command.strategy]
     with supposing(state.cluster, {old.uid: None} if old else {}):
         with supposing(state.cluster, {new.uid: None}):
@@ -147,6 +153,14 @@ def is_good(move: OpenMove, new: Pod, state: State, clock: Clock, old: Pod | Non
         named = any(found.pod.uid == new.uid for each in own for found in each.misplaced())
     harmless = not any(rows[row] for each in judgements for rows in each.raised.values())
     return harmless and not named and new.node != command.from_node
+
+
+def _of_parent(move: OpenMove, state: State, penalties: Penalties) -> Strategy | None:
+    parent = state.book.operations.get(move.move.parent)
+    for step in parent.operation.steps if parent else ():
+        if isinstance(step, VacateNodes):
+            return strategy_for(step.marking, state.book.configuration.policy, penalties)
+    return None
 
 
 def _ignored_nomination(move: OpenMove, new: Pod | None, state: State) -> bool:

@@ -14,16 +14,19 @@ from roost.domain.operations import EvictReleased, ReleasePod, Step
 from roost.domain.pods import Pod
 from roost.journal.entries import Transition
 from roost.journal.state import OpenMove, OpenOperation, State
-from roost.planning.rehearsal import Choice, Rehearsal, guard_of
+from roost.planning.rehearsal import Rehearsal, guard_of
 from roost.planning.steps import evict, move_ends
 from roost.planning.steps.base import Begun, Blocked, Ids, Review, StepKind
 from roost.planning.steps.evict import COMMAND_LIFE_S
+from roost.planning.wishes import Choice
 from roost.safety.clock import Clock
 from roost.safety.guard import Guard
 from roost.safety.owners import OVERTAKEN, owners_of
 
 _LAST_CALL_S = COMMAND_LIFE_S + move_ends.LATE_MARGIN_S
 """No eviction is sent this close to the deadline, from which any edge may take the pod back."""
+UNPLACED_S = 30
+"""The room that was foreseen has gone. Waiting longer would only have an autoscaler add a node."""
 _TAKEN_BACK = "the old pod is taken back"
 
 
@@ -74,7 +77,9 @@ class Releasing(StepKind[ReleasePod]):
             return Review(done=_may_go(move, state, clock))
         return move_ends.review_of(step)
 
-    def undo(self, step: ReleasePod, ids: Ids, state: State, now: float) -> Restore | None:
+    def undo(
+        self, step: ReleasePod, ids: Ids, state: State, now: float, why: str
+    ) -> Restore | None:
         """The facts may not show the release yet, so only the executor's word rules it out."""
         planned, sender = step.eviction, state.book.operations[ids.operation]
         pod, outcome = state.cluster.pods.get(planned.pod_uid), sender.outcome
@@ -149,6 +154,11 @@ def _given_up(move: OpenMove, state: State, clock: Clock) -> Transition | None:
         return Transition(name, MoveState.SUPERSEDED, OVERTAKEN)
     if old.released is None:
         return Transition(name, MoveState.SUPERSEDED, "the cluster's own roost took the pod back")
+    if (parent := move.move.parent) and not state.book.is_going_on(parent):
+        return Transition(name, MoveState.SUPERSEDED, f"its operation was given up; {_TAKEN_BACK}")
+    if new and _finds_no_room(new, clock):
+        detail = f"the replacement {new.name} finds no room; {_TAKEN_BACK}"
+        return Transition(name, MoveState.SUPERSEDED, detail)
     guard = guard_of(state, clock)
     blocker = idle or guard.outside_window(old) or _against_evicting(move, old, guard)
     if blocker and (not blocker.cause.passes or blocker.cause is Cause.WINDOW_CLOSED):
@@ -163,6 +173,10 @@ def _given_up(move: OpenMove, state: State, clock: Clock) -> Transition | None:
         return Transition(name, MoveState.EXPIRED, f"{blocker.detail}; {_TAKEN_BACK}")
     detail = f"{move_ends.stuck_detail(None, new, move)}; {_TAKEN_BACK}"
     return move_ends.judged(move, MoveState.STUCK, detail, state)
+
+
+def _finds_no_room(new: Pod, clock: Clock) -> bool:
+    return new.node is None and new.unschedulable and clock.reached(new.created + UNPLACED_S)
 
 
 def _may_go(move: OpenMove, state: State, clock: Clock) -> bool:

@@ -1,7 +1,7 @@
 """What a strategy is."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 from typing import NamedTuple
@@ -10,10 +10,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from roost.domain.blockers import Blocker
+from roost.domain.commands import Waivers
 from roost.domain.pods import Pod
 from roost.domain.selectors import selects
 from roost.policy.model import BaseRule, Profile
 from roost.safety.clock import Clock
+from roost.safety.policy_protections import waivers_for
 from roost.scheduling.arrays import Mask
 from roost.scheduling.cluster import Cluster
 
@@ -25,12 +27,15 @@ class Rank(IntEnum):
     """A move may raise only penalties that come later in this list than the one it lowers."""
 
     HARD = 0
-    NODE_PREFERENCE = 1
-    SPREAD = 2
-    POD_AFFINITY = 3
+    DRAIN = 1
+    NODE_PREFERENCE = 2
+    SPREAD = 3
+    POD_AFFINITY = 4
     """Duplicates too."""
-    UTILIZATION = 4
-    CLEAN_UP = 5
+    SEATING = 5
+    UTILIZATION = 6
+    CONSOLIDATION = 7
+    CLEAN_UP = 8
 
 
 @dataclass(frozen=True)
@@ -70,6 +75,12 @@ class Strategy(ABC):
     """A gain below `WHOLE_STEP` is off the shortest way, and is taken only if that is full."""
     reads_samples = False
     """Its costs come from usage samples, and so differ between replicas of one shape."""
+    is_ordered = False
+    """A person asked for it, so the policy's limits and its nodeSelector do not apply."""
+    allows_downtime: bool | None = None
+    """In place of `--allow-downtime`."""
+    respects: Sequence["Strategy"] = ()
+    """It raises none of these penalties either, whether or not the policy has them."""
 
     def __init__(self, rule: BaseRule, context: Context) -> None:
         self.name = rule.name
@@ -104,7 +115,15 @@ class Strategy(ABC):
         return found.gain or 1
 
     def blocker(self, pod: Pod) -> Blocker | None:
-        """Why it is too early to say where this misplaced pod belongs."""
+        """Why this strategy leaves the pod alone, though the guard would let it go."""
+        return None
+
+    def waivers(self, pod: Pod) -> Waivers:
+        job_may_go = (self.cleans_up and not pod.health.ready) or self.compels(pod)
+        return waivers_for(pod, self.profile.evictor, job_may_go=job_may_go)
+
+    def best(self, pod: Pod, among: Mask) -> int | None:
+        """The row to steer to, of these good ones. None leaves that to the penalties."""
         return None
 
     def must_all_go(self, node: str) -> list[Pod]:

@@ -3,8 +3,10 @@
 from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator
 
+from roost.domain.marks import PASSING_MARKS, is_emptied
 from roost.domain.pods import Pod, PodShape
 from roost.planning.strategies.base import Context
+from roost.safety.destination import unfit
 from roost.scheduling.arrays import Mask
 from roost.scheduling.containers import Cache
 from roost.scheduling.groups import Group
@@ -68,6 +70,19 @@ class Reach:
 
 def in_service(nodes: NodeTable) -> Mask:
     return nodes.where("in service", lambda node: node.ready and not node.cordoned)
+
+
+def fit(nodes: NodeTable) -> Mask:
+    return nodes.where("fit", lambda node: unfit(node) is None)
+
+
+def emptied(nodes: NodeTable) -> Mask:
+    return nodes.where("emptied", is_emptied)
+
+
+def in_operation(nodes: NodeTable) -> Mask:
+    """They are being drained, or having room made on them."""
+    return nodes.where("in operation", lambda node: any(m in node.labels for m in PASSING_MARKS))
 
 
 def _limits(shape: PodShape) -> Hashable:

@@ -96,20 +96,19 @@ class LowUtilization(Strategy):
         trusted = self._trusted()
         underused = (used <= self._threshold).all(axis=0)
         # A node that was underused is filled up to its target, not only to its threshold.
-        underused |= self._mask({n for by, n in self.context.reached if by == self.name}) & ~over
+        underused |= (
+            self.cluster.nodes.named({n for by, n in self.context.reached if by == self.name})
+            & ~over
+        )
         enough = (underused & trusted).sum() > self._number_of_nodes
         sources: Mask = over & trusted & enough
         return sources
 
     def _trusted(self) -> Mask:
         usage = self._usage
-        return usage.members & ~self._mask(self.context.disturbed if usage.sampled else set())
-
-    def _mask(self, names: set[str]) -> Mask:
-        nodes = self.cluster.nodes
-        mask = ~nodes.everywhere()
-        mask[[nodes.rows[name] for name in names if name in nodes.rows]] = True
-        return mask
+        return usage.members & ~self.cluster.nodes.named(
+            self.context.disturbed if usage.sampled else set()
+        )
 
 
 def _usage_for(rule: LowNodeUtilization, context: Context) -> Requests:

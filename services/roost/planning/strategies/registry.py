@@ -16,6 +16,7 @@ from roost.planning.strategies.preferred_pod_affinity import PreferredPodAffinit
 from roost.planning.strategies.restarts import Restarts
 from roost.planning.strategies.spread import TopologySpread
 from roost.planning.strategies.taints import NodeTaints
+from roost.planning.strategies.unblock_drains import UnblockDrains
 from roost.planning.strategies.zones import BalanceZones
 from roost.policy import model
 
@@ -28,6 +29,7 @@ _ONE_STRATEGY: dict[type[model.Rule], Callable[[Any, Context], Strategy]] = {
     model.RemoveDuplicates: Duplicates,
     model.LowNodeUtilization: LowUtilization,
     model.HighNodeUtilization: HighUtilization,
+    model.UnblockDrains: UnblockDrains,
     model.PodLifeTime: Lifetime,
     model.RemovePodsHavingTooManyRestarts: Restarts,
     model.RemoveFailedPods: FailedPods,
@@ -46,5 +48,7 @@ def strategies_for(rule: model.Rule, context: Context) -> Iterator[Strategy]:
                 yield TopologySpread(rule, context, hard=True)
             if rule.soft:
                 yield TopologySpread(rule, context, hard=False)
+        case model.Consolidate() | model.MakeRoom():
+            pass  # They have searches of their own, in `clearing`.
         case _:
             yield _ONE_STRATEGY[type(rule)](rule, context)

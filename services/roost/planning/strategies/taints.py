@@ -10,7 +10,12 @@ from roost.planning.strategies.base import Context, Costs, Misplaced, Rank, Stra
 from roost.policy.model import RemovePodsViolatingNodeTaints
 
 # A cordon is not a drain, and an autoscaler drains for itself.
-_PASSING_PREFIXES = ("node.kubernetes.io/", "node.cloudprovider.kubernetes.io/", "karpenter.sh/")
+_PASSING_PREFIXES = (
+    "node.kubernetes.io/",
+    "node.cloudprovider.kubernetes.io/",
+    "karpenter.sh/",
+    markers.OWN_PREFIX,
+)
 
 
 class NodeTaints(Strategy):

@@ -9,7 +9,7 @@ from roost.domain.facts import NodeUsage, PodUsage, QueryResult
 from roost.domain.pods import Pod
 from roost.domain.quantities import CPU, MEMORY, PODS, Resources
 from roost.planning.strategies.base import Context
-from roost.planning.strategies.domains import in_service
+from roost.planning.strategies.domains import emptied, in_service
 from roost.policy.model import METRIC_RESOURCE
 from roost.scheduling.arrays import Ints, Mask
 
@@ -35,7 +35,7 @@ class Requests:
         self.cluster, self.resources = context.cluster, sorted(resources)
         self.nodes = context.cluster.nodes
         self.capacity = np.array([self._capacity(name) for name in self.resources])
-        self.members: Mask = context.selected & in_service(self.nodes)
+        self.members: Mask = context.selected & in_service(self.nodes) & ~emptied(self.nodes)
         """The nodes that are balanced against each other."""
         self._requests: dict[str, tuple[int, ...]] = {}
 

@@ -1,0 +1,200 @@
+"""MakeRoom: for a Pending pod that fits nowhere, or a misplaced one whose better nodes are full."""
+
+from collections.abc import Iterable, Iterator
+
+from roost.domain.blockers import Blocker, Cause
+from roost.domain.facts import Node
+from roost.domain.marks import Marking, NodeMark, unmarked
+from roost.domain.moves import Hold
+from roost.domain.pods import Pod
+from roost.planning.clearing.autoscalers import Autoscalers
+from roost.planning.clearing.clearance import (
+    Clearance,
+    Finding,
+    just_started,
+    trying,
+    under_way,
+    wishes_for,
+)
+from roost.planning.clearing.victims import (
+    MOST_VICTIMS,
+    could_ever_fit,
+    fits_soon,
+    needs_of,
+    ways_in,
+)
+from roost.planning.rehearsal import Rehearsal
+from roost.planning.strategies.base import Rank
+from roost.planning.strategies.domains import in_operation
+from roost.planning.strategies.leaving import MakeRoom
+from roost.planning.strategies.usage import can_relocate
+from roost.planning.trial import supposing
+from roost.planning.whole_nodes import is_brief, prove
+from roost.planning.wishes import Choice, Wish
+from roost.policy import model
+from roost.safety.owners import workload_of
+from roost.scheduling.arrays import Mask
+
+MAKE_ROOM = model.MakeRoom.__name__
+_MOST_PROOFS = 12
+_PENDING = "it is Pending"
+_NODES_AN_EFFORT = 4
+
+
+class Rooms:
+    def __init__(self, rule: model.MakeRoom, profile: model.Profile, rehearsal: Rehearsal) -> None:
+        self._rehearsal, self._cluster = rehearsal, rehearsal.state.cluster
+        self._strategy = MakeRoom(rule, profile, rehearsal.penalties)
+        self._autoscalers = Autoscalers(self._cluster, rehearsal.clock)
+        self._movable: dict[tuple[str, bool], bool] = {}
+
+    def for_pending(self, skip: int, most_effort: float) -> Finding:
+        """In the order of the scheduler's queue, which decides who gets a free place."""
+        limit, finding = self._rehearsal.effort + most_effort, Finding()
+        for tried, alike in enumerate(self._pending()[skip:], skip):
+            if self._rehearsal.effort >= limit:
+                return Finding(holds=finding.holds, skip=tried)
+            verdict = self._seat(alike)
+            if isinstance(verdict, Clearance):
+                return Finding(verdict, finding.holds)
+            if verdict:
+                wishes = wishes_for(self._cluster, alike, self._strategy, _PENDING)
+                finding.holds += [wish.held(verdict) for wish in wishes]
+        return finding
+
+    def for_misplaced(self, holds: Iterable[Hold], skip: int, most_effort: float) -> Finding:
+        limit = self._rehearsal.effort + most_effort
+        for tried, wish in enumerate(list(self._kept_out(holds))[skip:], skip):
+            if self._rehearsal.effort >= limit:
+                return Finding(skip=tried)
+            if self._rehearsal.obstacle(wish) is None and not self._resting(wish.workload):
+                with supposing(self._cluster, {wish.pod.uid: None}):
+                    judgement = self._rehearsal.penalties.judge(wish.pod, wish.strategy)
+                gains = judgement.gains * judgement.good
+                verdict = self._clear(wish.pod, judgement.good & (gains == gains.max()), wish)
+                if isinstance(verdict, Clearance):
+                    return Finding(verdict)
+        return Finding()
+
+    def _pending(self) -> list[list[Pod]]:
+        rehearsal, alike = self._rehearsal, dict[str, list[Pod]]()
+        pods = self._cluster.unbound.values()
+        for pod in sorted(pods, key=lambda pod: (-(pod.shape.priority or 0), pod.created, pod.uid)):
+            waits = pod.active and not (pod.gates or pod.nominated_node)
+            if waits and self._strategy.covers(pod) and rehearsal.scheduler.knows(pod.shape):
+                alike.setdefault(pod.shape.key, []).append(pod)
+        return list(alike.values())
+
+    def _kept_out(self, holds: Iterable[Hold]) -> Iterator[Wish]:
+        """One pod of each shape that a hard rule or its node preference would move."""
+        full = (hold for hold in holds if hold.blocker and hold.blocker.cause is Cause.NODE_FULL)
+        strategies = [
+            s for s in self._rehearsal.penalties.strategies if s.rank <= Rank.NODE_PREFERENCE
+        ]
+        names, seen = {strategy.name for strategy in strategies}, set()
+        uids = {hold.uid for hold in full if hold.strategy in names}
+        for strategy in strategies if uids else ():
+            found = (each for each in strategy.misplaced() if each.pod.uid in uids)
+            for pod, _, why in sorted(found, key=lambda each: (each.pod.name, each.pod.uid)):
+                if (
+                    pod.shape.key not in seen
+                    and strategy.covers(pod)
+                    and self._strategy.covers(pod)
+                ):
+                    seen.add(pod.shape.key)
+                    yield Wish(pod, workload_of(self._cluster, pod), strategy, why)
+
+    def _resting(self, workload: str) -> Blocker | None:
+        return self._rehearsal.restraints.resting(f"{MAKE_ROOM}/{workload}")
+
+    def _seat(self, alike: list[Pod]) -> Clearance | Blocker | None:
+        pod, rehearsal = alike[0], self._rehearsal
+        if why := rehearsal.scheduler.unpredictable(pod.shape):
+            return Cause.UNMODELLED(why)
+        if just_started(pod, rehearsal):
+            return None
+        blocker = self._autoscalers.blocker(pod) or self._resting(workload_of(self._cluster, pod))
+        verdict = blocker or self._clear(pod, self._cluster.nodes.everywhere(), None)
+        if isinstance(verdict, Clearance):
+            verdict.seats = alike
+        return verdict
+
+    def _clear(self, pod: Pod, among: Mask, wish: Wish | None) -> Clearance | Blocker | None:
+        """None where room is not what it lacks, or is about to come free."""
+        rehearsal, cluster, nodes = self._rehearsal, self._cluster, self._cluster.nodes
+        placement = rehearsal.scheduler.place(pod.shape, uid=pod.uid)
+        among = among & could_ever_fit(cluster, placement, needs_of(pod, rehearsal.scheduler))
+        if not among.any() or (among & placement.fits).any():
+            return None
+        among &= rehearsal.destinations.welcoming(self._strategy) & ~in_operation(nodes)
+        among &= ~nodes.named(
+            {n for step in under_way(rehearsal.state) for n in step.marking.nodes}
+        )
+        rehearsal.exert(1 + int(among.sum()) // _NODES_AN_EFFORT)
+        workload, refused = workload_of(cluster, pod), set[str]()
+
+        def may_go(other: Pod) -> bool:
+            return (
+                (other.shape.priority or 0) <= (pod.shape.priority or 0)
+                and other.shape.key not in refused
+                and self._can_move(other)
+                and not (wish and workload_of(cluster, other) == workload)
+            )
+
+        for _ in range(_MOST_PROOFS):
+            ways = ways_in(cluster, rehearsal.scheduler, pod, placement, among, may_go)
+            if not ways:
+                break
+            node, victims = ways[0]
+            if not victims:
+                return None
+            verdict = self._prove(pod, node, victims, wish)
+            if isinstance(verdict, Clearance):
+                return verdict
+            if verdict:
+                refused.add(verdict.shape.key)
+            else:
+                among[nodes.rows[node]] = False
+        return Cause.NO_WAY_IN(MOST_VICTIMS)
+
+    def _can_move(self, pod: Pod) -> bool:
+        rehearsal, key = self._rehearsal, (pod.shape.key, pod.health.ready)
+        if not can_relocate(pod) or pod.released or just_started(pod, rehearsal):
+            return False
+        if key not in self._movable:
+            blocker = rehearsal.obstacle(wishes_for(self._cluster, [pod], self._strategy, "")[0])
+            self._movable[key] = (blocker is None or is_brief(blocker)) and self._has_room(pod)
+        return self._movable[key] and pod.uid not in rehearsal.reserved
+
+    def _has_room(self, pod: Pod) -> bool:
+        """Somewhere, by its requests alone."""
+        nodes = self._cluster.nodes
+        room = nodes.required_by(pod.shape)
+        for name, need in needs_of(pod, self._rehearsal.scheduler).items():
+            room = room & (nodes.allocatable(name) - nodes.requested(name) >= need)
+        return bool(room.any())
+
+    def _prove(
+        self, pod: Pod, node: str, victims: list[Pod], wish: Wish | None
+    ) -> Clearance | Pod | None:
+        """Or else the victim that cannot go. None where the node is to blame."""
+        rehearsal, cluster, strategy = self._rehearsal, self._cluster, self._strategy
+        marking, strategy.nodes = Marking(NodeMark.MAKING_ROOM, (node,), ""), {node}
+        goal = f"make room on {node} for {pod.namespace}/{pod.name}"
+        why, homecoming = f"it makes room for {pod.namespace}/{pod.name}", None
+        with trying(cluster, marking) as trial:
+            proof = prove(rehearsal, wishes_for(cluster, victims[::-1], strategy, why), trial)
+            if proof.stuck:
+                return proof.stuck[0].wish.pod
+            trial.put(unmarked(cluster.of(Node)[node], marking))
+            if wish:
+                verdict = rehearsal.landing(wish, node)
+                if not isinstance(verdict, Choice):
+                    return None
+                homecoming = verdict.bare
+            elif not fits_soon(cluster, rehearsal.scheduler, pod, node):
+                return None
+        if rehearsal.over_limit([*proof.choices, *filter(None, [homecoming])]):
+            return None
+        subject = f"{MAKE_ROOM}/{workload_of(cluster, pod)}"
+        return Clearance(strategy, marking, goal, subject, proof.choices, why, [], homecoming)

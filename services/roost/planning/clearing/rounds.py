@@ -1,0 +1,193 @@
+"""What a round does about whole nodes. A costly search that finds nothing rests a while."""
+
+from collections.abc import Callable, Mapping
+from functools import partial
+
+from msgspec.structs import replace
+
+from roost.domain.blockers import Blocker, Cause
+from roost.domain.commands import Mark
+from roost.domain.drains import DRAIN, DrainReport, report_on
+from roost.domain.facts import Node
+from roost.domain.marks import PASSING_MARKS, Marking, NodeMark, stamp_on
+from roost.domain.moves import Hold
+from roost.domain.operations import MarkNodes, Operation, Origin, Step, UnmarkNodes, VacateNodes
+from roost.journal.consequences import Look
+from roost.planning.clearing import drains
+from roost.planning.clearing.clearance import Clearance, Finding, under_way
+from roost.planning.clearing.consolidation import (
+    CONSOLIDATE,
+    Consolidation,
+    marked_nodes,
+    wanted_nodes,
+)
+from roost.planning.clearing.room import MAKE_ROOM, Rooms
+from roost.planning.operations import Conductor, new_id, steps_of
+from roost.planning.rehearsal import Rehearsal
+from roost.planning.steps import evict
+from roost.planning.steps.marks import DONE
+from roost.planning.strategies.domains import in_operation
+from roost.policy import model
+from roost.safety.mode import unknown_to
+
+LOOK_EFFORT = 4000
+"""In the forecaster's units."""
+_CHEAP = 200
+_EFFORT_A_SECOND = 100
+"""A search rests a second for this much effort, and so takes a few percent of a core."""
+_STRATEGIES = {NodeMark.DRAINING: DRAIN, NodeMark.MAKING_ROOM: MAKE_ROOM}
+
+
+class Clearing:
+    def __init__(self, rehearsal: Rehearsal, conductor: Conductor) -> None:
+        self._rehearsal, self._conductor, self._state = rehearsal, conductor, rehearsal.state
+        self._book = book = rehearsal.state.book
+        self._idle = book.idle or unknown_to(book.executor, Mark)
+        configuration = book.configuration
+        self._policy = (
+            model.Policy() if configuration.settings.only_drains else configuration.policy
+        )
+        steps = (step for each in book.operations.values() for step in each.operation.steps)
+        marks = (step for step in steps if isinstance(step, MarkNodes | UnmarkNodes))
+        self._busy = {node for step in marks for node in step.marking.nodes}
+        self._looks: dict[str, Look] = {}
+        self.holds: dict[str, Hold] = {}
+
+    @property
+    def looks(self) -> dict[str, Look | None]:
+        """The changes to the book's."""
+        before, after = self._book.looks, self._looks
+        return {k: after.get(k) for k in sorted(before | after) if before.get(k) != after.get(k)}
+
+    def before_other_moves(self) -> None:
+        for marking in drains.orders(self._state, self._busy):
+            self._drain(marking)
+        self._lift_orphans()
+        if self._state.cluster.unbound and (rooms := self._rooms()):
+            search = partial(rooms.for_pending, most_effort=LOOK_EFFORT)
+            self._look(MAKE_ROOM, search, lambda hold: hold.strategy == MAKE_ROOM)
+
+    def after_other_moves(self, holds: Callable[[], Mapping[str, Hold]], *, at_rest: bool) -> None:
+        """`holds` gives all that stand after this round's search."""
+        if rooms := self._rooms():
+            search = partial(rooms.for_misplaced, holds().values(), most_effort=LOOK_EFFORT)
+            self._look(f"{MAKE_ROOM}/misplaced", search, lambda hold: hold.strategy == MAKE_ROOM)
+        if found := self._policy.first(model.Consolidate):
+            self._consolidate(*found, holds(), at_rest)
+        elif not self._book.configuration.settings.only_drains:
+            nodes = tuple(name for name in marked_nodes(self._rehearsal) if name not in self._busy)
+            self._lift(Marking(NodeMark.EMPTIED, nodes, ""), CONSOLIDATE, "nothing consolidates")
+
+    def _rooms(self) -> Rooms | None:
+        found = self._policy.first(model.MakeRoom)
+        full = len(under_way(self._state)) >= self._book.configuration.settings.max_in_flight
+        return Rooms(*found, self._rehearsal) if found and not full else None
+
+    def _drain(self, marking: Marking) -> None:
+        subject, nodes = drains.subject_of(marking), set(marking.nodes)
+        if self._rehearsal.restraints.resting(subject):
+            return
+        finding = self._look(
+            subject,
+            lambda _: drains.find_drain(marking, self._rehearsal),
+            lambda hold: hold.strategy == DRAIN and hold.node in nodes,
+        )
+        if not finding or finding.clearance or drains.awaits_moves(finding, self._state):
+            return
+        report, facts = drains.refusal_of(finding, self._state), self._state.cluster.of(Node)
+        if any(_gist(report_on(facts[n])) != _gist(report.about(n)) for n in nodes):
+            goal = f"say why {drains.listed(marking.nodes)} cannot be drained"
+            self._start(goal, Origin(DRAIN, subject=subject), marking, UnmarkNodes(marking, report))
+
+    def _consolidate(
+        self, rule: model.Consolidate, profile: model.Profile, holds: Mapping[str, Hold], rest: bool
+    ) -> None:
+        rehearsal = self._rehearsal
+        search = Consolidation(rule, profile, rehearsal, wanted_nodes(holds.values()))
+        if needed := search.to_lift(self._busy):
+            self._lift(Marking(NodeMark.EMPTIED, needed, ""), CONSOLIDATE, "they are needed again")
+            return
+        behind = any(h.blocker and h.blocker.cause is Cause.BEHIND_MOVES for h in holds.values())
+        busy = self._busy or rehearsal.bookings.pending or behind or not rest
+        if (self._idle or not busy) and not rehearsal.restraints.resting(CONSOLIDATE):
+            find = partial(search.find, most_effort=LOOK_EFFORT, pins={})
+            self._look(CONSOLIDATE, find, lambda hold: hold.strategy == CONSOLIDATE)
+
+    def _lift_orphans(self) -> None:
+        """Marks whose operation the journal does not know, as after a restore."""
+        nodes = self._state.cluster.nodes
+        for node in [nodes.facts[row] for row in in_operation(nodes).nonzero()[0]]:
+            for mark in PASSING_MARKS:
+                if node.name not in self._busy and (stamp := stamp_on(node, mark)):
+                    marking = Marking(mark, (node.name,), stamp.operation)
+                    self._lift(marking, _STRATEGIES[mark], "its operation is over")
+
+    def _lift(self, marking: Marking, strategy: str, why: str) -> None:
+        subject = f"{strategy}/lift"
+        if marking.nodes and not self._rehearsal.restraints.resting(subject):
+            goal = f"lift {marking.mark} from {drains.listed(marking.nodes)}: {why}"
+            self._start(goal, Origin(strategy, subject=subject), marking, UnmarkNodes(marking))
+
+    def _look(
+        self, subject: str, search: Callable[[int], Finding], owns: Callable[[Hold], bool]
+    ) -> Finding | None:
+        rehearsal, clock, last = (
+            self._rehearsal,
+            self._rehearsal.clock,
+            self._book.looks.get(subject),
+        )
+        due = (
+            last is None or last.stale or (last.wake_at is not None and clock.reached(last.wake_at))
+        )
+        if last and not (due and clock.reached(last.not_before)):
+            self._looks[subject], pods = last, self._state.cluster.pods
+            kept = {uid: h for uid, h in self._book.held.items() if owns(h) and uid in pods}
+            self.holds = kept | self.holds
+            return None
+        before = rehearsal.effort
+        finding = search(last.skip if last else 0)
+        self.holds |= {hold.uid: hold for hold in finding.holds}
+        if finding.clearance and not self._idle:
+            self._begin(finding.clearance)
+            return finding
+        if finding.clearance and self._idle:
+            self._propose(finding.clearance, self._idle)
+        if (effort := rehearsal.effort - before) >= _CHEAP or finding.skip:
+            wake_at = clock.now if finding.skip else clock.review_at
+            self._looks[subject] = Look(
+                clock.now + effort / _EFFORT_A_SECOND, wake_at, finding.skip
+            )
+        return finding
+
+    def _propose(self, clearance: Clearance, idle: Blocker) -> None:
+        self.holds |= {each.wish.pod.uid: each.proposed(idle) for each in clearance.choices}
+
+    def _begin(self, clearance: Clearance) -> None:
+        strategy, name = clearance.strategy, self._name(clearance.marking)
+        marking = replace(clearance.marking, operation=name)
+        moves = tuple(step for choice in clearance.choices for step in evict.steps_of(choice))
+        seats = tuple(pod.uid for pod in clearance.seats)
+        steps: list[Step] = [MarkNodes(marking), VacateNodes(marking, clearance.why, moves, seats)]
+        if marking.mark is not NodeMark.EMPTIED:
+            report = replace(DONE, operation=name) if marking.order else None
+            steps.append(UnmarkNodes(marking, report))
+        steps += steps_of(clearance.homecoming) if clearance.homecoming else ()
+        origin = Origin(strategy.name, subject=clearance.subject)
+        self._start(clearance.goal, origin, marking, *steps)
+
+    def _start(self, goal: str, origin: Origin, marking: Marking, *steps: Step) -> None:
+        if not self._idle:
+            operation = Operation(self._name(marking), goal, origin, steps)
+            self._conductor.start(operation, self._rehearsal)
+            self._busy.update(marking.nodes)
+
+    def _name(self, marking: Marking) -> str:
+        return new_id(marking.mark, *marking.nodes, f"{self._rehearsal.clock.now:.6f}")
+
+
+def _gist(report: DrainReport | None) -> object:
+    """Without the sentences, which may change with every pod that comes or goes."""
+    if report is None:
+        return None
+    pods = [(pod.namespace, pod.pod, pod.cause) for pod in report.pods]
+    return report.state, pods or report.detail

@@ -1,0 +1,183 @@
+"""Consolidate frees whole nodes, costs no workload anything, and gives them back when needed."""
+
+import pytest
+from msgspec.structs import replace
+
+from roost.domain import markers
+from roost.domain.events import Deleted
+from roost.domain.facts import NodePool
+from roost.domain.selectors import equality_selector
+from roost.planning.plan import freed_by_steering, plan
+from roost.policy import model
+from tests.support import manifests as m
+from tests.support.manifests import ZONE, node, running
+from tests.support.obedient import Obedient
+from tests.support.planning import NOW, plan_of, policy_with, state_of
+
+SIX = "abcdef"
+NODES = [node(name, cpu=8) for name in SIX]
+LIGHT = [running(f"{name}{i}", name, cpu=1) for name in SIX for i in (1, 2)]
+POLICY = policy_with(model.Consolidate())
+
+
+def consolidated(*objects, policy=POLICY, **options):
+    return Obedient(*objects, policy=policy, **options).run(4000)
+
+
+def pins(planned):
+    return {each.node: (each.pod, each.blocker.cause) for each in planned.pinned}
+
+
+@pytest.mark.parametrize("steer", [False, True])
+@pytest.mark.parametrize("surge", [False, True])
+def test_four_of_six_nodes_are_freed_in_eight_moves_and_then_it_rests(steer, surge):
+    planned = plan_of(NODES, LIGHT, policy=POLICY, steer=steer, surge=surge)
+    hub = consolidated(NODES, LIGHT, steer=steer, surge=surge)
+    assert (len(planned.emptied), len(planned.moves), len(planned.pinned)) == (4, 8, 2)
+    assert (hub.tainted(), len(hub.evicted), len(set(hub.evicted))) == (planned.emptied, 8, 8)
+    assert not any(map(hub.on, hub.tainted())) and hub.cordoned() == hub.failures == []
+    assert {taint.effect for n in hub.nodes.values() for taint in n.taints} == {"PreferNoSchedule"}
+    assert plan(hub.state, hub.now).moves == []
+
+
+@pytest.mark.parametrize("steer", [False, True])
+@pytest.mark.parametrize("spread", [[], [m.spread("web", hard=False)], [m.spread("web")]])
+def test_replicas_that_span_three_zones_still_do(steer, spread):
+    nodes = [node(name, cpu=8, labels={ZONE: f"z{i % 3}"}) for i, name in enumerate(SIX)]
+    web = running("web", SIX, cpu=1, topologySpreadConstraints=spread)
+    hub = consolidated(nodes, web, steer=steer)
+    assert len(hub.tainted()) == 3
+    assert len({hub.nodes[pod.node].labels[ZONE] for pod in hub.pods}) == 3
+
+
+@pytest.mark.parametrize(
+    "wish",
+    [m.prefers(m.HOSTNAME, "a"), m.avoids("other", weight=10)],
+)
+def test_no_preference_is_given_up_even_if_the_policy_does_not_mind_it(wish):
+    cluster = NODES[:2], running("x", "a", affinity=wish), running("other", "b"), m.pod("bare", "b")
+    only = model.Policy((model.Profile("test", (model.Consolidate(),)),))
+    assert plan_of(cluster, policy=only, steer=True).moves == []
+
+
+def test_two_replicas_are_not_put_on_one_node():
+    assert plan_of(NODES[:2], running("web", "ab"), policy=POLICY, steer=True).moves == []
+
+
+def test_a_node_with_one_pod_that_cannot_move_keeps_all_its_pods():
+    cluster = (
+        NODES[:3],
+        m.pod("bare", "a"),
+        running("x", "a"),
+        running("y", "b", cpu=3),
+        running("z", "c", cpu=3),
+    )
+    planned = plan_of(cluster, policy=POLICY, steer=True)
+    assert pins(planned)["a"] == ("bare", "bare")
+    assert planned.emptied == ["b", "c"] and "x-0" not in consolidated(cluster).evicted
+
+
+@pytest.mark.parametrize(("spare", "freed"), [(0, 4), (25, 4), (26, 3), (60, 2)])
+def test_the_spare_room_stays_free(spare, freed):
+    planned = plan_of(NODES, LIGHT, policy=policy_with(model.Consolidate(spare=spare)), steer=True)
+    assert len(planned.emptied) == freed
+
+
+def test_the_dearest_nodes_go_and_the_plan_says_what_they_have():
+    kinds = {name: "dear" if name in "ab" else "cheap" for name in "abcd"}
+    nodes = [node(n, cpu=8, labels={markers.INSTANCE_TYPE_LABEL: kinds[n]}) for n in "abcd"]
+    pods = [running(name, name, cpu=3 if name in "ab" else 2.5) for name in "abcd"]
+    rule = model.Consolidate(prices={"dear": 0.9, "cheap": 0.3})
+    planned = plan_of(nodes, pods, policy=policy_with(rule), steer=True)
+    assert [(n.node, n.millicpu, n.price) for n in planned.freed] == [
+        ("a", 8000, 0.9),
+        ("b", 8000, 0.9),
+    ]
+
+
+@pytest.mark.parametrize(
+    "kept",
+    [
+        node("a", annotations={markers.SCALE_DOWN_DISABLED: "true"}),
+        node("a", labels={"node-role.kubernetes.io/control-plane": ""}),
+        [
+            node("a", labels={markers.NODE_POOL_LABEL: "p", markers.INITIALIZED_LABEL: "true"}),
+            NodePool("p", (), (), True),
+        ],
+    ],
+)
+def test_nodes_that_others_keep_or_consolidate_are_left_alone(kept):
+    planned = plan_of(kept, node("b"), m.pod("bare", "b"), policy=POLICY, steer=True)
+    assert (planned.emptied, pins(planned)["a"]) == ([], (None, "node-kept"))
+
+
+def test_only_selected_nodes_are_freed():
+    rule = model.Consolidate(node_selector=equality_selector({m.HOSTNAME: "c"}))
+    assert plan_of(NODES, LIGHT, policy=policy_with(rule), steer=True).emptied == ["c"]
+
+
+def test_when_load_returns_no_pod_waits_and_the_marks_are_lifted():
+    hub = consolidated(NODES, LIGHT)
+    owners = running("load", "", cpu=2)
+    hub.see(owners, [m.pod(f"load-{i}", None, owners[1]) for i in range(16)])
+    hub.run(60)
+    assert (all(pod.node for pod in hub.pods), hub.tainted(), len(hub.evicted)) == (True, [], 8)
+
+
+def swung(pods, times):
+    """So many pods of one cpu come and go, every ten minutes."""
+    hub = consolidated(NODES, LIGHT, steer=True, restarts=False)
+    for swing in range(times):
+        owners = running(f"swing{swing}", "", cpu=1)
+        hub.see(owners, [m.pod(f"swing{swing}-{i}", None, owners[1]) for i in range(pods)])
+        hub.run(300)
+        hub.tell(*(Deleted("Pod", pod.uid) for pod in hub.pods if pod.name.startswith("swing")))
+        hub.run(300)
+    return [each for round_ in hub.rounds for each in round_.started if each.goal[:4] == "free"]
+
+
+def test_a_swing_into_the_spare_room_changes_nothing():
+    assert len(swung(3, 12)) == 1
+
+
+def test_swings_beyond_it_are_followed_ever_more_slowly():
+    assert len(swung(5, 48)) <= 6
+
+
+def test_it_does_not_fight_low_node_utilization():
+    low = model.LowNodeUtilization(thresholds={"cpu": 20}, targets={"cpu": 50})
+    hub = consolidated(NODES, LIGHT, policy=policy_with(model.Consolidate(), low), steer=True)
+    assert hub.run(20000).tainted() and len(hub.evicted) == len(set(hub.evicted))
+
+
+def test_given_up_midway_only_empty_nodes_stay_marked():
+    hub = Obedient(NODES, LIGHT, policy=POLICY, steer=True, max_in_flight=1)
+    hub.run(until=lambda: len(hub.evicted) == 2)
+    hub.see(m.pod("bare", hub.tainted()[-1]))
+    hub.run(100)
+    assert hub.failures and not any(map(hub.on, hub.tainted()))
+
+
+def test_without_the_strategy_its_marks_go():
+    hub = consolidated(NODES, LIGHT)
+    hub.tell(replace(hub.state.book.configuration, policy=model.DEFAULT_POLICY))
+    assert hub.run().tainted() == []
+
+
+def test_unsteered_it_says_what_steering_would_add():
+    """The scheduler would put the first pod where only the other one's memory fits."""
+    nodes = node("a", 8, "16Gi"), node("b", 8, "16Gi"), node("c", 8, "2Gi")
+    pods = running("wide", "a", cpu=4, memory="1Gi"), running("tall", "a", cpu=3, memory="2Gi")
+    kept = m.pod("p", "b", cpu=2), m.pod("q", "c", cpu=4, memory="512Mi")
+    state = state_of(nodes, pods, kept, policy=policy_with(model.Consolidate(spare=0)))
+    planned = plan(state, NOW)
+    assert (planned.emptied, freed_by_steering(state, NOW, planned)) == ([], 1)
+
+
+def test_high_node_utilization_empties_a_node_wholly_or_not_at_all():
+    policy = policy_with(model.HighNodeUtilization(thresholds={"cpu": 20}))
+    nodes = node("a", cpu=16), node("b", cpu=4)
+    small = running("x", "a", cpu=1), running("y", "a", cpu=1)
+    for taken, emptied in (2, ["a"]), (3, []):
+        planned = plan_of(nodes, small, m.pod("full", "b", cpu=taken), policy=policy, steer=True)
+        assert (planned.emptied, len(planned.moves)) == (emptied, 2 * len(emptied))
