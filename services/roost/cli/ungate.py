@@ -5,8 +5,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from roost.cli.options import Context, Kubeconfig
-from roost.domain.errors import RoostError, UnavailableError
-from roost.runtime.terminal import fail, say
+from roost.domain.errors import ForbiddenError, RoostError, UnavailableError
+from roost.domain.facts import Node
+from roost.runtime.terminal import fail, note, say
 
 if TYPE_CHECKING:
     from roost.domain.pods import Pod
@@ -14,7 +15,7 @@ if TYPE_CHECKING:
 
 
 def command(kubeconfig: Kubeconfig = None, context: Context = None) -> None:
-    """Lift roost's scheduling gate from every pod that has it, and take back every released pod."""
+    """Undo what roost has left midway: gates, released pods, and its cordons and taints."""
     asyncio.run(_ungate(kubeconfig, context))
 
 
@@ -34,11 +35,28 @@ async def _ungate(kubeconfig: Path | None, context: str | None) -> None:
             except UnavailableError as error:
                 fail(str(error))
                 left += 1
+        unmarked = await _lift_marks(client)
     if left:
         state = "gated or released" if released else "gated"
         raise RoostError(f"{left} of {len(work)} pods are still {state}; run this again")
-    if not work:
+    if not work and not unmarked:
         say("No pod has roost's gate, and none is released.")
+
+
+async def _lift_marks(client: "KubeClient") -> bool:
+    from roost.executor.kube_port import KubePort
+    from roost.executor.marks import lift_all
+    from roost.kube.lookup import list_facts
+
+    try:
+        nodes = await list_facts(client, Node, None)
+    except ForbiddenError:
+        note("No node was looked at, as that needs the right to list nodes.")
+        return False
+    names = [name async for name in lift_all(nodes, KubePort(client, client.namespace))]
+    for name in names:
+        say(f"node {name} unmarked")
+    return bool(names)
 
 
 async def _lift(client: "KubeClient", pod: "Pod") -> str | None:

@@ -1,11 +1,12 @@
 """One command, from its arrival to its outcome. All I/O and time come through the port."""
 
-from roost.domain.commands import Release, Restore, StepCommand
+from roost.domain.commands import Mark, Release, Restore, StepCommand, Unmark
 from roost.domain.errors import UnavailableError
 from roost.domain.events import Outcome, Result
 from roost.domain.reasons import Reason
 from roost.executor.answers import Answer
 from roost.executor.execution import RETRY_S, Execution, outcome_of
+from roost.executor.marks import ChangingNodes
 from roost.executor.port import ClusterPort
 from roost.executor.rules import Rules
 from roost.executor.surge import EvictingReleased, Releasing, Restoring
@@ -29,7 +30,11 @@ async def execute(command: StepCommand, port: ClusterPort, rules: Rules) -> Outc
             await port.sleep(RETRY_S)
 
 
-def _execution(command: StepCommand, port: ClusterPort, rules: Rules) -> Execution | Restoring:
+def _execution(
+    command: StepCommand, port: ClusterPort, rules: Rules
+) -> Execution | Restoring | ChangingNodes:
+    if isinstance(command, Mark | Unmark):
+        return ChangingNodes(command, port)
     if isinstance(command, Restore):
         return Restoring(command, port)
     if isinstance(command, Release):

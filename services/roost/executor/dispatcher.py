@@ -10,7 +10,7 @@ import structlog
 
 from roost.bus.ports import EdgeBus
 from roost.bus.publisher import Publisher
-from roost.domain.commands import Evict, Release, Restore, StepCommand
+from roost.domain.commands import Evict, Mark, Release, Restore, StepCommand, Unmark
 from roost.domain.events import Outcome, Result
 from roost.domain.pods import OwnerRef
 from roost.executor import metrics
@@ -18,6 +18,7 @@ from roost.executor.core import execute
 from roost.executor.event_recorder import EventRecorder
 from roost.executor.kube_port import KubePort
 from roost.executor.ledger import REMEMBER_S
+from roost.executor.mark_minder import MarkMinder
 from roost.executor.rules import Rules
 from roost.kube.client import KubeClient
 from roost.runtime.retry import retry
@@ -31,7 +32,7 @@ def new_identity() -> str:
 
 
 class Dispatcher:
-    """The caller runs `recorder`, and sends its heartbeats through `publisher`."""
+    """The caller runs `recorder` and `marks`, and sends its heartbeats through `publisher`."""
 
     def __init__(
         self,
@@ -47,6 +48,7 @@ class Dispatcher:
         self._new_port = new_port
         self.publisher = Publisher(bus, "executor", cluster_uid, client.now)
         self.recorder = EventRecorder(client, identity)
+        self.marks = MarkMinder(new_port())
 
     async def run(self, rules: Callable[[], Rules]) -> None:
         # A command that has just expired may have been carried out by an executor that then died.
@@ -62,20 +64,30 @@ class Dispatcher:
                 await retry("an outcome", partial(self.publisher.publish, [outcome]))
 
     async def _handle(self, command: StepCommand, rules: Rules) -> Outcome:
-        port, about = (
-            self._new_port(),
-            command.eviction if isinstance(command, Release) else command,
-        )
+        with metrics.COMMAND_SECONDS.time():
+            if isinstance(command, Mark | Unmark):
+                outcome = await self._change_nodes(command, rules)
+            else:
+                outcome = await self._move_pod(command, rules)
+        metrics.OUTCOMES.labels(outcome.result, outcome.reason).inc()
+        return outcome
+
+    async def _change_nodes(self, command: Mark | Unmark, rules: Rules) -> Outcome:
+        marking, outcome = command.marking, await execute(command, self._new_port(), rules)
+        about = {"operation": marking.operation, "mark": marking.mark.value}
+        log.info(outcome.result.value, **about, nodes=len(marking.nodes), detail=outcome.detail)
+        self.marks.wake()
+        return outcome
+
+    async def _move_pod(self, command: Evict | Release | Restore, rules: Rules) -> Outcome:
+        port = self._new_port()
+        about = command.eviction if isinstance(command, Release) else command
         move = about.undoes if isinstance(about, Restore) else about.move
         pod = {"namespace": about.namespace, "pod": about.pod}
-        with (
-            metrics.COMMAND_SECONDS.time(),
-            move_span(type(command).__name__.lower(), move) as span,
-        ):
+        with move_span(type(command).__name__.lower(), move) as span:
             outcome = await execute(command, port, rules)
             span.update(pod, result=outcome.result.value, reason=str(outcome.reason))
         log.info(outcome.result.value, move=move, **pod, detail=outcome.detail)
-        metrics.OUTCOMES.labels(outcome.result, outcome.reason).inc()
         if isinstance(about, Restore):
             if outcome.result is Result.RESTORED:
                 subject = OwnerRef("Pod", about.pod, about.pod_uid)

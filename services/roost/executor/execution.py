@@ -16,7 +16,7 @@ from roost.safety.owners import workload_key
 
 RETRY_S = 0.5
 _MAX_DETAIL = 300
-_EXPIRED = Answer(Result.EXPIRED, detail="the command came too late")
+EXPIRED = Answer(Result.EXPIRED, detail="the command came too late")
 _GONE = Answer(Result.EVICTED, detail="the call's answer was lost, and the pod is gone")
 
 
@@ -75,7 +75,7 @@ class Execution:
     async def _begin(self) -> Outcome | None:
         command, now = self._command, self._port.now()
         if now >= command.expires_at:
-            return await self._refuse(self._outcome(_EXPIRED))
+            return await self._refuse(self._outcome(EXPIRED))
         self._ledger = self._ledger.pruned(now, self._rules.rate)
         if now < self._ledger.throttled_until:
             wait_s = self._ledger.throttled_until - now
@@ -88,7 +88,7 @@ class Execution:
         except UnavailableError as error:
             stop = Answer(Result.REFUSED, Reason.API_ERROR, str(error))
         if stop is None and self._port.now() >= command.expires_at:
-            stop = _EXPIRED
+            stop = EXPIRED
         if stop:
             return await self._refuse(self._outcome(stop))
         intent = self._intent(scene)
@@ -140,7 +140,7 @@ class Execution:
         now = self._port.now()
         # Past the deadline, another executor may have taken the intent over.
         if now >= min(intent.expires_at, intent.call_deadline):
-            return _EXPIRED
+            return EXPIRED
         return await self._act(scene, intent.call_deadline - now)
 
     async def _record(self, intent: Intent, outcome: Outcome) -> Outcome | None:

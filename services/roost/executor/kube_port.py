@@ -1,7 +1,7 @@
 """The core's port, on a real API server."""
 
 import asyncio
-from collections.abc import Awaitable
+from collections.abc import Awaitable, Callable
 from functools import partial
 
 import msgspec
@@ -19,10 +19,11 @@ from roost.domain.facts import (
     PodDisruptionBudget,
     Service,
 )
+from roost.domain.marks import PASSING_MARKS
 from roost.domain.owners import Owner, ReplicaSet
 from roost.domain.pods import OwnerRef, Pod, Released
 from roost.domain.reasons import Reason
-from roost.domain.selectors import Selector
+from roost.domain.selectors import Requirement, Selector
 from roost.executor.answers import Answer, interpret
 from roost.executor.checks import unproven_budget
 from roost.executor.ledger import Ledger
@@ -31,6 +32,7 @@ from roost.kube import releases
 from roost.kube.client import KubeClient, Response
 from roost.kube.eviction import request_eviction
 from roost.kube.lookup import get_fact, list_facts, pods_on
+from roost.kube.nodes import change_node
 from roost.kube.pause import read_pause
 from roost.kube.stored import Stored, version_of
 from roost.safety.owners import MAX_OWNERS
@@ -127,6 +129,14 @@ class KubePort:
 
     async def take_back(self, pod: Pod) -> bool:
         return await releases.take_back(self._client, pod)
+
+    async def change_node(self, name: str, change: Callable[[Node], Node]) -> bool:
+        return await change_node(self._client, name, change)
+
+    async def list_marked_nodes(self) -> list[Node]:
+        """Those whose mark has a deadline."""
+        selectors = ((Requirement(mark.value, "Exists"),) for mark in PASSING_MARKS)
+        return [n for each in selectors for n in await list_facts(self._client, Node, None, each)]
 
     async def _read_pod_and_family(self, command: Evict) -> tuple[Pod | None, Family]:
         pod = await self.read_pod(command.namespace, command.pod)

@@ -14,6 +14,7 @@ STEERING = Gauge("roost_executor_steering", "1 while the probe reaches the steer
 COMMAND_SECONDS = Histogram("roost_executor_command_seconds", "From a command to its outcome.")
 GATES_LIFTED = Counter("roost_executor_gates_lifted", "Scheduling gates lifted.", ["how"])
 TAKEN_BACK = Counter("roost_executor_releases_undone", "Releases undone without the hub.")
+MARKS_LIFTED = Counter("roost_executor_marks_lifted", "Overdue marks lifted without the hub.")
 EVENTS_DROPPED = Counter("roost_executor_events_dropped", "Kubernetes Events not recorded.")
 OUTCOMES = Counter("roost_executor_outcomes", "Commands answered.", ["result", "reason"])
 _EVICTED = Counter(

@@ -1,5 +1,6 @@
 """All that the executor's core knows of the world. `kube_port` is the real one."""
 
+from collections.abc import Callable
 from typing import Protocol, cast
 
 from roost.domain.commands import Evict
@@ -77,6 +78,8 @@ class ClusterPort(Protocol):
 
     async def read_scene(self, command: Evict, *, surging: bool = False) -> Scene: ...
 
+    async def read_pause(self) -> str | None: ...
+
     async def read_pod(self, namespace: str, name: str) -> Pod | None: ...
 
     async def read_family(self, namespace: str, controller: OwnerRef) -> Family: ...
@@ -102,3 +105,6 @@ class ClusterPort(Protocol):
 
     async def take_back(self, pod: Pod) -> bool:
         """False if it no longer bears this mark. Raises `UnavailableError`."""
+
+    async def change_node(self, name: str, change: Callable[[Node], Node]) -> bool:
+        """False if it is gone or needs no change. Raises `UnavailableError`."""

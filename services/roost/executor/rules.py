@@ -1,6 +1,6 @@
 """The executor's own options. No command can loosen them."""
 
-from roost.domain.commands import Evict, Release, Restore
+from roost.domain.commands import Evict, Mark, Release, Restore, Unmark
 from roost.domain.durations import Rate
 from roost.domain.events import ExecutorStatus
 from roost.domain.value import Value
@@ -18,6 +18,6 @@ class Rules(Value, frozen=True):
     surge: bool = False
 
     def status(self, paused: str | None) -> ExecutorStatus:
-        kinds = (Evict, Release, Restore) if self.surge else (Evict, Restore)
+        kinds = Evict, *([Release] if self.surge else []), Restore, Mark, Unmark
         knows = tuple(kind.__name__ for kind in kinds)
         return ExecutorStatus(self.apply, paused, self.steering, self.rate, self.windows, knows)

@@ -66,7 +66,7 @@ class _Executor:
             lead(self._lease, self._act, readiness, self._rules.apply),
             Gatekeeper(self._client, self._port, nominates=self._rules.apply).run(readiness),
             self._dispatcher.recorder.run(),
-            *([self._minder.run()] if self._rules.apply else []),
+            *([self._minder.run(), self._dispatcher.marks.run()] if self._rules.apply else []),
             *([self._steering.serve(readiness)] if self._steering else []),
         )
 

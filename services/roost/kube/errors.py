@@ -1,6 +1,6 @@
 """What the API server's refusals mean to a person."""
 
-from roost.domain.errors import UnavailableError
+from roost.domain.errors import ForbiddenError, UnavailableError
 
 
 class ApiError(UnavailableError):
@@ -9,6 +9,10 @@ class ApiError(UnavailableError):
     def __init__(self, status: int, message: str) -> None:
         super().__init__(message)
         self.status = status
+
+
+class _ForbiddenApiError(ApiError, ForbiddenError):
+    pass
 
 
 def refusal(status: int, said: str, doing: str) -> ApiError:
@@ -22,4 +26,5 @@ def refusal(status: int, said: str, doing: str) -> ApiError:
         cause = "the API server is throttling requests (429); try again later"
     else:
         cause = f"the API server answered {status} ({said}); check its address and its health"
-    return ApiError(status, f"cannot {doing}: {cause}")
+    kind = _ForbiddenApiError if status == 403 else ApiError
+    return kind(status, f"cannot {doing}: {cause}")

@@ -8,6 +8,7 @@ from roost.kube.stored import Json, Stored, version_of
 
 LEASE = "roost-executor"
 LEASE_S = 8
+_API = "coordination.k8s.io/v1"
 
 
 class Lease:
@@ -20,7 +21,7 @@ class Lease:
         duration_s: int = LEASE_S,
     ) -> None:
         self._client = client
-        self._stored = Stored(client, "coordination.k8s.io/v1", "Lease", namespace, name)
+        self._stored = Stored(client, _API, "Lease", namespace, name)
         self._duration_s = duration_s
         self._identity = identity
         self._seen = ("", 0.0)
@@ -69,3 +70,14 @@ def micro_time(seconds: float) -> str:
 
 def _holder(found: Json | None) -> str | None:
     return (found or {}).get("spec", {}).get("holderIdentity") or None
+
+
+async def acting_in(client: KubeClient, home: str) -> str | None:
+    """The namespace of the executor that evicts now. Without the right to list, only `home`."""
+    query = {"fieldSelector": f"metadata.name={LEASE}"}
+    response = await client.request("GET", f"/apis/{_API}/leases", query=query)
+    found = [] if response.status == 403 else response.require("list leases").json()["items"]
+    for namespace in dict.fromkeys([home, *(each["metadata"]["namespace"] for each in found)]):
+        if await Lease(client, namespace, "").rival():
+            return namespace
+    return None

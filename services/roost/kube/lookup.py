@@ -19,8 +19,8 @@ _TIMEOUT_S = 10
 
 async def get_fact(client: KubeClient, kind: type[T], namespace: str | None, name: str) -> T | None:
     resource = RESOURCES[kind.__name__]
-    collection = resource.path if namespace is None else resource.path_in(segment(namespace))
-    response = await client.request("GET", f"{collection}/{segment(name)}", timeout_s=_TIMEOUT_S)
+    path = f"{_collection(kind, namespace)}/{segment(name)}"
+    response = await client.request("GET", path, timeout_s=_TIMEOUT_S)
     if response.status == 404:
         return None
     with decoding():
@@ -30,9 +30,9 @@ async def get_fact(client: KubeClient, kind: type[T], namespace: str | None, nam
 
 
 async def list_facts(
-    client: KubeClient, kind: type[T], namespace: str, selector: Selector = ()
+    client: KubeClient, kind: type[T], namespace: str | None, selector: Selector = ()
 ) -> tuple[T, ...]:
-    path = RESOURCES[kind.__name__].path_in(segment(namespace))
+    path = _collection(kind, namespace)
     return await _list(client, kind, path, {"labelSelector": ",".join(map(_query_term, selector))})
 
 
@@ -44,6 +44,11 @@ async def pods_on(client: KubeClient, node: str) -> tuple[Pod, ...]:
     escaped = re.sub(r"[\\,=]", r"\\\g<0>", node)
     query = {"fieldSelector": f"spec.nodeName={escaped}", "resourceVersion": "0"}
     return await _list(client, Pod, RESOURCES["Pod"].path, query)
+
+
+def _collection(kind: type, namespace: str | None) -> str:
+    resource = RESOURCES[kind.__name__]
+    return resource.path if namespace is None else resource.path_in(segment(namespace))
 
 
 async def _list(
@@ -59,6 +64,8 @@ async def _list(
 def _query_term(requirement: Requirement) -> str:
     if requirement.operator in ("In", "NotIn"):
         return f"{requirement.key} {requirement.operator.lower()} ({','.join(requirement.values)})"
+    if sign := {"Gt": ">", "Lt": "<"}.get(requirement.operator):
+        return f"{requirement.key}{sign}{requirement.values[0]}"
     return requirement.key if requirement.operator == "Exists" else f"!{requirement.key}"
 
 
