@@ -12,7 +12,7 @@ from roost.api.server import serve_api
 from roost.api.tokens import Tokens
 from roost.audit.replay import replay
 from roost.cli.notify import NotifyOptions
-from roost.cli.options import Limits, Planning
+from roost.cli.options import Planning
 from roost.cli.rebalancer import HubOptions, rebalancer_options
 from roost.journal.entries import Configured, Declined, Paused, Resumed
 from roost.runtime.health import Readiness
@@ -72,7 +72,7 @@ async def test_an_edited_policy_file_is_journalled_without_a_restart(fleet, tmp_
     file = tmp_path / "policy.yaml"
     file.write_text(POLICY % 5)
     planning = Planning(policy=str(file))
-    options = rebalancer_options(HubOptions(), planning, Limits(), NotifyOptions(), steer=False)
+    options = rebalancer_options(HubOptions(), planning, planning.settings(), NotifyOptions())
     await fleet.join("prod")
     async with fleet.rebalancer(options.configure):
         await journalled(fleet, Configured, 1)

@@ -17,7 +17,7 @@ from roost.runtime.terminal import fail
 COMMANDS = {
     "Look": ["plan", "explain", "snapshot", "policy"],
     "Run": ["demo", "run", "watcher", "rebalancer", "executor", "api"],
-    "Operate": ["doctor", "clusters", "pause", "resume", "ungate", "db"],
+    "Operate": ["drain", "doctor", "clusters", "pause", "resume", "ungate", "db"],
     "Audit": ["history", "why", "replay", "journal"],
 }
 _INTERRUPTED = 130

@@ -11,6 +11,7 @@ from roost.cli.service import ServiceOptions
 from roost.domain.durations import parse_duration
 from roost.domain.errors import InputError
 from roost.domain.facts import KubeDescheduler
+from roost.domain.settings import Settings
 from roost.runtime.health import Readiness
 
 if TYPE_CHECKING:
@@ -31,7 +32,7 @@ class HubOptions:
 
 
 def rebalancer_options(
-    hub: HubOptions, planning: Planning, limits: Limits, notify: NotifyOptions, *, steer: bool
+    hub: HubOptions, planning: Planning, settings: Settings, notify: NotifyOptions
 ) -> "RebalancerOptions":
     """Reads the policy, so that a broken one stops the start."""
     from roost.journal.entries import Configured
@@ -41,7 +42,6 @@ def rebalancer_options(
     retention_s = parsed("--retention", parse_duration, hub.retention)
     if retention_s < 1:
         raise InputError("--retention must be at least 1s; write one like 30d")
-    settings = planning.settings(limits, steer=steer)
     policies = PolicySource(planning.policy, planning.enable)
     scheduler = load_scheduler_config(planning.scheduler_config)
 
@@ -72,7 +72,7 @@ def command(
         from roost.rebalancer.service import run_rebalancer
         from roost.store.schema import serve_database
 
-        options = rebalancer_options(hub, planning, limits, notify, steer=steer)
+        options = rebalancer_options(hub, planning, planning.settings(limits, steer=steer), notify)
         async with open_hub(kafka, readiness) as bus, serve_database(address, readiness) as db:
             await run_rebalancer(bus, db, options, readiness)
 

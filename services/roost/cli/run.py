@@ -2,9 +2,12 @@
 
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING
+
+import msgspec
 
 from roost.bus.memory import MemoryBus
 from roost.bus.ports import EdgeBus, HubBus
@@ -92,6 +95,52 @@ async def run_services(
         )
 
 
+@dataclass(frozen=True)
+class Everything:
+    """The options of `roost run`, which `roost drain` takes too."""
+
+    target: Target
+    limits: Limits
+    planning: Planning
+    steer: SteerOptions
+    where: DatabaseOptions
+    kafka: KafkaOptions
+    hub: HubOptions
+    notify: NotifyOptions
+    api: ApiOptions
+    service: ServiceOptions
+
+    def check(self) -> None:
+        """Before anything starts."""
+        check_cluster_name(self.target.cluster)
+        if self.kafka.kafka:
+            self.kafka.config()
+        self.where.address()
+        self.steer.steering()
+        self._rules()
+
+    def kept_in(self, folder: Path) -> "Everything":
+        return replace(self, where=replace(self.where, data_dir=folder))
+
+    async def serve(self, *, only_drains: bool = False) -> None:
+        """Until cancelled."""
+        from roost.store.schema import serve_database
+
+        readiness, steering, address = Readiness(), self.steer.steering(), self.where.address()
+        settings = self.planning.settings(self.limits, steer=steering is not None)
+        settings = msgspec.structs.replace(settings, only_drains=only_drains)
+        options = rebalancer_options(self.hub, self.planning, settings, self.notify)
+        readiness.waiting(_STARTING, "the services have not started yet")
+        http = partial(self.api.serve, service=self.service, readiness=readiness)
+        async with serve_database(address, readiness, migrate=True, beside=http) as database:
+            await run_services(
+                self.target, database, self.kafka, options, self._rules(), steering, readiness
+            )
+
+    def _rules(self) -> Rules:
+        return executor_rules(self.limits, self.planning, surge=self.planning.surge)
+
+
 @with_groups
 def command(
     target: Target,
@@ -106,20 +155,8 @@ def command(
     service: ServiceOptions,
 ) -> None:
     """Run every service in one process. Without --apply it is a dry run."""
-    from roost.store.schema import serve_database
-
-    check_cluster_name(target.cluster)
-    if kafka.kafka:
-        kafka.config()
-    address, steering = where.address(), steer.steering()
-    rules = executor_rules(limits, planning, surge=planning.surge)
-
-    async def serve() -> None:
-        readiness = Readiness()
-        options = rebalancer_options(hub, planning, limits, notify, steer=steering is not None)
-        readiness.waiting(_STARTING, "the services have not started yet")
-        http = partial(api.serve, service=service, readiness=readiness)
-        async with serve_database(address, readiness, migrate=True, beside=http) as database:
-            await run_services(target, database, kafka, options, rules, steering, readiness)
-
-    service.run_bare("run", serve)
+    everything = Everything(
+        target, limits, planning, steer, where, kafka, hub, notify, api, service
+    )
+    everything.check()
+    service.run_bare("run", everything.serve)

@@ -3,7 +3,8 @@
 from roost.domain.blockers import BlockerView, Cause
 from roost.domain.reasons import Reason
 
-_CURES = {
+_WAIT = "Wait: roost tries again by itself."
+_CURES: dict[str, str] = {
     Reason.NO_CONTROLLER: "Run it under a Deployment or a StatefulSet.",
     Reason.UNKNOWN_CONTROLLER: "roost moves pods of ReplicaSets, StatefulSets, "
     "ReplicationControllers and Jobs that it can read.",
@@ -59,6 +60,16 @@ _CURES_BY_CAUSE: dict[str, str] = {
     Cause.BUDGET_NEEDS_ALL: "Waiting will not help. Keep minAvailable below the number of "
     "replicas, or start a Deployment's replacement first with --surge.",
     Cause.BUDGET_KEEPS_UNREADY: "Set the budget's unhealthyPodEvictionPolicy to AlwaysAllow.",
+    Cause.LOSES_DATA: "Order the drain with `roost drain --delete-emptydir-data`.",
+    Cause.NO_WAY_IN: "Add a node that fits it, or lower its requests.",
+    Cause.NODE_COMING: "Wait for the autoscaler. roost makes room if no node comes.",
+}
+_CURES_IN_A_DRAIN: dict[str, str] = {
+    Reason.NO_CONTROLLER: "--force evicts it, and nothing brings it back.",
+    Reason.RUNNING_JOB: "Let the Job finish, or evict it with --force.",
+    Reason.NO_ROOM: "Add a node that fits it, or drain fewer nodes at once.",
+    Cause.LOSES_DATA: "--delete-emptydir-data lets it go.",
+    Cause.BUDGET_NEEDS_ALL: "--surge starts a Deployment's replacement first; else add a replica.",
 }
 _OF_A_COPY = (
     " If the ReplicaSet's owner, such as an Argo Rollout, had it too, this is a copy: change it on "
@@ -66,9 +77,15 @@ _OF_A_COPY = (
 )
 
 
+def drain_cure(reason: str, cause: str) -> str:
+    """Both may come from a roost of a later release."""
+    found = _CURES_IN_A_DRAIN.get(cause) or _CURES_BY_CAUSE.get(cause)
+    return found or _CURES_IN_A_DRAIN.get(reason) or _CURES.get(reason, _WAIT)
+
+
 def cure_for(reason: str, blocker: BlockerView | None) -> str:
     if blocker and blocker.cause in _CURES_BY_CAUSE:
         return _CURES_BY_CAUSE[blocker.cause]
     if blocker and blocker.kind == "ReplicaSet" and reason in (Reason.OPTED_OUT, Reason.WINDOW):
         return _CURES[Reason(reason)] + _OF_A_COPY
-    return _CURES.get(Reason(reason), "Wait: roost tries again by itself.")
+    return _CURES.get(reason, _WAIT)

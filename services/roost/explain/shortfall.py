@@ -1,6 +1,6 @@
 """By how much a held pod misses its better node, once the plan's moves are made."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -86,11 +86,18 @@ def _missing_room(nodes: NodeTable, row: int, pod: Pod, placement: Placement) ->
 def _more(resource: str, amount: int) -> str:
     if resource == PODS:
         return f"{amount} more pod{'' if amount == 1 else 's'}"
-    if resource == CPU:
-        return f"{amount}m more cpu"
+    return f"{quantity(resource, amount)} more {resource}"
+
+
+def quantity(resource: str, amount: int) -> str:
     if resource in (MEMORY, "ephemeral-storage"):
-        return f"{-(-amount // _MIB)}Mi more {resource}"
-    return f"{amount} more {resource}"
+        return f"{-(-amount // _MIB)}Mi"
+    return f"{amount}m" if resource == CPU else str(amount)
+
+
+def amounts_in_words(amounts: Mapping[str, int]) -> str:
+    said = (f"{quantity(name, each)} {name}" for name, each in sorted(amounts.items()) if each)
+    return ", ".join(said) or "no requests"
 
 
 def _missing_points(names: Sequence[str], row: int, rival: int, placement: Placement) -> str:

@@ -1,0 +1,40 @@
+"""What `roost drain` says of a drain that is refused, or stops midway."""
+
+from collections import Counter
+from collections.abc import Collection
+
+from roost.domain.drains import DrainReport
+from roost.domain.pods import Pod
+from roost.domain.reasons import Reason
+from roost.explain.cures import drain_cure
+from roost.explain.shortfall import amounts_in_words
+from roost.runtime.terminal import counted, print_table, say
+
+
+def print_refusal(report: DrainReport) -> None:
+    if not report.pods:
+        return
+    print_table(
+        ["namespace", "pod", "node", "reason", "detail"],
+        (
+            (p.namespace, p.pod, p.node, p.reason, f"{p.detail}. {drain_cure(p.reason, p.cause)}")
+            for p in report.pods
+        ),
+    )
+    if homeless := [pod for pod in report.pods if pod.reason == Reason.NO_ROOM]:
+        total = sum((Counter(pod.requests) for pod in homeless), Counter[str]())
+        say()
+        say(f"Room is missing for {counted(len(homeless), 'pod')}: {amounts_in_words(total)}.")
+
+
+def print_left(pods: Collection[Pod]) -> None:
+    if pods:
+        say(f"{counted(len(pods), 'pod')} left", "bold yellow")
+        rows = sorted((p.namespace, p.name, p.node or "", _state(p)) for p in pods)
+        print_table(["namespace", "pod", "node", "state"], rows)
+
+
+def _state(pod: Pod) -> str:
+    if pod.terminating:
+        return "ending"
+    return "released: `roost ungate` takes it back" if pod.released else "untouched"

@@ -1,0 +1,99 @@
+"""A plan as tables."""
+
+from collections import Counter
+
+from msgspec.structs import astuple
+
+from roost.cli.plan_input import note_unchecked
+from roost.journal.state import State
+from roost.planning.plan import FreedNode, PinnedNode, Plan, PlannedMove
+from roost.runtime.terminal import counted, note, print_table, say
+
+
+def print_plan(planned: Plan, state: State) -> None:
+    if planned.moves or planned.held or planned.emptied:
+        _print_pods(planned)
+    else:
+        pods, nodes = counted(len(state.cluster.pods), "pod"), state.cluster.nodes.size
+        say(f"Nothing to move: no misplaced pod among {pods} on {counted(nodes, 'node')}.")
+    _print_freed(planned.freed)
+    _print_pinned(planned.pinned)
+    if planned.seated:
+        _heading(f"{counted(len(planned.seated), 'Pending pod')} seated", "bold green")
+        print_table(["namespace", "pod", "node"], map(astuple, planned.seated))
+    note_unchecked(planned.unchecked)
+    for each in planned.notes:
+        note(each)
+
+
+def _heading(text: str, style: str) -> None:
+    say()
+    say(text, style)
+
+
+def _print_freed(freed: list[FreedNode]) -> None:
+    if not freed:
+        return
+    prices = [node.price for node in freed if node.price is not None]
+    cpu, memory, gpus = map(sum, zip(*((n.millicpu, n.memory, n.gpus) for n in freed), strict=True))
+    rows = [*freed, FreedNode("total", cpu, memory, gpus, sum(prices) if prices else None)]
+    _heading(f"{counted(len(freed), 'node')} emptied", "bold green")
+    print_table(["node", "cpu", "memory", "gpus", "price an hour"], map(_capacity, rows))
+
+
+def _capacity(node: FreedNode) -> tuple[object, ...]:
+    price = None if node.price is None else f"{node.price:,.6g}"
+    return (
+        node.node,
+        f"{node.millicpu / 1000:,g}",
+        f"{node.memory / 2**30:,.1f}Gi",
+        node.gpus,
+        price,
+    )
+
+
+def _print_pinned(pinned: list[PinnedNode]) -> None:
+    if pinned:
+        _heading(f"{counted(len(pinned), 'node')} kept", "bold yellow")
+        rows = ((n.node, n.pod and f"{n.namespace}/{n.pod}", n.detail) for n in pinned)
+        print_table(["node", "pinned by", "detail"], rows)
+
+
+def _print_pods(planned: Plan) -> None:
+    say(counted(len(planned.moves), "move"), "bold green")
+    if planned.moves:
+        print_table(
+            ["namespace", "pod", "from", "to", "why"],
+            ((m.namespace, m.pod, m.source, _destination(m), m.why) for m in planned.moves),
+        )
+        _print_downtime([move for move in planned.moves if move.downtime])
+    if planned.held:
+        reasons = Counter(held.reason for held in planned.held).most_common()
+        tally = ", ".join(f"{count:,} {reason}" for reason, count in reasons)
+        _heading(f"{counted(len(planned.held), 'pod')} held: {tally}", "bold yellow")
+        print_table(
+            ["namespace", "pod", "node", "reason", "detail"],
+            ((h.namespace, h.pod, h.node, h.reason, h.detail) for h in planned.held),
+        )
+
+
+def _destination(move: PlannedMove) -> str | None:
+    ways = {"steered": move.steered, "surge": move.surge, "downtime": move.downtime}
+    marks = ", ".join(way for way, holds in ways.items() if holds)
+    return f"{move.to or '-'} ({marks})" if marks else move.to
+
+
+def _print_downtime(moves: list[PlannedMove]) -> None:
+    """One row for each piece of advice, since hundreds of single replicas can share one."""
+    if not moves:
+        return
+    by_advice: dict[str | None, dict[str, None]] = {}
+    for move in moves:
+        by_advice.setdefault(move.downtime_advice, {})[move.workload] = None
+    down = counted(len({move.workload for move in moves}), "workload")
+    _heading(f"Downtime: {down} would have no Ready replica for a while", "bold red")
+    rows = []
+    for advice, workloads in by_advice.items():
+        first, *others = workloads
+        rows.append((f"{first} and {len(others):,} more" if others else first, advice))
+    print_table(["workload", "to avoid it"], rows)
