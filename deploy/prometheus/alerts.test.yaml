@@ -146,6 +146,20 @@ tests:
             exp_annotations:
               summary: "A pod that roost released in eu was not taken back, and may serve old code."
               runbook: docs/monitoring.md#roostreleaseoverdue
+  - name: RoostMarkOverdue fires, but not for an undo that takes a few minutes
+    interval: 1m
+    input_series:
+      - {series: 'roost_overdue_marks{cluster="eu"}', values: 0 2x14}
+      - {series: 'roost_overdue_marks{cluster="us"}', values: 0x7 1x4 0x2}
+    alert_rule_test:
+      - {alertname: RoostMarkOverdue, eval_time: 10m, exp_alerts: []}
+      - alertname: RoostMarkOverdue
+        eval_time: 11m
+        exp_alerts:
+          - exp_labels: {cluster: eu, severity: warning}
+            exp_annotations:
+              summary: "A node in eu keeps roost's cordon or taint after its operation."
+              runbook: docs/monitoring.md#roostmarkoverdue
   - name: RoostEvictionsForbidden fires though the hold comes and goes, and not for a budget
     interval: 1m
     input_series:

@@ -70,6 +70,13 @@ groups:
         annotations:
           summary: "A pod that roost released in {{ $labels.cluster }} was not taken back, and may serve old code."
           runbook: docs/monitoring.md#roostreleaseoverdue
+      - alert: RoostMarkOverdue
+        expr: max by (cluster) (roost_overdue_marks) > 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "A node in {{ $labels.cluster }} keeps roost's cordon or taint after its operation."
+          runbook: docs/monitoring.md#roostmarkoverdue
       - alert: RoostEvictionsForbidden
         expr: max by (cluster) (max_over_time(roost_held_pods{reason="forbidden"}[5m])) > 0
         for: 10m

@@ -5,7 +5,9 @@ import threading
 import pytest
 
 from roost.api import app, explainer
+from roost.domain.commands import Evict
 from roost.store.upkeep import prune
+from tests.support.clearings import NODES, PODS, Clearings
 from tests.support.manifests import pod
 from tests.support.recording import Recorder
 from tests.support.waiting import eventually
@@ -55,6 +57,24 @@ async def test_the_routes_show_the_record(api):
 
 
 @on_both
+async def test_operations_are_paged_and_lead_to_their_moves_and_nodes(database, serve):
+    hub, api = await Clearings.start(database, NODES, PODS), await serve()
+    await hub.order("a")
+    await hub.play()
+    await hub.order("b")
+    await hub.play(lambda command: isinstance(command, Evict))
+    first = await get(api, "/operations", limit=1)
+    [done] = (await get(api, "/operations", cursor=first["next"]))["operations"]
+    assert first["operations"] == (await get(api, "/operations", open=True))["operations"]
+    assert (await get(api, "/operations", node="a"))["operations"] == [done]
+    told = await get(api, f"/operations/{done['id'][:8]}")
+    assert (told["operation"], len(told["moves"])) == (done, 3)
+    assert (await get(api, "/moves", operation=done["id"]))["moves"] == told["moves"][::-1]
+    nodes = [(node["cordoned"], node["mark"]) for node in (await get(api, "/nodes"))["nodes"]]
+    assert nodes == [(True, None), (True, "draining"), (False, None)]
+
+
+@on_both
 async def test_bad_input_is_a_4xx_with_its_cause(api):
     def cursor(text):
         return base64.urlsafe_b64encode(text).decode()
@@ -73,6 +93,7 @@ async def test_bad_input_is_a_4xx_with_its_cause(api):
         ("/held?reason=whim", 400, "reason"),
         ("/moves/%00", 400, "NUL"),
         ("/moves/zz", 404, "no move's id"),
+        ("/operations/zz", 404, "no operation's id"),
         ("/explanations/default/nobody", 404, "no pod or workload"),
         ("x/moves", 404, "no cluster named 'prodx'"),
     ]:

@@ -12,6 +12,7 @@ from roost.store.ownership import Append, Commit, Ownership
 from roost.store.port import Report
 from roost.store.requests import Action
 from roost.store.status import Mode, Status
+from tests.support.clearings import Clearings
 from tests.support.manifests import HOSTNAME, node, pdb, pod, prefers, running
 from tests.support.planning import facts_of
 from tests.support.recording import Recorder
@@ -58,6 +59,10 @@ class Surging(Surges, Cluster):
         await cluster.skip_to(15)
         await cluster.put(objects)
         return cluster
+
+
+class Clearing(Clearings, Cluster):
+    pass
 
 
 def spot(number):

@@ -7,9 +7,11 @@ import pytest
 from playwright.async_api import expect
 
 from roost.api.tokens import Tokens
+from roost.domain.commands import Evict
 from roost.store.ownership import Ownership
 from tests.dashboard.fleets import (
     HOSTILE,
+    Clearing,
     Cluster,
     Surging,
     record_busy,
@@ -17,6 +19,7 @@ from tests.dashboard.fleets import (
     record_large,
     record_many,
 )
+from tests.support.manifests import node, pod, running
 from tests.support.surges import NODES, single
 
 pytestmark = pytest.mark.asyncio(loop_scope="module")
@@ -144,6 +147,36 @@ async def test_a_surge_is_marked_and_followed_to_the_end_of_its_undo(database, v
     await expect(region(page, "Landing")).to_contain_text("The old pod was taken back")
     await expect(rows(page, "Timeline")).to_contain_text(["released", "stuck", "undoing", "undone"])
     await settled(page, "surge-move")
+
+
+async def test_a_drain_is_followed_from_the_map_to_its_moves(database, visit):
+    cluster = await Clearing.start(database, NODES, node(HOSTILE), pod(HOSTILE, HOSTILE))
+    await cluster.skip_to(15)
+    await cluster.put(running("web", "aa"))
+    await cluster.order(HOSTILE, text='{"id": "<img src=x>"}')
+    await cluster.play()
+    await cluster.order("a")
+    await cluster.play(lambda command: isinstance(command, Evict) and command.pod == "web-1")
+    page = await visit("clusters/prod")
+    listed = rows(page, "Operations on nodes")
+    await expect(listed).to_contain_text(["1 of 2 evicted, 1 landed", "blocked"])
+    await expect(page.locator("rect.draining")).to_have_attribute("data-node", "a")
+    await settled(page, "drain-cluster")
+    await listed.last.get_by_role("link").click()
+    await expect(rows(page, "In the way")).to_contain_text([f"default/{HOSTILE}"])
+    await shows(page, f"say why {HOSTILE} cannot be drained", "<img src=x>")
+    await expect(page.locator("main img")).to_have_count(0)
+    await settled(page, "drain-blocked")
+
+    await page.go_back()
+    await rows(page, "Recent moves").last.get_by_role("link").click()
+    await page.locator(".facts").get_by_role("link", name="drain a").click()
+    await expect(region(page, "Trigger")).to_contain_text("got the annotation roost.dev/drain")
+    await cluster.play()
+    await next_poll(page)
+    await expect(page.locator("h1 ~ .badge")).to_have_text("done")
+    await expect(rows(page, "Recent moves")).to_contain_text(["landed", "landed"])
+    await settled(page, "drain-operation")
 
 
 async def test_downtime_is_marked_with_its_cure_in_a_dry_run_and_in_a_move(database, visit):

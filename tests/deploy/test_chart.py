@@ -37,6 +37,7 @@ EVERYTHING = STEERS | {
     "cluster": "123",
     "surge": True,
     "allowDowntime": True,
+    "drain": True,
     "policy": {"apiVersion": "descheduler/v1alpha2", "kind": "DeschedulerPolicy"},
     "clusterPolicies": {"us": 'kind: "DeschedulerPolicy"\n# {{ not a template }}\n'},
     "enable": ["RemoveDuplicates", "RemovePodsViolatingPreferredPodAffinity"],
@@ -194,6 +195,39 @@ def test_accounts_get_exactly_the_rights_that_doctor_checks(apply, enabled, surg
         assert {right.verb for right in watcher | executor} == {"get", "list", "watch"}
 
 
+def enabling(plugins):
+    return {"profiles": [{"name": "p", "plugins": {"balance": plugins}}]}
+
+
+CONSOLIDATING = yaml.safe_dump(enabling({"enabled": ["RemoveDuplicates", "Consolidate"]}))
+
+
+@pytest.mark.parametrize(
+    ("values", "drain"),
+    [
+        ({"drain": True}, True),
+        ({"drain": True, "apply": False}, False),
+        ({"enable": ["MakeRoom"]}, True),
+        ({"enable": ["UnblockDrains"], "policy": "recommended"}, False),
+        ({"policy": CONSOLIDATING}, True),
+        ({"policy": enabling({"enabled": ["MakeRoom"]})}, True),
+        ({"policy": yaml.safe_dump(enabling({"disabled": ["MakeRoom"]})) + "# Consolidate"}, False),
+        ({"clusterPolicies": {"eu": CONSOLIDATING}}, True),
+        ({"clusterPolicies": {"us": CONSOLIDATING}}, False),
+    ],
+)
+def test_nodes_may_be_patched_only_where_something_marks_them(values, drain):
+    values = EDGE | {"apply": True} | values
+    objects = render(values)
+    assert granted(objects, "roost-executor") == executor_rights(
+        NAMESPACE, apply=values["apply"], steer=False, registers=False, drain=drain
+    )
+    hook = {Right("list", "pods"), *(Right(verb, "nodes") for verb in ("get", "list", "patch"))}
+    assert granted(objects, "roost-ungate") == (hook if drain else set())
+    [executor] = pod_templates(objects)["roost-executor"]["spec"]["containers"]
+    assert ({"name": "ROOST_DRAIN", "value": "true"} in executor["env"]) == drain
+
+
 @pytest.mark.parametrize("account", ["roost-watcher", "roost-executor", "roost-ungate"])
 def test_only_a_surge_on_openshift_may_delete_pods(account):
     def gained(values):
@@ -230,7 +264,8 @@ def test_the_executors_manual_lists_the_same_rights():
     listed = set()
     for level in yaml.safe_load(re.search(r"```yaml\n(.*?)```", manual, re.DOTALL)[1]).values():
         listed.update(rights_in(level["cluster"]), rights_in(level["namespace"], NAMESPACE))
-    assert listed == executor_rights(NAMESPACE, apply=True, steer=True, registers=True, surge=True)
+    everything = dict.fromkeys(("apply", "steer", "registers", "surge", "drain"), True)
+    assert listed == executor_rights(NAMESPACE, **everything)
 
 
 @pytest.mark.parametrize("namespace", [NAMESPACE, "kube-system"])
@@ -300,7 +335,7 @@ def test_the_defaults_run_as_a_dry_run_that_lets_nobody_in(cluster):
                 workload["spec"]["template"]["spec"]["containers"][0][probe]["httpGet"]["path"]
             )
         assert pod.get("/api/v1/clusters").status == 401
-        passed = "cluster version watcher-rights executor-rights pause-switch gates releases"
+        passed = "cluster version watcher-rights executor-rights pause-switch gates releases marks"
         assert pod.doctor() == dict.fromkeys([*passed.split(), "database"], "ok")
     helm("uninstall", "roost", kubeconfig=cluster.kubeconfig)
     kept = cluster.client.get("PersistentVolumeClaim", "roost", NAMESPACE)

@@ -11,6 +11,7 @@ from typer.testing import CliRunner
 from roost.cli.main import build_app
 from roost.doctor import checks
 from roost.domain.markers import STEERING_GATE
+from roost.domain.marks import NodeMark
 from roost.executor.certificate import Identity, renewed
 from roost.kube.webhooks import webhook_entry
 from roost.sandbox.certificates import write_identity
@@ -66,7 +67,7 @@ def test_a_missing_right_is_named(cluster):
     assert found["policy"].startswith("failed")
 
 
-def test_the_rights_to_surge_are_checked_and_on_openshift_one_more(cluster):
+def test_the_rights_to_surge_and_drain_are_checked_and_on_openshift_one_more(cluster):
     single = render({"apply": True})
     cluster.add(restricted_namespace())
     cluster.add(of_kind(single, "Role", "RoleBinding", "ClusterRole", "ClusterRoleBinding"))
@@ -77,6 +78,8 @@ def test_the_rights_to_surge_are_checked_and_on_openshift_one_more(cluster):
         return doctor(*given, "--surge")["executor-rights"].partition(";")[0]
 
     assert missing() == "failed: may not get persistentvolumeclaims, patch pods"
+    for marking in "--drain", "--enable=MakeRoom":
+        assert doctor(*given, marking)["executor-rights"].startswith("failed: may not patch nodes;")
     version = {"name": "v1", "served": True, "storage": True}
     spec = {
         "group": "security.openshift.io",
@@ -102,6 +105,15 @@ def test_only_an_overdue_release_is_a_failure(cluster):
         "failed: nothing took back 1 released pod in time, such as default/old-0; "
         "run `roost ungate`"
     )
+
+
+def test_only_an_overdue_mark_is_a_failure(cluster):
+    def marked(name, left_s):
+        cluster.add(m.node(name, labels={NodeMark.DRAINING: f"op.{int(time.time()) + left_s}"}))
+        return doctor(f"--kubeconfig={cluster.kubeconfig}")["marks"]
+
+    assert marked("new", 600) == "ok: 1 node draining or making room, none overdue"
+    assert marked("old", -600).endswith("from 1 node in time, such as old; run `roost ungate`")
 
 
 def test_a_pause_is_a_warning_and_a_stuck_gate_a_failure_and_both_stay(cluster):

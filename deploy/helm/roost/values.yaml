@@ -9,6 +9,9 @@ apply: false
 surge: false
 # With `surge`, evict such a last replica all the same.
 allowDowntime: false
+# Lets the executor cordon and taint nodes: roost drain, Consolidate, MakeRoom. Only with `apply`.
+# It is implied where this release's `enable` or inline policy turns one of the two strategies on.
+drain: false
 
 image:
   # Build it from the Dockerfile and push it to a registry of your own.

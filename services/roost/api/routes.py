@@ -14,7 +14,8 @@ from roost.api.hub import Hub
 from roost.api.paging import DEFAULT_PAGE, Cursor, Limit, read_cursor, write_cursor
 from roost.api.stream import open_stream
 from roost.api.tokens import Caller
-from roost.audit.story import Story, story_of
+from roost.audit.operation_story import OperationStory
+from roost.audit.story import Story, operation_story_of, story_of
 from roost.audit.times import parse_span
 from roost.domain.moves import MoveState
 from roost.domain.reasons import Reason
@@ -22,6 +23,7 @@ from roost.explain.explanation import Explanation
 from roost.store import queries, queries_cluster, requests
 from roost.store.queries import MoveFilter, MoveKey, MoveView
 from roost.store.queries_cluster import HoldKey, HoldView, NodeView, Sample
+from roost.store.queries_operations import NodeOperation, list_operations
 from roost.store.requests import MAX_REASON, Action
 from roost.store.status import ClusterView, list_clusters
 
@@ -41,6 +43,11 @@ class Clusters(msgspec.Struct):
 
 class Moves(msgspec.Struct):
     moves: list[MoveView]
+    next: str | None
+
+
+class Operations(msgspec.Struct):
+    operations: list[NodeOperation]
     next: str | None
 
 
@@ -98,6 +105,7 @@ async def moves(
     workload: Annotated[str | None, QueryParameter(description="web, or ns/Kind/web.")] = None,
     node: Annotated[str | None, QueryParameter(description="Only from or to this node.")] = None,
     states: Annotated[list[MoveState] | None, QueryParameter(name="state")] = None,
+    operation: Annotated[str | None, QueryParameter(description="The start of its id.")] = None,
     since: Time = None,
     until: Time = None,
     limit: Limit = DEFAULT_PAGE,
@@ -105,7 +113,7 @@ async def moves(
 ) -> Moves:
     """Moves, newest first."""
     span = parse_span(since, until, time.time())
-    wanted = MoveFilter(name, namespace, workload, node, states or (), *span)
+    wanted = MoveFilter(name, namespace, workload, node, states or (), *span, operation)
     page, key = await queries.list_moves(hub.database, wanted, limit, read_cursor(cursor, MoveKey))
     return Moves(page, write_cursor(key))
 
@@ -131,6 +139,30 @@ async def move_stream(
 async def story(hub: Shared, name: Name, move: Name) -> Story:
     """One move's story, by its id or the start of it."""
     return await story_of(hub.database, move, name)
+
+
+@get(f"{_CLUSTER}/operations")
+async def operations(
+    hub: Shared,
+    name: Name,
+    node: Annotated[str | None, QueryParameter(description="Only on or to this node.")] = None,
+    only_open: Annotated[bool, QueryParameter(name="open", description="Not ended.")] = False,
+    since: Time = None,
+    until: Time = None,
+    limit: Limit = DEFAULT_PAGE,
+    cursor: Cursor = None,
+) -> Operations:
+    """Operations on whole nodes, newest first."""
+    span, after = parse_span(since, until, time.time()), read_cursor(cursor, MoveKey)
+    wanted = MoveFilter(name, node=node, since=span.since, until=span.until)
+    page, key = await list_operations(hub.database, wanted, limit, after, only_open=only_open)
+    return Operations(page, write_cursor(key))
+
+
+@get(f"{_CLUSTER}/operations/{{operation:str}}")
+async def operation_story(hub: Shared, name: Name, operation: Name) -> OperationStory:
+    """The story of one operation on whole nodes, by its id or the start of it."""
+    return await operation_story_of(hub.database, operation, name)
 
 
 @get(f"{_CLUSTER}/held")
@@ -209,6 +241,8 @@ ROUTES = (
     moves,
     move_stream,
     story,
+    operations,
+    operation_story,
     held,
     nodes,
     misplaced,

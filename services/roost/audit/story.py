@@ -1,10 +1,12 @@
 """The story of one move, from the journal alone."""
 
+from collections.abc import Sequence
 from datetime import datetime
-from typing import Any
+from typing import Any, TypeVar
 
 import msgspec
 
+from roost.audit.operation_story import OperationStory, tell_operation
 from roost.audit.timeline import Answer, Step, Undo, timeline_of
 from roost.audit.trigger import Evidence, Trigger, trigger_of
 from roost.domain.errors import InputError
@@ -19,12 +21,15 @@ from roost.store.history import read_extent, read_snapshot
 from roost.store.queries import MoveView, RecordedMove, moment
 from roost.store.queries_cluster import HoldView, holds_of_pod
 from roost.store.queries_journal import Connection, latest_links
+from roost.store.queries_operations import RecordedOperation, operations_by_id
 
 _READ_BACK = 2000
 """How many entries before a round are read in full."""
 _SEARCH_BACK = 200_000
 """How many are searched for the pod, its nodes and its hold."""
 _MOST_MATCHES = 20
+
+_Found = TypeVar("_Found", bound=RecordedMove | RecordedOperation)
 
 
 class NotFoundError(InputError):
@@ -70,11 +75,15 @@ class Arrival(msgspec.Struct, frozen=True):
 
 
 class OperationView(msgspec.Struct, frozen=True):
-    """`steps` names the type of each, and is empty once the entry that started it is pruned."""
+    """`steps` names the type of each, and is empty once the entry that started it is pruned.
+
+    With `whole_nodes` the move is one of its several, and it has a story of its own.
+    """
 
     id: str
     goal: str
     steps: list[str]
+    whole_nodes: bool
 
 
 class Story(msgspec.Struct, frozen=True):
@@ -98,16 +107,17 @@ class Why(msgspec.Struct, frozen=True):
     held: HoldView | None
     story: Story | None
     earlier: list[MoveView]
+    operation: OperationStory | None = None
 
 
 async def why(database: Database, subject: str, cluster: str | None) -> Why:
-    """`subject` is a move's id, a prefix of one, or NS/POD."""
+    """`subject` is the id of a move or an operation, a prefix of one, or NS/POD."""
     namespace, slash, pod = subject.partition("/")
-    if not slash:
-        return Why(None, await story_of(database, subject, cluster), [])
     async with database.read() as connection:
         if cluster is not None:
             await read_extent(connection, cluster)
+        if not slash:
+            return await _by_id(connection, subject, cluster)
         held = await holds_of_pod(connection, cluster, namespace, pod)
         moved = await queries.moves_of_pod(connection, cluster, namespace, pod, _MOST_MATCHES)
         found_in = sorted({hold.cluster for hold in held} | {move.view.cluster for move in moved})
@@ -127,16 +137,37 @@ async def story_of(database: Database, prefix: str, cluster: str | None) -> Stor
         if cluster is not None:
             await read_extent(connection, cluster)
         found = await queries.moves_by_id(connection, cluster, prefix, _MOST_MATCHES)
-        found = [move for move in found if move.view.id == prefix] or found
-        if not prefix or not found:
-            raise NotFoundError(
-                f"no move's id starts with {prefix[:80]!r}; `roost history` lists the moves, "
-                "and a pod is written NAMESPACE/POD"
-            )
-        if len(found) > 1:
-            some = ", ".join(f"{move.view.id} in {move.view.cluster}" for move in found[:3])
-            raise InputError(f"{prefix!r} matches several moves, such as {some}; narrow it down")
-        return await _tell(connection, found[0])
+        return await _tell(connection, _only(found, prefix, "move"))
+
+
+async def operation_story_of(database: Database, prefix: str, cluster: str) -> OperationStory:
+    async with database.read() as connection:
+        await read_extent(connection, cluster)
+        found = await operations_by_id(connection, cluster, prefix, _MOST_MATCHES)
+        return await tell_operation(connection, _only(found, prefix, "operation"))
+
+
+async def _by_id(connection: Connection, prefix: str, cluster: str | None) -> Why:
+    moves = await queries.moves_by_id(connection, cluster, prefix, _MOST_MATCHES)
+    operations = await operations_by_id(connection, cluster, prefix, _MOST_MATCHES)
+    both: list[RecordedMove | RecordedOperation] = [*moves, *operations]
+    found = _only(both, prefix, "operation" if operations else "move")
+    if isinstance(found, RecordedMove):
+        return Why(None, await _tell(connection, found), [])
+    return Why(None, None, [], await tell_operation(connection, found))
+
+
+def _only(found: Sequence[_Found], prefix: str, noun: str) -> _Found:
+    found = [each for each in found if each.view.id == prefix] or found
+    if not prefix or not found:
+        raise NotFoundError(
+            f"no {noun}'s id starts with {prefix[:80]!r}; `roost history` lists the moves and "
+            "operations, and a pod is written NAMESPACE/POD"
+        )
+    if len(found) > 1:
+        some = ", ".join(f"{each.view.id} in {each.view.cluster}" for each in found[:3])
+        raise InputError(f"{prefix!r} matches several {noun}s, such as {some}; narrow it down")
+    return found[0]
 
 
 async def _tell(connection: Connection, recorded: RecordedMove) -> Story:
@@ -147,14 +178,11 @@ async def _tell(connection: Connection, recorded: RecordedMove) -> Story:
         landing = Arrival(view.landed_on, view.replacement, predicted)
     operation = await _operation(connection, recorded)
     trigger = operation.origin.trigger if operation else None
-    steps = [type(step).__name__ for step in operation.steps] if operation else []
     timeline = await timeline_of(connection, recorded)
     until = None if move.surge_until is None else moment(move.surge_until)
     return Story(
         move=view,
-        operation=OperationView(
-            view.operation, operation.goal if operation else command.why, steps
-        ),
+        operation=await _part_of(connection, recorded, operation),
         trigger=trigger_of(move, await _evidence(connection, recorded, trigger)),
         policy=await _policy(connection, view.cluster, recorded.round_seq),
         decision=Reasoning(
@@ -175,6 +203,18 @@ async def _tell(connection: Connection, recorded: RecordedMove) -> Story:
         steps=timeline.steps,
         undo=timeline.undo,
     )
+
+
+async def _part_of(
+    connection: Connection, recorded: RecordedMove, own: Operation | None
+) -> OperationView:
+    view = recorded.view
+    found = await operations_by_id(connection, view.cluster, view.operation, 1)
+    whole = next((each.operation for each in found if each.view.id == view.operation), None)
+    operation = whole or (None if recorded.move.parent else own)
+    steps = [type(step).__name__ for step in operation.steps] if operation else []
+    goal = operation.goal if operation else recorded.move.command.why
+    return OperationView(view.operation, goal, steps, whole is not None)
 
 
 async def _operation(connection: Connection, recorded: RecordedMove) -> Operation | None:

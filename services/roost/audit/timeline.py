@@ -1,8 +1,9 @@
 """Each step of one move, with its time."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from datetime import datetime
 from enum import StrEnum
+from functools import partial
 from typing import NamedTuple
 
 import msgspec
@@ -11,7 +12,7 @@ from roost.audit.times import format_time
 from roost.domain.commands import Evict, Release, Restore, StepCommand
 from roost.domain.events import Outcome, Result
 from roost.domain.moves import Move, MoveState
-from roost.journal.entries import Entry, Round
+from roost.journal.entries import Entry, Round, StepChange
 from roost.journal.surge_steps import SurgeStep, surge_step
 from roost.store.chain import decode_entry
 from roost.store.queries import MoveView, RecordedMove, moment
@@ -24,7 +25,7 @@ _MOST_ANSWERS = 20
 
 
 class Step(msgspec.Struct, frozen=True):
-    """`step` is `command`, `outcome`, a state of the move, or a step that only a surge has."""
+    """`step` is `command`, `outcome`, a state, or a step of a surge or on whole nodes."""
 
     at: datetime
     step: str
@@ -75,13 +76,28 @@ async def _entries(connection: Connection, recorded: RecordedMove) -> list[tuple
         links = await latest_links(connection, cluster, range(last, last + 1)) if last else []
         return [(link.seq, decode_entry(link.entry)) for link in links]
     last = recorded.changed_seq + (0 if recorded.view.evicted_at else _SEARCH_ON)
-    seqs, name = range(first, last + 1), recorded.move.operation
-    links = await latest_links(
-        connection, cluster, seqs, types=["Round"], containing=f'"{name}"', limit=_MOST_ROUNDS
-    )
-    entries = {link.seq: decode_entry(link.entry) for link in links}
+    # The two differ for a move that is a later step of its operation.
+    seqs, names = range(first, last + 1), {f'"{recorded.move.operation}"', f'"{recorded.move.id}"'}
+    concerns = partial(_concerns, move=recorded.move)
+    return await rounds_and_outcomes(connection, cluster, seqs, names, concerns)
+
+
+async def rounds_and_outcomes(
+    connection: Connection,
+    cluster: str,
+    seqs: range,
+    names: Iterable[str],
+    concerns: Callable[[StepChange], bool],
+) -> list[tuple[int, Entry]]:
+    """The rounds that contain one of the `names`, and the answers to some of their commands."""
+    links = []
+    for name in names:
+        links += await latest_links(
+            connection, cluster, seqs, types=["Round"], containing=name, limit=_MOST_ROUNDS
+        )
+    entries = {link.seq: decode_entry(link.entry) for link in sorted(links, reverse=True)}
     rounds = [entry.change for entry in entries.values() if isinstance(entry.change, Round)]
-    sent = [c for round_ in rounds for c in round_.commands if _concerns(c, recorded.move)]
+    sent = [s.command for round_ in rounds for s in round_.steps if s.command and concerns(s)]
     # An undo that keeps failing is sent again and again. Its last tries tell how it ended.
     for command in sent[:_MOST_ANSWERS] + sent[_MOST_ANSWERS:][-2:]:
         mark = f'"move":"{command.move}"'
@@ -90,10 +106,17 @@ async def _entries(connection: Connection, recorded: RecordedMove) -> list[tuple
     return sorted(entries.items())
 
 
-def _concerns(command: StepCommand, move: Move) -> bool:
+def _concerns(change: StepChange, move: Move) -> bool:
+    if (command := change.command) is None:
+        return False
     if isinstance(command, Restore):
         return command.pod_uid == move.command.pod_uid
     return (command.eviction if isinstance(command, Release) else command).move == move.id
+
+
+def outcome_step(at: datetime, outcome: Outcome) -> Step:
+    said = ": ".join(filter(None, (outcome.result, outcome.reason, outcome.detail)))
+    return Step(at, "outcome", said)
 
 
 class _Reader:
@@ -111,8 +134,7 @@ class _Reader:
             self.steps += [Step(at, *said) for said in self._round(change)]
         elif isinstance(change, Outcome) and self._command and change.move == self._command.move:
             self._outcome = change
-            said = ": ".join(filter(None, (change.result, change.reason, change.detail)))
-            self.steps.append(Step(at, "outcome", said))
+            self.steps.append(outcome_step(at, change))
             if not isinstance(self._command, Restore):
                 self.answer = Answer(seq, at, change.result, change.reason, change.detail)
 
@@ -132,7 +154,7 @@ class _Reader:
                 self.undo = Undo.TAKEN_BACK if restored else Undo.NOT_RELEASED
         for change in round_.steps:
             if change.operation == move.operation:
-                ours = change.command and _concerns(change.command, move)
+                ours = _concerns(change, move)
                 self._command, self._outcome = change.command if ours else None, None
                 if isinstance(self._command, Evict):
                     yield "command", _order("evict", move, self._command.expires_at)

@@ -1,4 +1,4 @@
-"""What set off a move: as its operation recorded it, or else inferred from the entries before."""
+"""What set off an operation: as it was recorded, or for a move inferred from the entries before."""
 
 from collections.abc import Sequence
 from datetime import datetime
@@ -33,7 +33,7 @@ class Cause(StrEnum):
 
 
 class Happening(msgspec.Struct, frozen=True):
-    """A journal entry that concerns a move."""
+    """A journal entry that concerns a move or an operation."""
 
     seq: int
     at: datetime
@@ -81,9 +81,22 @@ def trigger_of(move: Move, evidence: Evidence) -> Trigger:
         cause, summary = _inferred(move, evidence, found, held)
     else:
         cause, summary = (Cause.EVENT, recorded[-1].what) if recorded else _waited(move, held)
-    shown = {each.seq: each for each in (*_latest(found), *(recorded or ()))}
-    events = [Happening(m.seq, moment(m.at), m.about, m.what) for _, m in sorted(shown.items())]
+    events = _events([*_latest(found), *(recorded or ())])
     return Trigger(cause, summary, held, events, recorded is not None)
+
+
+def recorded_trigger(recorded: tuple[Mention, ...] | None) -> Trigger:
+    """Of an operation on whole nodes, which any change in the cluster may set off."""
+    if recorded is None:
+        summary = "none was recorded: the rebalancer had just taken the cluster"
+        return Trigger(Cause.UNKNOWN, summary, None, [], False)
+    cause, summary = (Cause.EVENT, recorded[-1].what) if recorded else (Cause.TIME, "time passed")
+    return Trigger(cause, summary, None, _events(recorded), True)
+
+
+def _events(found: Sequence[Mention]) -> list[Happening]:
+    shown = {each.seq: each for each in found}
+    return [Happening(m.seq, moment(m.at), m.about, m.what) for _, m in sorted(shown.items())]
 
 
 def _waited(move: Move, held: EarlierHold | None) -> tuple[Cause, str]:

@@ -63,6 +63,7 @@ def _row(view: "ClusterView") -> tuple[object, ...]:
         Cause.NOMINATIONS_IGNORED().detail if view.steering_down else None,
         view.refused_uid and f"refusing a second cluster, {view.refused_uid}",
         view.overdue and f"{counted(view.overdue, 'release')} overdue: run `roost ungate`",
+        view.overdue_marks and f"{counted(view.overdue_marks, 'node')} with an overdue mark",
         view.no_surge,
     )
     return (

@@ -76,7 +76,7 @@ def rebuild(
     where: DatabaseOptions,
     cluster: Annotated[str | None, option("--cluster", "Only this cluster.")] = None,
 ) -> None:
-    """Fill the nodes, placements, moves and holds tables anew from the journal."""
+    """Fill the nodes, placements, moves, operations and holds tables anew from the journal."""
     from roost.store import upkeep
     from roost.store.status import list_clusters
 

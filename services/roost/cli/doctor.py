@@ -41,6 +41,9 @@ class EdgeOptions:
     ] = None
     apply: Annotated[bool, option("--apply", "Check the rights to evict too.")] = False
     surge: Annotated[bool, option("--surge", "With --apply, those to release pods too.")] = False
+    drain: Annotated[
+        bool, option("--drain", "With --apply, those to cordon and taint nodes too.")
+    ] = False
 
     @property
     def named(self) -> bool:
@@ -84,6 +87,7 @@ def command(
         executor=Service.EXECUTOR in services,
         apply=edge.apply,
         surge=edge.apply and edge.surge,
+        drain=edge.apply and edge.drain,
         steering=steer.steering(),
     )
     at_hub = where.database or where.data_dir

@@ -13,10 +13,12 @@ from roost.cli.db import DatabaseOptions
 from roost.cli.options import option, with_groups
 from roost.cli.recorded import OnlyCluster, Period, plain_name
 from roost.domain.moves import MoveState
-from roost.runtime.terminal import note, print_json, print_table, printable
+from roost.runtime.terminal import note, print_json, print_table, printable, say
 
 if TYPE_CHECKING:
+    from roost.store.database import Database
     from roost.store.queries import MoveView
+    from roost.store.queries_operations import NodeOperation
 
 _FORMULA_STARTS = ("=", "+", "-", "@")
 
@@ -40,11 +42,15 @@ def command(
         option("--workload", "Only this one: web, or shop/Deployment/web.", callback=plain_name),
     ] = None,
     node: Annotated[
-        str | None, option("--node", "Only moves from or to this node.", callback=plain_name)
+        str | None, option("--node", "Only what concerns this node.", callback=plain_name)
     ] = None,
     state: Annotated[
         list[MoveState] | None,
         option("--state", "Only moves in this state. May be repeated.", case_sensitive=False),
+    ] = None,
+    operation: Annotated[
+        str | None,
+        option("--operation", "Only this operation, by the start of its id.", callback=plain_name),
     ] = None,
     limit: Annotated[
         int | None, option("--limit", "Only this many of the latest.", min=1, max=10**9)
@@ -53,22 +59,53 @@ def command(
         Listing, option("--output", "The output's format.", "-o", case_sensitive=False)
     ] = Listing.TABLE,
 ) -> None:
-    """List the recorded moves, oldest first."""
+    """List the recorded moves and operations on whole nodes, oldest first."""
     from roost.store.queries import MoveFilter, list_moves
+    from roost.store.queries_operations import list_operations
 
-    wanted = MoveFilter(cluster, namespace, workload, node, state or (), *period.span())
-    moves, _ = where.run(lambda database: list_moves(database, wanted, limit))
-    moves.reverse()
+    wanted = MoveFilter(cluster, namespace, workload, node, state or (), *period.span(), operation)
+
+    async def read(database: "Database") -> tuple[list["MoveView"], list["NodeOperation"]]:
+        moves, _ = await list_moves(database, wanted, limit)
+        operations, _ = await list_operations(database, wanted, limit)
+        return moves[::-1], operations[::-1]
+
+    moves, operations = where.run(read)
     if output is Listing.JSON:
-        print_json({"moves": moves})
+        print_json({"moves": moves, "operations": operations})
     elif output is Listing.CSV:
         _print_csv(moves)
-    elif moves:
-        print_moves(moves)
+    elif moves or operations:
+        _print_tables(moves, operations)
     elif any(wanted):
         note("No recorded move matches these filters.")
     else:
         note("No move is on record. A dry run opens none; `roost plan` lists what would move.")
+
+
+def _print_tables(moves: Sequence["MoveView"], operations: Sequence["NodeOperation"]) -> None:
+    if moves:
+        print_moves(moves)
+    if moves and operations:
+        say()
+    if operations:
+        print_table(
+            ["opened", "operation", "cluster", "strategy", "state", "evicted", "goal"],
+            [
+                (
+                    format_time(each.opened_at),
+                    each.id,
+                    each.cluster,
+                    each.strategy,
+                    each.state,
+                    f"{each.evicted}/{each.planned_moves}"
+                    if each.evicted or each.planned_moves
+                    else None,
+                    f"{each.goal}: {each.detail}" if each.detail else each.goal,
+                )
+                for each in operations
+            ],
+        )
 
 
 def print_moves(moves: Sequence["MoveView"]) -> None:

@@ -10,10 +10,12 @@ from roost.cli.db import DatabaseOptions
 from roost.cli.history import print_moves
 from roost.cli.options import Format, Output, with_groups
 from roost.cli.recorded import OnlyCluster, plain_name
+from roost.domain.markers import DRAIN
 from roost.domain.moves import way_sentence
-from roost.runtime.terminal import print_json, print_table, say
+from roost.runtime.terminal import counted, print_json, print_table, say
 
 if TYPE_CHECKING:
+    from roost.audit.operation_story import OperationStory
     from roost.audit.story import Reasoning, Story
     from roost.audit.trigger import Trigger
     from roost.store.queries_cluster import HoldView
@@ -24,8 +26,8 @@ def command(
     subject: Annotated[
         str,
         typer.Argument(
-            metavar="MOVE|NS/POD",
-            help="A move's id or the start of it; or an evicted, replacing or held pod.",
+            metavar="ID|NS/POD",
+            help="The start of a move's or an operation's id; or an evicted, new or held pod.",
             callback=plain_name,
         ),
     ],
@@ -33,13 +35,15 @@ def command(
     cluster: OnlyCluster = None,
     output: Output = Format.TABLE,
 ) -> None:
-    """Tell from the journal why a pod was moved, or why it is held."""
+    """Tell from the journal why a pod was moved or is held, or how an operation went."""
     from roost.audit.story import why
 
     answer = where.run(lambda database: why(database, subject, cluster))
     if output is Format.JSON:
         print_json(answer)
         return
+    if answer.operation:
+        _print_operation(answer.operation)
     if answer.held:
         _print_hold(answer.held)
     if answer.held and answer.story:
@@ -68,6 +72,8 @@ def _print_story(story: "Story") -> None:
     route = f"from {move.from_ or 'no node'}" + (f" to {move.to}" if move.to else "")
     say(f"Move {move.id}: {move.namespace}/{move.pod} {route}, {move.state}", "bold")
     say(f"Workload {move.workload} in cluster {move.cluster}, operation {move.operation}")
+    if story.operation.whole_nodes:
+        say(f"It is part of the operation to {story.operation.goal}.")
     if way := way_sentence(move.surge, move.downtime_advice):
         say(way)
     _print_trigger(story.trigger)
@@ -82,8 +88,35 @@ def _print_story(story: "Story") -> None:
     print_table(["time", "step", "detail"], _steps(story))
 
 
-def _print_trigger(trigger: "Trigger") -> None:
-    _heading("Trigger" if trigger.recorded else "Trigger, inferred from the entries before")
+def _print_operation(story: "OperationStory") -> None:
+    it = story.operation
+    say(f"Operation {it.id}: {it.goal}, {it.state}", "bold")
+    say(f"{it.strategy} in cluster {it.cluster}, on {', '.join(it.nodes)}")
+    if it.detail:
+        say(it.detail)
+    _print_trigger(story.trigger, inferring=False)
+    if story.order:
+        say(f"The order: {DRAIN}={story.order}")
+    if story.in_the_way:
+        _heading("In the way")
+        pods = ((f"{p.namespace}/{p.pod}", p.node, p.reason, p.detail) for p in story.in_the_way)
+        print_table(["pod", "node", "reason", "detail"], pods)
+    _heading("What happened")
+    print_table(
+        ["time", "step", "detail"], ((format_time(s.at), s.step, s.detail) for s in story.steps)
+    )
+    if it.planned_moves or story.moves:
+        planned = counted(it.planned_moves, "move")
+        _heading(f"{planned} planned, {it.evicted:,} evicted, {it.landed:,} landed")
+    if story.moves:
+        print_moves(story.moves)
+    if story.moves_left_out:
+        say(f"These are the latest. `roost history --operation {it.id}` lists all.")
+
+
+def _print_trigger(trigger: "Trigger", *, inferring: bool = True) -> None:
+    inferred = inferring and not trigger.recorded
+    _heading("Trigger, inferred from the entries before" if inferred else "Trigger")
     say(trigger.summary)
     if held := trigger.held_before:
         say(f"Held from {format_time(held.at)} as {held.reason}: {held.detail}")

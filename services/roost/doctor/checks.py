@@ -13,9 +13,11 @@ from roost.bus.kafka.checks import check_topics
 from roost.bus.kafka.config import KafkaConfig
 from roost.domain.errors import RoostError
 from roost.domain.facts import Fact, KubeDescheduler
+from roost.domain.marks import PASSING_MARKS, stamp_on
 from roost.domain.openshift import own_descheduler
 from roost.domain.versions import parse_version
 from roost.executor.certificate import RENEW_BEFORE
+from roost.executor.kube_port import KubePort
 from roost.kube.client import KubeClient
 from roost.kube.decode import RESOURCES
 from roost.kube.gates import GATE_TIMEOUT_S
@@ -38,6 +40,7 @@ _ONLY_ON_OPENSHIFT = "/apis/security.openshift.io/v1"
 _CHANGING_OWNERS = Right("delete", "pods")
 """OpenShift's admission asks for it when a release or its undo changes a pod's owners."""
 _UNDO_S = 30
+_UNMARK_S = 60
 
 
 class Status(StrEnum):
@@ -113,6 +116,17 @@ async def releases(client: KubeClient) -> str:
             f"{overdue[0].namespace}/{overdue[0].name}; run `roost ungate`"
         )
     return f"{counted(len(released), 'pod')} released, none overdue"
+
+
+async def marks(client: KubeClient) -> str:
+    due, marked = client.now() - _UNMARK_S, await KubePort(client, "").list_marked_nodes()
+    stamps = ((node.name, stamp_on(node, mark)) for node in marked for mark in PASSING_MARKS)
+    if overdue := sorted({name for name, stamp in stamps if stamp and stamp.until < due}):
+        raise RoostError(
+            f"nothing lifted roost's mark from {counted(len(overdue), 'node')} in time, such as "
+            f"{overdue[0]}; run `roost ungate`"
+        )
+    return f"{counted(len(marked), 'node')} draining or making room, none overdue"
 
 
 async def webhook(client: KubeClient, namespace: str) -> str:

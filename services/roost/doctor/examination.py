@@ -12,7 +12,8 @@ from roost.domain.errors import RoostError
 from roost.executor.options import SteeringOptions
 from roost.kube.client import KubeClient, connect
 from roost.kube.rights import executor_rights, watcher_rights
-from roost.policy.model import DEFAULT_POLICY, Policy
+from roost.policy.enabling import with_enabled
+from roost.policy.model import DEFAULT_POLICY, Consolidate, MakeRoom, Policy
 from roost.runtime.policy_files import FROM_CLUSTER, PolicySource, load_policy, names_a_path
 from roost.runtime.terminal import counted
 from roost.store.address import Address
@@ -32,6 +33,7 @@ class Edge:
     executor: bool
     apply: bool
     surge: bool
+    drain: bool
     steering: SteeringOptions | None
 
 
@@ -100,6 +102,14 @@ class Examination:
             if edge.watcher or edge.apply:
                 yield await checks.judged("gates", checks.gates(client))
                 yield await checks.judged("releases", checks.releases(client))
+            if edge.watcher or self._marks_nodes(edge):
+                yield await checks.judged("marks", checks.marks(client))
+
+    def _marks_nodes(self, edge: Edge) -> bool:
+        if edge.drain or not edge.apply:
+            return edge.drain
+        policy = with_enabled(self._policy, self.enable or ())
+        return bool(policy.first(Consolidate) or policy.first(MakeRoom))
 
     async def _watcher(self, client: KubeClient, edge: Edge) -> Checks:
         if self.policy == FROM_CLUSTER:
@@ -126,6 +136,7 @@ class Examination:
             steer=steering is not None,
             registers=bool(steering and steering.url),
             surge=edge.surge,
+            drain=self._marks_nodes(edge),
         )
         rights = checks.rights(client, needed, surge=edge.surge)
         yield await checks.judged("executor-rights", rights)

@@ -4,18 +4,28 @@ from collections.abc import Iterator
 from contextlib import nullcontext
 
 from roost.domain.blockers import BlockerView
+from roost.domain.drains import DRAIN
 from roost.domain.errors import InputError
+from roost.domain.marks import Marking
 from roost.domain.moves import Move, way_sentence
 from roost.domain.pods import Pod
 from roost.domain.reasons import Reason
 from roost.domain.value import Value
-from roost.explain.cures import cure_for
+from roost.explain.cures import cure_for, drain_cure
 from roost.explain.node_pools import supply_advice
 from roost.explain.shortfall import shortfall
 from roost.explain.surges import Surge, surge_of, surge_verdict
+from roost.explain.whole_nodes import (
+    awaited,
+    awaited_verdict,
+    marking_for,
+    seat_verdict,
+    why_not_emptied,
+)
 from roost.journal.state import State
+from roost.planning.clearing.clearance import trying
 from roost.planning.operations import rehearsing
-from roost.planning.plan import HeldPod, Plan, PlannedMove, plan
+from roost.planning.plan import HeldPod, Plan, PlannedMove, held_pod, plan
 from roost.planning.trial import supposing
 from roost.planning.ways import Ways
 from roost.safety.clock import Clock
@@ -75,18 +85,26 @@ def explain(state: State, now: float, target: str) -> Explanation:
     whole = plan(state, now)
     pod, move, held = _most_telling(pods, whole)
     surge = surge_of(state, pod)
-    if surge:
+    waiting = None if surge or _open_move(state, pod) else awaited(state, pod)
+    if surge or waiting:
         move = held = None
+    if waiting and waiting.hold:
+        held = held_pod(waiting.hold)
     surges, downtime = (True, None) if surge else _way(state, pod, move)
     beside = surges or bool(held and _must_surge(state, pod))
-    placement = _placement_in(surge, state) if surge else _placement(state, now, pod, beside)
+    marking = marking_for(state, pod, cause.strategy, whole) if (cause := move or held) else None
+    placement = (
+        _placement_in(surge, state) if surge else _placement(state, now, pod, beside, marking)
+    )
     nodes = _node_verdicts(state.cluster, pod, placement)
     if surge:
         action, verdict, to = "moving", surge_verdict(surge, pod, now), surge.to
+    elif waiting:
+        action, verdict, to = awaited_verdict(waiting, pod)
     else:
-        action, verdict, to = _verdict(state, pod, move, held, placement)
+        action, verdict, to = _verdict(state, pod, move, held, placement, whole)
         verdict = f"{verdict} {way_sentence(surges, downtime)}".rstrip()
-    advice = [cure_for(held.reason, held.blocker)] if held else []
+    advice = [_cure(held)] if held else []
     if (
         held
         and held.reason in (Reason.NO_ROOM, Reason.NOT_BETTER, Reason.CLASH)
@@ -113,6 +131,12 @@ def explain(state: State, now: float, target: str) -> Explanation:
         downtime is not None,
         downtime,
     )
+
+
+def _cure(held: HeldPod) -> str:
+    if held.strategy == DRAIN and held.blocker:
+        return drain_cure(held.reason, held.blocker.cause)
+    return cure_for(held.reason, held.blocker)
 
 
 def find_pods(cluster: Cluster, target: str) -> list[Pod]:
@@ -150,13 +174,16 @@ def _owner_names(cluster: Cluster, pod: Pod) -> Iterator[tuple[str, str]]:
 
 
 def _most_telling(pods: list[Pod], whole: Plan) -> tuple[Pod, PlannedMove | None, HeldPod | None]:
-    """Of a workload's pods: a released one, else the first to move, else a held one, else any."""
+    """Of a workload's pods: a released one, else the first to move, be seated or be held."""
     if released := [pod for pod in pods if pod.released and pod.active]:
         return released[0], None, None
     named = {(pod.namespace, pod.name): pod for pod in pods}
     for move in whole.moves:
         if pod := named.get((move.namespace, move.pod)):
             return pod, move, None
+    for seat in whole.seated:
+        if pod := named.get((seat.namespace, seat.pod)):
+            return pod, None, None
     for held in whole.held:
         if pod := named.get((held.namespace, held.pod)):
             return pod, None, held
@@ -186,13 +213,16 @@ def _placement_in(surge: Surge, state: State) -> Placement:
         return scheduler.place((new or (surge.move.pod if surge.move else surge.old)).shape)
 
 
-def _placement(state: State, now: float, pod: Pod, beside: bool) -> Placement:
+def _placement(
+    state: State, now: float, pod: Pod, beside: bool, marking: Marking | None
+) -> Placement:
     """`beside` leaves the old pod running, as a surge does."""
     scheduler = Scheduler(state.cluster, state.book.configuration.scheduler)
     if pod.node is None:
         return scheduler.place(pod.shape, uid=pod.uid, nominated_node=pod.nominated_node)
     with (
         nullcontext() if _open_move(state, pod) else rehearsing(state, Clock(now)),
+        trying(state.cluster, marking) if marking else nullcontext(),
         supposing(state.cluster, {} if beside else {pod.uid: as_replaced(state.cluster, pod)}),
     ):
         return scheduler.place(pod.shape)
@@ -219,7 +249,12 @@ def _node_verdicts(cluster: Cluster, pod: Pod, placement: Placement) -> list[Nod
 
 
 def _verdict(
-    state: State, pod: Pod, move: PlannedMove | None, held: HeldPod | None, placement: Placement
+    state: State,
+    pod: Pod,
+    move: PlannedMove | None,
+    held: HeldPod | None,
+    placement: Placement,
+    whole: Plan,
 ) -> tuple[str, str, str | None]:
     name = f"{pod.namespace}/{pod.name}"
     if opened := _open_move(state, pod):
@@ -231,8 +266,12 @@ def _verdict(
         where = f" on {pod.node}" if pod.node else ""
         return "hold", f"{name} is held{where} ({held.reason}): {held.detail}.", None
     if pod.node is not None:
-        return "stay", f"{name} stays on {pod.node}: {_why_at_rest(state, pod)}.", None
-    return "schedule", *_where_it_would_go(name, state.cluster, placement)
+        stays = f"{name} stays on {pod.node}: {_why_at_rest(state, pod)}."
+        return "stay", stays + why_not_emptied(state, pod, whole), None
+    return seat_verdict(pod, whole) or (
+        "schedule",
+        *_where_it_would_go(name, state.cluster, placement),
+    )
 
 
 def _who_comes_first(target: str, nodes: list[NodeVerdict], whole: Plan) -> str:

@@ -1,6 +1,7 @@
-"""Which journal entries concern a move, and what each meant for it."""
+"""Which journal entries concern a move or whole nodes, and what each meant for them."""
 
-from collections.abc import Collection, Iterable, Sequence
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Iterable
 
 from roost.domain.blockers import Remedy
 from roost.domain.events import Deleted, ExecutorStatus, ListEnded, Upserted
@@ -28,12 +29,17 @@ def mentions(
     move: Move, entries: Collection[tuple[int, Entry]], known: Iterable[Pod] = ()
 ) -> list[Mention]:
     """`known` are pods that the entries may not show: the move's own, and those they delete."""
-    reader = _Reader(move, [entry.change for _, entry in entries], known)
-    return [
-        Mention(seq, entry.at, *said)
-        for seq, entry in entries
-        if (said := reader.describe(entry.change))
-    ]
+    return _MoveReader(move, entries, known).read()
+
+
+def node_mentions(
+    nodes: Iterable[str],
+    seats: Iterable[str],
+    entries: Collection[tuple[int, Entry]],
+    known: Iterable[Pod],
+) -> list[Mention]:
+    """`seats` are the UIDs of the Pending pods that room is made for."""
+    return _NodesReader(nodes, seats, entries, known).read()
 
 
 def move_ended(seq: int, at: float, move: str, end: MoveState) -> Mention:
@@ -45,17 +51,30 @@ def decisive_last(found: Iterable[Mention], remedy: Remedy | None) -> list[Menti
     return sorted(found, key=lambda each: (each.about in _SUBJECTS.get(remedy, ()), each.seq))
 
 
-class _Reader:
-    """Says in words what an entry means for one move, or nothing if it does not concern it."""
+class _Reader(ABC):
+    """Says in words what an entry means for one operation, or nothing if it does not concern it."""
 
-    def __init__(self, move: Move, changes: Sequence[Change], known: Iterable[Pod]) -> None:
-        self._move, self._command = move, move.command
+    def __init__(self, entries: Collection[tuple[int, Entry]], known: Iterable[Pod]) -> None:
+        self._entries, changes = entries, [entry.change for _, entry in entries]
         facts = (change.fact for change in changes if isinstance(change, Upserted))
         self._pods = {fact.uid: fact for fact in (*known, *facts) if isinstance(fact, Pod)}
         lists = [c for c in changes if isinstance(c, ListEnded) and c.kind in REQUIRED_KINDS]
         self._last_list = lists[-1] if lists else None
 
-    def describe(self, change: Change) -> tuple[Subject, str] | None:
+    def read(self) -> list[Mention]:
+        return [
+            Mention(seq, entry.at, *said)
+            for seq, entry in self._entries
+            if (said := self._describe(entry.change))
+        ]
+
+    @abstractmethod
+    def _side(self, node: str | None) -> Subject | None: ...
+
+    @abstractmethod
+    def _role(self, pod: Pod) -> Subject | None: ...
+
+    def _describe(self, change: Change) -> tuple[Subject, str] | None:
         match change:
             case Upserted():
                 return self._fact(change.fact)
@@ -79,22 +98,54 @@ class _Reader:
                 return side, f"node {fact.name} is {_node_condition(fact)}"
             case Pod():
                 return self._pod(fact, f"is {_pod_condition(fact)}")
+        return None
+
+    def _pod(self, pod: Pod, condition: str) -> tuple[Subject, str] | None:
+        about = self._role(pod) or self._side(pod.node)
+        place = f" on {pod.node}" if pod.node else ""
+        return (about, f"pod {pod.namespace}/{pod.name}{place} {condition}") if about else None
+
+
+class _NodesReader(_Reader):
+    def __init__(
+        self,
+        nodes: Iterable[str],
+        seats: Iterable[str],
+        entries: Collection[tuple[int, Entry]],
+        known: Iterable[Pod],
+    ) -> None:
+        super().__init__(entries, known)
+        self._nodes, self._seats = set(nodes), set(seats)
+
+    def _side(self, node: str | None) -> Subject | None:
+        return Subject.SOURCE if node in self._nodes else None
+
+    def _role(self, pod: Pod) -> Subject | None:
+        return Subject.POD if pod.uid in self._seats else None
+
+
+class _MoveReader(_Reader):
+    def __init__(
+        self, move: Move, entries: Collection[tuple[int, Entry]], known: Iterable[Pod]
+    ) -> None:
+        super().__init__(entries, known)
+        self._move, self._command = move, move.command
+
+    def _fact(self, fact: Fact) -> tuple[Subject, str] | None:
+        match fact:
             case Owner() if self._owns(fact):
                 rollout = ", rolling out" if fact.rolling_out else ""
                 name = f"{kind_of(fact)} {fact.namespace}/{fact.name}"
                 return Subject.WORKLOAD, f"{name} wants {fact.desired} replicas{rollout}"
             case PodDisruptionBudget() if self._guards(fact):
                 return Subject.BUDGET, f"PodDisruptionBudget {fact.key} allows {fact.allowed}"
-        return None
+        return super()._fact(fact)
 
-    def _pod(self, pod: Pod, condition: str) -> tuple[Subject, str] | None:
-        about = self._side(pod.node)
+    def _role(self, pod: Pod) -> Subject | None:
         if pod.uid == self._command.pod_uid:
-            about = Subject.POD
-        elif self._move.controller and pod.controller == self._move.controller:
-            about = Subject.WORKLOAD
-        place = f" on {pod.node}" if pod.node else ""
-        return (about, f"pod {pod.namespace}/{pod.name}{place} {condition}") if about else None
+            return Subject.POD
+        sibling = self._move.controller and pod.controller == self._move.controller
+        return Subject.WORKLOAD if sibling else None
 
     def _side(self, node: str | None) -> Subject | None:
         sides = {

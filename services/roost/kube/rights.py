@@ -56,7 +56,13 @@ def watcher_rights(
 
 
 def executor_rights(
-    home: str, *, apply: bool, steer: bool, registers: bool, surge: bool = False
+    home: str,
+    *,
+    apply: bool,
+    steer: bool,
+    registers: bool,
+    surge: bool = False,
+    drain: bool = False,
 ) -> set[Right]:
     """`registers` is for an executor that creates its own webhook, as with --steer-url."""
     rights = _IDENTIFY | _rights("watch", "pods")
@@ -74,6 +80,8 @@ def executor_rights(
     if surge:
         rights |= _rights("patch", "pods") | _rights("list", "services")
         rights |= _rights("get", "persistentvolumeclaims")
+    if drain:
+        rights |= _rights("get list patch", "nodes")
     if steer:
         rights |= _rights("patch", "pods pods/status")
         rights |= _rights("get patch", _WEBHOOKS, WEBHOOK)

@@ -93,7 +93,7 @@ class Plan(Value, frozen=True):
 
 def plan(state: State, now: float) -> Plan:
     played, nodes = _play(state, now), state.cluster.of(Node)
-    held = sorted(map(_held, played.holds.values()), key=lambda each: (each.namespace, each.pod))
+    held = sorted(map(held_pod, played.holds.values()), key=lambda each: (each.namespace, each.pod))
     pods = [choice.wish.pod for _, choice in played.moves]
     pods += [state.cluster.pods[uid] for uid in played.holds]
     found = state.book.configuration.policy.first(Consolidate)
@@ -156,7 +156,7 @@ def _notes(state: State, now: float, pods: Iterable[Pod]) -> Iterator[str]:
         yield f"Nothing is steered, as {Cause.NOMINATIONS_IGNORED().detail}."
 
 
-def _held(hold: Hold) -> HeldPod:
+def held_pod(hold: Hold) -> HeldPod:
     why, view = (hold.reason, hold.detail), hold.blocker.view if hold.blocker else None
     return HeldPod(hold.namespace, hold.pod, *why, hold.node, hold.strategy, hold.workload, view)
 

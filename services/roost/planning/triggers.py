@@ -5,14 +5,18 @@ from collections.abc import Mapping
 
 from msgspec.structs import replace
 
+from roost.domain import markers
 from roost.domain.blockers import Remedy
-from roost.domain.events import Deleted
+from roost.domain.drains import order_text
+from roost.domain.events import Deleted, Upserted
+from roost.domain.facts import Node
 from roost.domain.moves import Move
-from roost.domain.operations import Mention, Subject
+from roost.domain.operations import Mention, Operation, StepState, Subject
 from roost.domain.pods import Pod
 from roost.journal.entries import Entry, Round
-from roost.journal.mentions import decisive_last, mentions, move_ended
+from roost.journal.mentions import decisive_last, mentions, move_ended, node_mentions
 from roost.journal.state import State
+from roost.journal.whole_nodes import marking_of, vacating
 
 Triggers = Mapping[str, tuple[Mention, ...] | None]
 
@@ -28,6 +32,10 @@ class News:
         self._entries: deque[tuple[int, Entry]] = deque(maxlen=_ENTRIES_KEPT)
         self._gone: deque[Pod] = deque(maxlen=_ENTRIES_KEPT)
         self._ends: list[tuple[str, Mention]] = []
+        # By operation: its step that moves pods has begun, or goes on.
+        self._turns: dict[str, Mention] = {}
+        # By node. An order outlasts a search, since it may have to wait.
+        self._orders: dict[str, Mention] = {}
         self._review_at: float | None = None
         self._looked = False
         self._unstored: tuple[Round, float | None] | None = None
@@ -46,10 +54,26 @@ class News:
                 for end in change.transitions
                 if end.state.ends
             ]
+            for step in change.steps:
+                if step.state is StepState.BEGUN and step.command is None:
+                    what = f"operation {step.operation} is ready to move pods off its nodes"
+                    self._turns[step.operation] = Mention(seq, entry.at, Subject.SOURCE, what)
             return
         self._entries.append((seq, entry))
         if isinstance(change, Deleted) and (pod := self._state.cluster.pods.get(change.key)):
             self._gone.append(pod)
+        elif isinstance(change, Deleted) and change.kind == Node.__name__:
+            self._orders.pop(change.key, None)
+        elif isinstance(change, Upserted) and isinstance(change.fact, Node):
+            self._note_order(seq, entry.at, change.fact)
+
+    def _note_order(self, seq: int, at: float, node: Node) -> None:
+        before = self._state.cluster.of(Node).get(node.name)
+        if not order_text(node):
+            self._orders.pop(node.name, None)
+        elif before is None or order_text(before) != order_text(node):
+            what = f"node {node.name} got the annotation {markers.DRAIN}"
+            self._orders[node.name] = Mention(seq, at, Subject.SOURCE, what)
 
     def attach(self, round_: Round, now: float, review_at: float | None) -> Round:
         """The round with its triggers. One that only reviews is due again `now`, to search."""
@@ -57,7 +81,7 @@ class News:
             return round_
         moves = {move.operation: move for move in round_.opened}
         triggers = {
-            each.id: each.origin.trigger or self._trigger(moves.get(each.id), now)
+            each.id: each.origin.trigger or self._trigger(each, moves.get(each.id), now)
             for each in round_.started
         }
         round_ = with_triggers(round_, triggers)
@@ -69,17 +93,40 @@ class News:
     def _searched(self, review_at: float | None) -> None:
         self._entries.clear()
         self._gone.clear()
+        self._turns.clear()
         self._ends, self._review_at, self._looked, self._unstored = [], review_at, True, None
 
-    def _trigger(self, move: Move | None, now: float) -> tuple[Mention, ...] | None:
+    def _trigger(
+        self, operation: Operation, move: Move | None, now: float
+    ) -> tuple[Mention, ...] | None:
         """`move` is the operation's first step, if that is one."""
-        found, remedy = [], None
-        if move is not None:
-            uid = move.command.pod_uid
-            hold = self._state.book.held.get(uid)
-            remedy = hold.blocker.cause.remedy if hold and hold.blocker else None
-            found = mentions(move, self._entries, [self._state.cluster.pods[uid], *self._gone])
-            found += [end for workload, end in self._ends if workload == move.workload]
+        if move is None:
+            return self._of_nodes(operation, now)
+        uid = move.command.pod_uid
+        hold = self._state.book.held.get(uid)
+        found = mentions(move, self._entries, [self._state.cluster.pods[uid], *self._gone])
+        found += [end for workload, end in self._ends if workload == move.workload]
+        found += [turn] if (turn := self._turns.get(move.parent)) else []
+        return self._chosen(
+            found, hold.blocker.cause.remedy if hold and hold.blocker else None, now
+        )
+
+    def _of_nodes(self, operation: Operation, now: float) -> tuple[Mention, ...] | None:
+        """An order that has just come is decisive. An older one precedes what let it begin."""
+        if (marking := marking_of(operation)) is None:
+            return self._chosen([], None, now)
+        given = filter(None, map(self._orders.get, marking.nodes if marking.order else ()))
+        orders = sorted(given, key=lambda each: each.seq)
+        if orders and self._entries and orders[-1].seq >= self._entries[0][0]:
+            return tuple(orders[-_RECORDED:])
+        seats = step.seats if (step := vacating(operation)) else ()
+        found = node_mentions(marking.nodes, seats, self._entries, self._gone)
+        since = self._chosen(found, Remedy.POD, now)
+        return (orders[-1], *(since or ())[1 - _RECORDED :]) if orders else since
+
+    def _chosen(
+        self, found: list[Mention], remedy: Remedy | None, now: float
+    ) -> tuple[Mention, ...] | None:
         due = self._review_at is not None and self._review_at <= now
         overruled = any(each.about in (Subject.POLICY, Subject.MODE) for each in found)
         if due and not overruled and (remedy is Remedy.TIME or not (found or self._ends)):

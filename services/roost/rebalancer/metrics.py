@@ -2,15 +2,18 @@
 
 from prometheus_client import Counter, Gauge, Histogram
 
+from roost.domain.drains import DRAIN
 from roost.domain.moves import MoveState
 from roost.domain.reasons import Reason
 from roost.journal.surge_steps import SurgeStep
-from roost.store.reports import Mode, Status
+from roost.policy.model import Consolidate, MakeRoom
+from roost.store.reports import EndedOperation, Mode, OperationEnd, Status
 
 _CLUSTER = ["cluster"]
 _SECONDS = (0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30)
 _ENDS = [state for state in MoveState if state.ends]
 _SURGE_STEPS = [MoveState.RELEASED, *SurgeStep]
+_EMPTYING = DRAIN, Consolidate.__name__
 
 MISPLACED = Gauge("roost_misplaced_pods", "Pods that are held or being moved.", _CLUSTER)
 HELD = Gauge("roost_held_pods", "Misplaced pods that stay, by reason.", [*_CLUSTER, "reason"])
@@ -23,6 +26,11 @@ STEERING_DOWN = Gauge("roost_steering_down", "1 while nominations are being igno
 NAME_CLASH = Gauge("roost_cluster_name_clash", "1 while two clusters use this name.", _CLUSTER)
 RELEASED = Gauge("roost_released_pods", "Pods out of their ReplicaSet for a surge.", _CLUSTER)
 OVERDUE = Gauge("roost_overdue_releases", "Released pods that are past their deadline.", _CLUSTER)
+OVERDUE_MARKS = Gauge("roost_overdue_marks", "Nodes marked past their operation.", _CLUSTER)
+OPERATIONS = Counter(
+    "roost_operations", "Operations on whole nodes that ended.", [*_CLUSTER, "strategy", "end"]
+)
+EMPTIED = Counter("roost_nodes_emptied", "Nodes that were emptied.", [*_CLUSTER, "strategy"])
 SURGE_STEPS = Counter("roost_surge_steps", "Steps that only surges have.", [*_CLUSTER, "step"])
 UNREPLACED = Counter("roost_unreplaced_pods", "Evicted pods whose move got stuck.", _CLUSTER)
 MOVES = Counter("roost_moves", "Moves that ended, by their end.", [*_CLUSTER, "end"])
@@ -40,6 +48,7 @@ _STATUS_GAUGES = (
     OPEN_MOVES,
     RELEASED,
     OVERDUE,
+    OVERDUE_MARKS,
     LAG,
     FRESH,
     PAUSED,
@@ -58,6 +67,18 @@ def start(cluster: str) -> None:
         MOVES.labels(cluster, end.value)
     for step in _SURGE_STEPS:
         SURGE_STEPS.labels(cluster, step.value)
+    for strategy in _EMPTYING:
+        EMPTIED.labels(cluster, strategy)
+    for strategy in *_EMPTYING, MakeRoom.__name__:
+        for ending in OperationEnd:
+            if strategy == DRAIN or ending is not OperationEnd.BLOCKED:
+                OPERATIONS.labels(cluster, strategy, ending.value)
+
+
+def count_operation(cluster: str, ended: EndedOperation) -> None:
+    OPERATIONS.labels(cluster, ended.strategy, ended.end).inc()
+    if ended.emptied:
+        EMPTIED.labels(cluster, ended.strategy).inc(len(ended.emptied))
 
 
 def count_step(cluster: str, step: str, *, evicted: bool) -> None:
@@ -78,6 +99,7 @@ def show(cluster: str, status: Status, before: Status | None) -> None:
     OPEN_MOVES.labels(cluster).set(status.moving)
     RELEASED.labels(cluster).set(status.released)
     OVERDUE.labels(cluster).set(status.overdue)
+    OVERDUE_MARKS.labels(cluster).set(status.overdue_marks)
     LAG.labels(cluster).set(status.lag)
     FRESH.labels(cluster).set(status.waiting is None)
     PAUSED.labels(cluster).set(status.mode is Mode.PAUSED)

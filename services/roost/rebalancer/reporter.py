@@ -10,6 +10,7 @@ from roost.domain.commands import CommandMessage, Resync
 from roost.domain.moves import Hold, MoveState
 from roost.domain.reasons import Reason
 from roost.journal.entries import Declined, Desynced, Entry, ExecutorLost, Paused, Resumed, Round
+from roost.journal.whole_nodes import marking_of
 from roost.rebalancer import metrics
 from roost.rebalancer.core import Core
 from roost.rebalancer.freshness import NEVER
@@ -21,6 +22,7 @@ from roost.rebalancer.reporting import (
     status_of,
     way_fields,
 )
+from roost.rebalancer.reporting_nodes import operation_notices
 from roost.runtime.tracing import move_span
 from roost.store.chain import Head
 from roost.store.port import Commit, Report
@@ -60,7 +62,9 @@ class Reporter(Observer):
         metrics.ROUND.observe(cost_s)
 
     def notices(self, at: float, round_: Round) -> list[tuple[str, Notice]]:
-        return self._addressed(move_notices(self._cluster, self._core.state.book, at, round_))
+        cluster, state = self._cluster, self._core.state
+        moves = move_notices(cluster, state.book, at, round_)
+        return self._addressed([*moves, *operation_notices(cluster, state, at, round_)])
 
     def round_stored(self, at: float, round_: Round) -> None:
         metrics.ENTRIES.labels(self._cluster).inc()
@@ -83,6 +87,7 @@ class Reporter(Observer):
             metrics.count_step(self._cluster, step.state, evicted=evicted)
         for hold in round_.held:
             _log_proposal(book.held.get(hold.uid), hold)
+        self._tell_operations(at, round_)
 
     def sent(self, messages: Sequence[CommandMessage]) -> None:
         resyncs = sum(isinstance(message.command, Resync) for message in messages)
@@ -90,6 +95,15 @@ class Reporter(Observer):
 
     def reacted(self, seconds: float) -> None:
         metrics.REACTION.observe(seconds)
+
+    def _tell_operations(self, at: float, round_: Round) -> None:
+        for each in filter(marking_of, round_.started):
+            log.info("operation started", operation=each.id, goal=each.goal)
+        for notice in operation_notices(self._cluster, self._core.state, at, round_):
+            if ended := notice.operation:
+                facts = {"operation": ended.id, "goal": ended.goal, "detail": notice.detail}
+                log.info(f"operation {ended.end}", **facts)
+                metrics.count_operation(self._cluster, ended)
 
     def _addressed(self, notices: Iterable[Notice]) -> list[tuple[str, Notice]]:
         return [(receiver, notice) for notice in notices for receiver in self._receivers]

@@ -11,6 +11,7 @@ from roost.journal.entries import Round
 from roost.journal.state import Book
 from roost.journal.surge_steps import SurgeStep, surge_step
 from roost.rebalancer.core import Core
+from roost.rebalancer.reporting_nodes import overdue_marks
 from roost.safety.mode import unknown_to
 from roost.store.reports import BREAKER_CLOSED, BREAKER_OPENED, Mode, MoveStep, Notice, Status
 
@@ -48,6 +49,7 @@ def status_of(core: Core, held: dict[str, int], lag: int, now: float) -> Status:
         released=len(marks),
         overdue=sum(mark.until <= at for mark in marks if mark),
         no_surge=_why_no_surge(book),
+        overdue_marks=overdue_marks(core.state, at),
     )
 
 
@@ -123,5 +125,6 @@ def _notice(
         landed_node=node,
         surge=move.surge_until is not None,
         downtime=move.downtime,
+        operation=move.parent or move.operation or move.id,
     )
     return Notice(f"{cluster}/{move.id}/{state}", f"move.{state}", cluster, at, detail, step)

@@ -6,11 +6,14 @@ from sqlalchemy.ext.asyncio import AsyncConnection
 
 from roost.domain.events import Deleted, Outcome, Upserted
 from roost.domain.facts import Fact, Node
+from roost.domain.marks import PASSING_MARKS, NodeMark, is_emptied
 from roost.domain.moves import Hold, Move, MoveState
 from roost.domain.pods import Pod
 from roost.domain.selectors import ZONE
 from roost.journal.entries import Entry, Retired, Round, Transition
 from roost.journal.state import OpenMove
+from roost.journal.whole_nodes import short_name
+from roost.store.projections_operations import OperationRows
 from roost.store.rows import Row, maybe_name, name, remove, text, upsert
 from roost.store.tables import holds, moves, nodes, placements
 
@@ -28,6 +31,7 @@ class Projection:
         self._latest: dict[Table, dict[str, Row | None]] = {nodes: {}, placements: {}, holds: {}}
         self._opened: list[Row] = []
         self._steps: list[tuple[str, Row]] = []
+        self.operations = OperationRows(cluster)
 
     def add(self, seq: int, entry: Entry) -> None:
         match entry.change:
@@ -39,9 +43,12 @@ class Projection:
                 self._steps.append((name(move), {"outcome_seq": seq}))
             case Round() as round_:
                 self._add_round(seq, entry.at, round_)
+                self.operations.add_round(seq, entry.at, round_)
             case Retired(why, ended, released):
+                detail = f"the cluster was {why}"
+                self.operations.retire(detail, seq, entry.at)
                 for move in ended:
-                    end = Transition(move, MoveState.SUPERSEDED, f"the cluster was {why}")
+                    end = Transition(move, MoveState.SUPERSEDED, detail)
                     self._steps.append((name(move), _step(end, seq, entry.at)))
                 self._latest[holds].update(dict.fromkeys(map(name, released)))
 
@@ -66,6 +73,7 @@ class Projection:
         for move, values in self._steps:
             this_move = (moves.c.cluster == self._cluster) & (moves.c.id == move)
             await connection.execute(update(moves).where(this_move).values(values))
+        await self.operations.write(connection)
 
     def _put(self, table: Table, key: str, row: Row) -> None:
         row["cluster"] = self._cluster
@@ -98,7 +106,14 @@ def _node(node: Node) -> Row:
         "ready": node.ready,
         "cordoned": node.cordoned,
         "labels": msgspec.json.encode(node.labels, order="sorted").decode(),
+        "mark": _mark(node),
     }
+
+
+def _mark(node: Node) -> str | None:
+    emptied = NodeMark.EMPTIED if is_emptied(node) else None
+    mark = next((each for each in PASSING_MARKS if each in node.labels), emptied)
+    return mark and short_name(mark)
 
 
 def _hold(hold: Hold) -> Row:

@@ -53,6 +53,8 @@ class MoveFilter(NamedTuple):
     states: Sequence[MoveState] = ()
     since: float | None = None
     until: float | None = None
+    operation: str | None = None
+    """Its id, or the start of it."""
 
 
 class MoveKey(NamedTuple):
@@ -87,7 +89,7 @@ async def list_moves(
     database: Database, wanted: MoveFilter, limit: int | None = None, after: MoveKey | None = None
 ) -> tuple[list[MoveView], MoveKey | None]:
     """Moves, newest first, and the key to go on from if there are more."""
-    query = _SUMMARY.where(*_conditions(wanted)).order_by(*_NEWEST_FIRST)
+    query = _SUMMARY.where(*conditions_of(wanted)).order_by(*_NEWEST_FIRST)
     if after is not None:
         query = query.where(tuple_(moves.c.opened_at, moves.c.id) < after)
     async with database.read() as connection:
@@ -126,6 +128,15 @@ async def moves_of_pod(
     return await _recorded(connection, cluster, limit, named & (moves.c.namespace == namespace))
 
 
+async def moves_of_operation(
+    connection: AsyncConnection, cluster: str, operation: str, limit: int
+) -> list[MoveView]:
+    """Newest first."""
+    query = _SUMMARY.where(moves.c.cluster == cluster, moves.c.operation == operation)
+    rows = await connection.execute(query.order_by(*_NEWEST_FIRST).limit(limit))
+    return [_view(row) for row in rows]
+
+
 async def previous_move(
     connection: AsyncConnection, move: RecordedMove
 ) -> tuple[int, MoveView] | None:
@@ -143,7 +154,7 @@ async def previous_move(
 async def _recorded(
     connection: AsyncConnection, cluster: str | None, limit: int, condition: ColumnElement[bool]
 ) -> list[RecordedMove]:
-    query = select(moves).where(condition, *_conditions(MoveFilter(cluster)))
+    query = select(moves).where(condition, *conditions_of(MoveFilter(cluster)))
     rows = await connection.execute(query.order_by(*_NEWEST_FIRST).limit(limit))
     return [
         RecordedMove(
@@ -157,7 +168,7 @@ async def _recorded(
     ]
 
 
-def _conditions(wanted: MoveFilter) -> list[ColumnElement[bool]]:
+def conditions_of(wanted: MoveFilter) -> list[ColumnElement[bool]]:
     conditions = []
     if wanted.cluster is not None:
         conditions.append(moves.c.cluster == wanted.cluster)
@@ -174,6 +185,9 @@ def _conditions(wanted: MoveFilter) -> list[ColumnElement[bool]]:
         conditions.append(moves.c.opened_at >= wanted.since)
     if wanted.until is not None:
         conditions.append(moves.c.opened_at <= wanted.until)
+    if wanted.operation:
+        operation = func.coalesce(moves.c.operation, moves.c.id)
+        conditions.append(operation.startswith(wanted.operation, autoescape=True))
     return conditions
 
 

@@ -49,7 +49,7 @@ class Held(NamedTuple):
 
 
 class NodeView(msgspec.Struct, frozen=True):
-    """`pods` leaves out those that have finished."""
+    """`pods` leaves out those that have finished. `mark` is draining, making-room or emptied."""
 
     name: str
     zone: str | None
@@ -57,6 +57,7 @@ class NodeView(msgspec.Struct, frozen=True):
     cordoned: bool
     pods: int
     held: int
+    mark: str | None
 
 
 class Sample(msgspec.Struct, frozen=True):
@@ -107,7 +108,7 @@ async def holds_of_pod(
 
 
 async def list_nodes(database: Database, cluster: str) -> list[NodeView]:
-    query = select(nodes.c.name, nodes.c.zone, nodes.c.ready, nodes.c.cordoned)
+    query = select(nodes.c.name, nodes.c.zone, nodes.c.ready, nodes.c.cordoned, nodes.c.mark)
     running = placements.c.cluster == cluster, placements.c.phase.not_in(_FINISHED)
     async with database.read() as connection:
         await read_extent(connection, cluster)
@@ -115,8 +116,8 @@ async def list_nodes(database: Database, cluster: str) -> list[NodeView]:
         pods = await _count_by(connection, placements.c.node, *running)
         held = await _count_by(connection, holds.c.node, holds.c.cluster == cluster)
     return [
-        NodeView(name, zone, ready, cordoned, pods.get(name, 0), held.get(name, 0))
-        for name, zone, ready, cordoned in sorted(rows)
+        NodeView(name, zone, ready, cordoned, pods.get(name, 0), held.get(name, 0), mark)
+        for name, zone, ready, cordoned, mark in sorted(rows)
     ]
 
 

@@ -43,6 +43,8 @@ class Status(Value, frozen=True):
     """Those of them that should have been taken back by now."""
     no_surge: str | None = None
     """Why the hub's --surge has no effect."""
+    overdue_marks: int = 0
+    """Nodes that bear a mark of roost's which should have been lifted by now."""
 
 
 class MoveStep(Value, frozen=True):
@@ -58,14 +60,35 @@ class MoveStep(Value, frozen=True):
     surge: bool = False
     downtime: str = ""
     """As `Move.downtime`."""
+    operation: str = ""
+
+
+class OperationEnd(StrEnum):
+    DONE = "done"
+    UNDONE = "undone"
+    BLOCKED = "blocked"
+    """It told the nodes why their drain cannot begin."""
+    LIFTED = "lifted"
+    """It only lifted a mark."""
+
+
+class EndedOperation(Value, frozen=True):
+    id: str
+    strategy: str
+    goal: str
+    end: str
+    nodes: tuple[str, ...]
+    emptied: tuple[str, ...]
+    """Those that have no pod left to move, and stay cordoned or tainted."""
 
 
 class Notice(Value, frozen=True):
     id: str
     """The same in every attempt to send it."""
     type: str
-    """`move.<state>`, `move.<step of a surge>`, `breaker.opened` or `breaker.closed`."""
+    """`move.<state>`, `move.<step of a surge>`, `operation.<end>` or `breaker.<opened|closed>`."""
     cluster: str
     at: float
     detail: str
     move: MoveStep | None = None
+    operation: EndedOperation | None = None

@@ -34,6 +34,7 @@ class ClusterView(msgspec.Struct, frozen=True):
     released: int
     overdue: int
     no_surge: str | None
+    overdue_marks: int
 
 
 async def list_clusters(database: Database, wall: float) -> list[ClusterView]:

@@ -75,6 +75,8 @@ nodes = Table(
     Column("ready", Boolean, nullable=False),
     Column("cordoned", Boolean, nullable=False),
     Column("labels", Text, nullable=False),
+    # Null unless roost has marked it: draining, making-room or emptied.
+    Column("mark", Text),
 )
 
 placements = Table(
@@ -114,7 +116,7 @@ moves = Table(
     Column("changed_seq", BigInteger, nullable=False),
     # JSON of `roost.domain.moves.Move`.
     Column("move", Text, nullable=False),
-    # Null for a move of release 0.1.0, which is its own operation.
+    # The operation on whole nodes that it is a part of, or else its own. Null from release 0.1.0.
     Column("operation", Text),
     # Null unless the replacement starts first.
     Column("surge", Boolean),
@@ -124,6 +126,35 @@ moves = Table(
     Index("moves_by_time", "cluster", "opened_at"),
     Index("moves_by_change", "cluster", "changed_seq"),
     Index("moves_by_state", "state"),
+    Index("moves_by_operation", "cluster", "operation"),
+)
+
+# Only those on whole nodes. Any other operation is one move, and has that move's row.
+operations = Table(
+    "operations",
+    metadata,
+    Column("cluster", Text, primary_key=True),
+    Column("id", Text, primary_key=True),
+    Column("strategy", Text, nullable=False),
+    Column("purpose", Text, nullable=False),
+    Column("goal", Text, nullable=False),
+    # JSON: their names.
+    Column("nodes", Text, nullable=False),
+    Column("state", Text, nullable=False),
+    # Why it waits, or was given up.
+    Column("detail", Text, nullable=False),
+    Column("planned_moves", Integer, nullable=False),
+    Column("opened_at", Double, nullable=False),
+    Column("ended_at", Double),
+    # The entries that started it, and that hold its last step.
+    Column("round_seq", BigInteger, nullable=False),
+    Column("changed_seq", BigInteger, nullable=False),
+    # Null unless it answers a drain's order: what is in the way.
+    Column("refusal", Text),
+    # JSON of `roost.domain.operations.Operation`.
+    Column("operation", Text, nullable=False),
+    Index("operations_by_time", "cluster", "opened_at"),
+    Index("operations_by_end", "cluster", "ended_at"),
 )
 
 holds = Table(

@@ -1,6 +1,6 @@
 """Pruning a journal to a snapshot, and rebuilding the queryable tables from it."""
 
-from sqlalchemy import delete, func, select, update
+from sqlalchemy import delete, exists, func, select, update
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from roost.journal.state import State
@@ -20,6 +20,7 @@ from roost.store.tables import (
     journal,
     moves,
     nodes,
+    operations,
     placements,
     samples,
     snapshots,
@@ -61,13 +62,23 @@ async def _raise_base(connection: AsyncConnection, cluster: str, retention_s: fl
     in_force = select(func.max(samples.c.at)).where(
         samples.c.cluster == cluster, samples.c.at <= int(base.at)
     )
+    # An operation's moves stay for as long as it does, or its progress would go back.
+    of_an_operation = exists().where(
+        operations.c.cluster == cluster, operations.c.id == moves.c.operation
+    )
     for statement in (
         update(clusters).where(behind).values(base_seq=base.seq),
         delete(snapshots).where(own, snapshots.c.seq < base.seq),
+        delete(operations).where(
+            operations.c.cluster == cluster,
+            operations.c.changed_seq <= base.seq,
+            operations.c.ended_at.is_not(None),
+        ),
         delete(moves).where(
             moves.c.cluster == cluster,
             moves.c.changed_seq <= base.seq,
             moves.c.state.not_in(OPEN_STATES),
+            ~of_an_operation,
         ),
         delete(samples).where(
             samples.c.cluster == cluster, samples.c.at < in_force.correlate(None).scalar_subquery()
@@ -78,7 +89,7 @@ async def _raise_base(connection: AsyncConnection, cluster: str, retention_s: fl
 
 
 async def rebuild(database: Database, cluster: str) -> int:
-    """Fill nodes, placements, moves and holds anew. Returns the number of entries read."""
+    """Fill the projected tables anew. Returns the number of entries read."""
     async with database.write() as connection:
         # The row lock makes the cluster's rebalancer wait.
         await connection.execute(
@@ -92,9 +103,10 @@ async def rebuild_in(connection: AsyncConnection, cluster: str) -> int:
     state, head = await read_base(connection, cluster, base_seq)
     for table in (nodes, placements, holds):
         await connection.execute(delete(table).where(table.c.cluster == cluster))
-    await connection.execute(
-        delete(moves).where(moves.c.cluster == cluster, moves.c.round_seq > base_seq)
-    )
+    for table in (moves, operations):
+        await connection.execute(
+            delete(table).where(table.c.cluster == cluster, table.c.round_seq > base_seq)
+        )
     await _seed(connection, cluster, state, head)
     async for page in read_links(connection, cluster, head.seq, last.seq):
         projection = Projection(cluster)
@@ -117,4 +129,11 @@ async def _seed(connection: AsyncConnection, cluster: str, state: State, base: H
     for open_move in state.book.open.values():
         if open_move.move.id not in kept:
             projection.put_open_move(open_move, base.seq)
+    open_at_base = (operations.c.cluster == cluster) & (
+        operations.c.ended_at.is_(None) | (operations.c.changed_seq > base.seq)
+    )
+    reopen = update(operations).where(open_at_base).values(ended_at=None)
+    kept = set(await connection.scalars(reopen.returning(operations.c.id)))
+    for name, current in state.book.operations.items():
+        projection.operations.put_open(current, base.seq, has_row=name in kept)
     await projection.write(connection)

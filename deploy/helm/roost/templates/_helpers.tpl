@@ -22,6 +22,16 @@
 {{- if and .Values.surge .Values.apply (ne .Values.mode "hub") }}true{{ end -}}
 {{- end -}}
 
+{{/* Not empty if this release may mark nodes. The policy is parsed, so that a comment grants nothing. */}}
+{{- define "roost.drains" -}}
+{{- with .Values -}}
+{{- $policy := get .clusterPolicies (.cluster | default "default") | default .policy | default (get .clusterPolicies "default") -}}
+{{- if kindIs "string" $policy }}{{ $policy = fromYaml $policy }}{{ end -}}
+{{- $named := toJson (list $policy (dict "enabled" .enable)) | regexMatch `"enabled":\[[^\]]*\b(Consolidate|MakeRoom)\b` -}}
+{{- if and (or .drain $named) .apply (ne .mode "hub") }}true{{ end -}}
+{{- end -}}
+{{- end -}}
+
 {{/* roost neither moves nor steers a pod whose app.kubernetes.io/name is roost. */}}
 {{- define "roost.releaseSelector" -}}
 app.kubernetes.io/name: roost

@@ -70,6 +70,10 @@ goes in the environment, so that `kubectl exec ... -- roost doctor` needs no opt
   {{- end -}}
 {{- end -}}
 
+{{- if and $evicts (include "roost.drains" $) -}}
+  {{- $_ := set $env "ROOST_DRAIN" true -}}
+{{- end -}}
+
 {{- if and $evicts (include "roost.steers" $) -}}
   {{- $args = append $args (printf "--steer-listen=0.0.0.0:%d" (int $v.steering.port)) -}}
 {{- end -}}

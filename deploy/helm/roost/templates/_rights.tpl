@@ -5,6 +5,10 @@
 - {apiGroups: [""], resources: [pods], verbs: [get, patch{{ if .Capabilities.APIVersions.Has "security.openshift.io/v1" }}, delete{{ end }}]}
 {{- end }}
 
+{{- define "roost.rules.marks" }}
+- {apiGroups: [""], resources: [nodes], verbs: [get, list, patch]}
+{{- end }}
+
 {{- define "roost.rules.watcher" }}
 - apiGroups: [""]
   resources: [nodes, pods, namespaces, services, replicationcontrollers, persistentvolumeclaims, persistentvolumes, resourcequotas]
@@ -48,11 +52,13 @@
 - {apiGroups: [""], resources: [services], verbs: [list]}
 - {apiGroups: [""], resources: [persistentvolumeclaims], verbs: [get]}
 {{- end }}
+{{- if include "roost.drains" . }}{{ include "roost.rules.marks" . }}{{ end }}
 {{- end }}
 
 {{/* A released pod whose ReplicaSet is gone is evicted. */}}
 {{- define "roost.rules.ungate" }}
-- {apiGroups: [""], resources: [pods], verbs: [list, patch]}
+- {apiGroups: [""], resources: [pods], verbs: [list{{ if include "roost.steers" . }}, patch{{ end }}]}
+{{- if include "roost.drains" . }}{{ include "roost.rules.marks" . }}{{ end }}
 {{- if include "roost.surges" . }}{{ include "roost.rules.release" . }}
 - {apiGroups: [apps], resources: [deployments, replicasets], verbs: [get]}
 - {apiGroups: [""], resources: [pods/eviction], verbs: [create]}

@@ -2,8 +2,8 @@
 {{- if eq .Values.mode "hub" }}
 {{- $_ := set $jobs "migrate" "pre-install,pre-upgrade" }}
 {{- end }}
-{{- if or (include "roost.steers" .) (include "roost.surges" .) }}
-{{- /* After the deletion, so that nothing gates or releases a pod behind the job's back. */}}
+{{- if or (include "roost.steers" .) (include "roost.surges" .) (include "roost.drains" .) }}
+{{- /* After the deletion, so that nothing gates or releases a pod, or marks a node, behind the job's back. */}}
 {{- $_ := set $jobs "ungate" "post-delete" }}
 {{- $account := list . "ungate" }}
 {{- $hook := include "roost.hook" (list "post-delete" -1) }}

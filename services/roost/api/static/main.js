@@ -8,6 +8,7 @@ import { button, link, notice } from "./lib/widgets.js";
 import { clusterPage } from "./pages/cluster.js";
 import { explanationPage } from "./pages/explanation.js";
 import { fleetPage } from "./pages/fleet.js";
+import { operationPage } from "./pages/operation.js";
 import { signInPage } from "./pages/sign-in.js";
 import { storyPage } from "./pages/story.js";
 
@@ -15,6 +16,7 @@ const ROUTES = [
   [/^\/?$/, fleetPage],
   [/^\/clusters\/([^/]+)\/?$/, clusterPage],
   [/^\/clusters\/([^/]+)\/moves\/([^/]+)$/, storyPage],
+  [/^\/clusters\/([^/]+)\/operations\/([^/]+)$/, operationPage],
   [/^\/clusters\/([^/]+)\/pods\/([^/]+)\/([^/]+)$/, explanationPage],
 ];
 const main = document.querySelector("main");

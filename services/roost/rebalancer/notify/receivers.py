@@ -12,7 +12,8 @@ import msgspec
 from roost.domain.errors import InputError
 from roost.domain.moves import MoveState
 from roost.journal.surge_steps import SurgeStep
-from roost.store.reports import BREAKER_CLOSED, BREAKER_OPENED, Notice
+from roost.runtime.terminal import counted
+from roost.store.reports import BREAKER_CLOSED, BREAKER_OPENED, Notice, OperationEnd
 
 _KEY_PREFIX = "whsec_"
 _SHORTEST_KEY_BYTES = 24
@@ -22,6 +23,8 @@ _NEWS = {
     f"move.{MoveState.MISSED}": "Move missed",
     f"move.{MoveState.STUCK}": "Move stuck",
     f"move.{SurgeStep.UNDONE}": "Surge undone",
+    f"operation.{OperationEnd.DONE}": "Operation done",
+    f"operation.{OperationEnd.UNDONE}": "Operation undone",
     BREAKER_OPENED: "Breaker opened",
     BREAKER_CLOSED: "Breaker closed",
 }
@@ -117,7 +120,10 @@ def _cloud_event(notice: Notice) -> dict[str, object]:
             "landed_on": move.landed_node,
             "surge": move.surge,
             "downtime": bool(move.downtime),
+            "operation": move.operation or move.id,
         }
+    if ended := notice.operation:
+        event["subject"], data["operation"] = ended.id, ended
     return event | {"data": data}
 
 
@@ -130,6 +136,9 @@ def _sentence(notice: Notice) -> str:
             parts += [f" to {node}"] if (node := move.landed_node or move.to_node) else []
         way = ", surge" if move.surge else ", with downtime" if move.downtime else ""
         parts.append(f" ({move.strategy}{way}, move {move.id})")
+    if ended := notice.operation:
+        freed = f"{counted(len(ended.emptied), 'node')} emptied, " if ended.emptied else ""
+        parts.append(f": {ended.goal} ({ended.strategy}, {freed}operation {ended.id})")
     parts.append(f". {notice.detail[:_LONGEST_DETAIL]}")
     # Slack has no escape for @; a zero-width space keeps @channel from calling anyone.
     return " ".join("".join(parts).split()).replace("@", "@\N{ZERO WIDTH SPACE}")

@@ -1,5 +1,6 @@
 // How roost's own terms look wherever they appear.
 
+import { h } from "./dom.js";
 import { clusterHref, count, counted, duration } from "./format.js";
 import { badge, link } from "./widgets.js";
 
@@ -14,9 +15,28 @@ export const STATE_TONES = {
   expired: "warn",
   superseded: "",
 };
+const OPERATION_TONES = { running: "info", waiting: "warn", undoing: "warn", done: "good", undone: "bad" };
 const MODE_TONES = { apply: "good", "dry-run": "info", paused: "warn" };
 
 export const stateBadge = (state) => badge(state, STATE_TONES[state]);
+
+/** One that only says why a drain cannot begin has done nothing good. */
+export const operationBadge = ({ purpose, state }) =>
+  purpose === "answer" && state === "done"
+    ? badge("blocked", "warn")
+    : badge(state, OPERATION_TONES[state]);
+
+export const operationLink = (cluster, { id, goal }) =>
+  link(clusterHref(cluster, "operations", id), goal);
+
+/** Pods that come later, and moves that are tried again, can add to those that were planned. */
+export function operationProgress({ planned_moves: planned, evicted, landed }) {
+  const max = Math.max(planned, evicted);
+  return max > 0 && [
+    h("progress", { max, value: evicted, "aria-label": "Pods evicted" }),
+    ` ${count(evicted)} of ${count(max)} evicted, ${count(landed)} landed`,
+  ];
+}
 
 export const evictedNothing = (move) => Boolean(move.ended_at) && !move.evicted_at;
 
@@ -31,6 +51,9 @@ export const downtimeAdvice = (move) =>
 
 export const overdueNote = ({ overdue }) =>
   overdue > 0 && `${counted(overdue, "release")} overdue: run roost ungate`;
+
+export const overdueMarksNote = ({ overdue_marks: nodes }) =>
+  nodes > 0 && `${counted(nodes, "node")} with an overdue mark`;
 
 export const modeBadge = (mode) => badge(mode, MODE_TONES[mode]);
 

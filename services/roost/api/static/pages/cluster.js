@@ -4,12 +4,13 @@ import { get } from "../lib/api.js";
 import { h, replace } from "../lib/dom.js";
 import { clusterHref, clusterPath, count, query } from "../lib/format.js";
 import { live } from "../lib/live.js";
-import { heartbeat, isStale, modeBadge, overdueNote } from "../lib/terms.js";
+import { heartbeat, isStale, modeBadge, overdueMarksNote, overdueNote } from "../lib/terms.js";
 import { button, figures, form, muted, notice, row, spacer } from "../lib/widgets.js";
 import { chartPanel } from "../panels/chart.js";
 import { heldPanel } from "../panels/held.js";
 import { mapPanel } from "../panels/map.js";
 import { movesPanel } from "../panels/moves.js";
+import { operationsPanel } from "../panels/operations.js";
 import { askOperator } from "../panels/pause.js";
 
 const warnings = (cluster) => [
@@ -20,6 +21,8 @@ const warnings = (cluster) => [
   cluster.steering_down &&
     notice("warn", "Steering is down: replacements ignored nominations that still fit."),
   cluster.overdue > 0 && notice("bad", `${overdueNote(cluster)}. No rollout replaces a released pod.`),
+  cluster.overdue_marks > 0 &&
+    notice("warn", `${overdueMarksNote(cluster)}. If that lasts, run roost ungate.`),
   cluster.no_surge && notice("warn", `Nothing surges: ${cluster.no_surge}.`),
   cluster.paused && notice("warn", `No moves are opened: ${cluster.paused}`),
   cluster.refused_uid &&
@@ -55,11 +58,15 @@ function panels(signal, name, node) {
   const scope = { signal, name, node };
   const chosen = h("div", { class: "row", role: "status" });
   const map = mapPanel(scope, choose);
-  const lists = [movesPanel(scope, map.showMoves), heldPanel(scope, map.showProposals)];
+  const lists = [
+    operationsPanel(scope),
+    movesPanel(scope, map.showMoves),
+    heldPanel(scope, map.showProposals),
+  ];
 
   function showChoice() {
     replace(chosen,
-      scope.node && [`Only moves and held pods of ${scope.node}`, button("Show all", () => choose())]);
+      scope.node && [`Only operations, moves and held pods of ${scope.node}`, button("Show all", () => choose())]);
   }
 
   function choose(node) {

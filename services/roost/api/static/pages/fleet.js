@@ -4,7 +4,7 @@ import { get } from "../lib/api.js";
 import { h, redraw } from "../lib/dom.js";
 import { clusterHref, count } from "../lib/format.js";
 import { live } from "../lib/live.js";
-import { heartbeat, isStale, modeBadge, overdueNote } from "../lib/terms.js";
+import { heartbeat, isStale, modeBadge, overdueMarksNote, overdueNote } from "../lib/terms.js";
 import { badge, choice, empty, figures, link, muted, row, table } from "../lib/widgets.js";
 
 const urgency = (cluster) =>
@@ -19,7 +19,8 @@ const ORDERS = {
 const ORDER_LABELS = { attention: "Trouble first", misplaced: "Most misplaced", name: "By name" };
 
 const note = (c) =>
-  [overdueNote(c), c.waiting, c.paused, c.refused_uid && "another cluster uses this name", c.no_surge]
+  [overdueNote(c), overdueMarksNote(c), c.waiting, c.paused,
+    c.refused_uid && "another cluster uses this name", c.no_surge]
     .filter(Boolean).join("; ");
 
 const COLUMNS = [

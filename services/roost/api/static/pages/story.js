@@ -4,7 +4,9 @@ import { get } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { clusterPath, count, duration, moment, utc } from "../lib/format.js";
 import { live } from "../lib/live.js";
-import { downtimeAdvice, nodeLink, podLink, scoreColumns, stateBadge, wayBadge } from "../lib/terms.js";
+import {
+  downtimeAdvice, nodeLink, operationLink, podLink, scoreColumns, stateBadge, wayBadge,
+} from "../lib/terms.js";
 import { badge, facts, muted, notice, row, table } from "../lib/widgets.js";
 
 const EVENT_COLUMNS = [
@@ -25,12 +27,14 @@ const UNDOS = {
   "not-released": () => [badge("done", "good"), " The old pod is not released"],
 };
 
-const trigger = ({ trigger: { summary, held_before: held, events, recorded } }) => [
+export const trigger = ({ trigger: { summary, held_before: held, events, recorded } }, infers = true) => [
   h("p", {}, summary),
   held && facts({ "Held before": [badge(held.reason, "warn"), ` ${held.detail}`] }),
   events.length > 0 && table(EVENT_COLUMNS, events),
-  !recorded && muted("Inferred from the journal's entries before the decision."),
+  infers && !recorded && muted("Inferred from the journal's entries before the decision."),
 ];
+
+export const timeline = ({ steps }) => table(STEP_COLUMNS, steps);
 
 function policy({ policy, decision }) {
   if (!policy) return muted("The journal no longer has the policy of that time.");
@@ -109,17 +113,18 @@ const STEPS = {
   Command: command,
   Outcome: outcome,
   Landing: landing,
-  Timeline: ({ steps }) => table(STEP_COLUMNS, steps),
+  Timeline: timeline,
 };
 
 function tell(story) {
-  const { move, decision } = story;
+  const { move, decision, operation } = story;
   return [
     row(h("h1", {}, `${move.namespace}/${move.pod}`), stateBadge(move.state), wayBadge(move)),
     downtimeAdvice(move) && notice("warn", downtimeAdvice(move)),
     facts({
       Planned: [move.from ?? "no node", " → ", move.to ?? "no node in particular"],
       Why: decision.why,
+      "Part of": operation.whole_nodes && operationLink(move.cluster, operation),
       Workload: move.workload,
     }),
     Object.entries(STEPS).map(([title, step], index) =>

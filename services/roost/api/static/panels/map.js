@@ -17,6 +17,7 @@ const NODE_KEYS = {
   Cordoned: "node cordoned",
   "Not Ready": "node unready",
 };
+const MARKS = { draining: "Draining", "making-room": "Making room", emptied: "Emptied or emptying" };
 const MOVE_KEYS = {
   Moving: "line info",
   Landed: "line good",
@@ -26,14 +27,22 @@ const MOVE_KEYS = {
 
 function kindOf(node) {
   if (!node.ready) return "unready";
-  if (node.cordoned) return "cordoned";
+  if (node.cordoned && node.mark !== "draining") return "cordoned";
+  if (node.mark in MARKS) return node.mark;
   if (node.held) return "held";
   return node.pods ? "" : "vacant";
 }
 
 const describe = (node) =>
   `${node.name}: ${counted(node.pods, "pod")}, ${count(node.held)} held` +
-  `${node.cordoned ? ", cordoned" : ""}${node.ready ? "" : ", not Ready"}`;
+  `${node.cordoned ? ", cordoned" : ""}${node.ready ? "" : ", not Ready"}` +
+  (node.mark in MARKS ? `, ${MARKS[node.mark].toLowerCase()}` : "");
+
+/** Most clusters have no marked node, and so no need of these keys. */
+const markKeys = (nodes) =>
+  Object.fromEntries(Object.entries(MARKS)
+    .filter(([mark]) => nodes.some((node) => node.mark === mark))
+    .map(([mark, label]) => [label, `node ${mark}`]));
 
 function arrow({ cells, size }, { from, to, kind }) {
   if (from === to || !cells.has(from) || !cells.has(to)) return null;
@@ -108,7 +117,8 @@ export function mapPanel(scope, choose) {
     ({ nodes } = loaded);
     if (!nodes.length) return empty("No nodes are known.");
     map.repaint();
-    return [map.element, h("div", {}, legend(NODE_KEYS), legend(MOVE_KEYS))];
+    const keys = { ...NODE_KEYS, ...markKeys(nodes) };
+    return [map.element, h("div", {}, legend(keys), legend(MOVE_KEYS))];
   }, 15_000);
 
   return {

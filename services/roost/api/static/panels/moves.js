@@ -33,7 +33,8 @@ export function movesPanel(scope, listed) {
   }
 
   function load() {
-    const wanted = { node: scope.node, state: state.value, limit: PAGE, cursor: pages.cursor() };
+    const { node, operation } = scope;
+    const wanted = { node, operation, state: state.value, limit: PAGE, cursor: pages.cursor() };
     return get(clusterPath(name, "moves") + query(wanted), signal);
   }
 

@@ -1,0 +1,94 @@
+"""What a drain, Consolidate or MakeRoom means for one pod."""
+
+from typing import NamedTuple
+
+from roost.domain.drains import DRAIN, order_text
+from roost.domain.facts import Node
+from roost.domain.marks import Marking, NodeMark
+from roost.domain.moves import Hold
+from roost.domain.operations import Operation, VacateNodes
+from roost.domain.pods import Pod
+from roost.journal.state import State
+from roost.journal.whole_nodes import vacating
+from roost.planning.plan import Plan
+from roost.planning.steps.marks import must_leave
+from roost.policy.model import Consolidate, MakeRoom
+
+
+class Awaited(NamedTuple):
+    """An open operation has yet to move this pod, or to seat it."""
+
+    operation: Operation
+    step: VacateNodes
+    to: str | None
+    hold: Hold | None
+
+
+def awaited(state: State, pod: Pod) -> Awaited | None:
+    book, hold = state.book, state.book.held.get(pod.uid)
+    for name, current in sorted(book.operations.items()):
+        operation = current.operation
+        if not (pod.active and book.is_going_on(name) and (step := vacating(operation))):
+            continue
+        if pod.node is None and pod.uid in step.seats:
+            return Awaited(operation, step, step.marking.nodes[0], None)
+        planned = {move.pod_uid: move.to for move in step.moves}
+        own = hold if hold and hold.strategy == operation.origin.strategy else None
+        if pod.node in step.marking.nodes and (own or pod.uid in planned):
+            return Awaited(operation, step, planned.get(pod.uid), own)
+    return None
+
+
+def awaited_verdict(found: Awaited, pod: Pod) -> tuple[str, str, str | None]:
+    name, operation = f"{pod.namespace}/{pod.name}", found.operation
+    under_way = f"Operation {operation.id} is under way, to {operation.goal}."
+    if pod.node is None:
+        return "schedule", f"{name} is Pending. {under_way}", found.to
+    if hold := found.hold:
+        return (
+            "hold",
+            f"{name} is held on {pod.node} ({hold.reason}): {hold.detail}. {under_way}",
+            None,
+        )
+    to = f" to {found.to}" if found.to else ""
+    return "move", f"{name} moves from {pod.node}{to}: {found.step.why}. {under_way}", found.to
+
+
+def seat_verdict(pod: Pod, whole: Plan) -> tuple[str, str, str] | None:
+    for seat in whole.seated:
+        if (seat.namespace, seat.pod) == (pod.namespace, pod.name):
+            leaving = [f"{m.namespace}/{m.pod}" for m in whole.moves if m.source == seat.node]
+            when = f"{', '.join(leaving)} moved away" if leaving else "its moves made"
+            verdict = f"{pod.namespace}/{pod.name} is Pending. The plan seats it on {seat.node}"
+            return "schedule", f"{verdict}, with {when}.", seat.node
+    return None
+
+
+def why_not_emptied(state: State, pod: Pod, whole: Plan) -> str:
+    """For a pod that stays, and would have to go for its node to be emptied."""
+    ordered = _ordered_with(state, pod.node)
+    if not must_leave(pod, ()) or pod.node in whole.emptied:
+        return ""
+    pins = [pin for pin in whole.pinned if pin.node == pod.node]
+    for pin in pins or [pin for pin in whole.pinned if pin.node in ordered]:
+        lead = f"The drain of {pod.node} cannot begin" if ordered else f"{pod.node} is not freed"
+        about = f" because of {pin.namespace}/{pin.pod}" if pin.pod else ""
+        return f" {lead}{about}: {pin.detail}."
+    return ""
+
+
+def marking_for(state: State, pod: Pod, strategy: str, whole: Plan) -> Marking | None:
+    """The marks that the scheduler would see when this strategy moves the pod."""
+    if strategy == DRAIN:
+        return Marking(NodeMark.DRAINING, _ordered_with(state, pod.node), "")
+    if strategy == Consolidate.__name__:
+        return Marking(NodeMark.EMPTIED, tuple(whole.emptied), "")
+    if strategy == MakeRoom.__name__ and pod.node:
+        return Marking(NodeMark.MAKING_ROOM, (pod.node,), "")
+    return None
+
+
+def _ordered_with(state: State, name: str | None) -> tuple[str, ...]:
+    nodes = state.cluster.of(Node)
+    text = order_text(node) if (node := nodes.get(name or "")) else ""
+    return tuple(each.name for each in nodes.values() if text and order_text(each) == text)
