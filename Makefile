@@ -20,9 +20,10 @@ test: lint
 quick: lint
 	$(BIN)/pytest --numprocesses auto --dist loadfile -m 'not server'
 
-# make bench DESCHEDULER=path/to/descheduler ONLY="plan zone"
+# make bench DESCHEDULER=path/to/descheduler OPENB=path/to/csv ONLY="plan zone"
 bench: $(INSTALLED)
-	$(BIN)/python -m benchmarks $(if $(DESCHEDULER),--descheduler "$(DESCHEDULER)") $(ONLY)
+	$(BIN)/python -m benchmarks $(if $(DESCHEDULER),--descheduler "$(DESCHEDULER)") \
+		$(if $(OPENB),--openb "$(OPENB)") $(ONLY)
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

@@ -17,11 +17,14 @@ from benchmarks import (
     idle,
     ingest,
     memory,
+    night,
+    openb,
     plan,
     production,
     reaction,
     replay,
     restart,
+    rolling,
     rounds,
     scaling,
     scenes,
@@ -51,6 +54,7 @@ GROUPS: list[dict[str, Callable[[Lab], Figures]]] = [
     {"scenes": scenes.run},
     {"surge": surge.run},
     {"production": production.run},
+    {"openb": openb.run, "night": night.run, "rolling": rolling.run},
     {"memory": memory.run},
 ]
 NAMES = [name for group in GROUPS for name in group]
@@ -63,8 +67,12 @@ def main(
         typer.Option(exists=True, dir_okay=False, resolve_path=True, help="Its binary."),
     ] = None,
     nodes: Annotated[int, typer.Option(min=10 * POOLS, help="The full size.")] = 5000,
-    policy: Annotated[str, typer.Option(help="roost's --policy in `production`.")] = Lab.policy,
-    seed: Annotated[int, typer.Option(help="Of the cluster in `production`.")] = Lab.seed,
+    policy: Annotated[str, typer.Option(help="For `production` and `night`.")] = Lab.policy,
+    seed: Annotated[int, typer.Option(help="Of the generated clusters.")] = Lab.seed,
+    trace: Annotated[
+        Path | None,
+        typer.Option("--openb", exists=True, file_okay=False, help="The folder of its CSV files."),
+    ] = None,
     out: Annotated[Path, typer.Option(help="Where results go.")] = Path("build/bench"),
 ) -> None:
     """Measure roost. Exits with 1 for a wrong answer; a missed target is only reported."""
@@ -76,7 +84,7 @@ def main(
     out.mkdir(parents=True, exist_ok=True)
     if Path(policy).exists():
         policy = str(Path(policy).resolve())
-    results = run_all(Lab(nodes, descheduler, policy, seed), names or NAMES, out)
+    results = run_all(Lab(nodes, descheduler, policy, seed, trace), names or NAMES, out)
     print_table(
         ["work", "target", "reached", "met"],
         (

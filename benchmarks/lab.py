@@ -16,6 +16,7 @@ POLICIES = Path(__file__).with_name("policies")
 POLICY = POLICIES / "preferred-affinity.yaml"
 CHART_POLICY = POLICIES / "chart.yaml"
 PLACEMENT_POLICY = POLICIES / "placement.yaml"
+PACKING_POLICY = POLICIES / "packing.yaml"
 PATIENCE_S = 900
 
 T = TypeVar("T")
@@ -67,8 +68,9 @@ class Lab:
     nodes: int
     descheduler: Path | None = None
     policy: str = "recommended"
-    """roost's, in `production`."""
+    """roost's, in `production` and `night`."""
     seed: int = 1
+    openb: Path | None = None
     churn_s: float = 1800
     trials: int = 100
     _open: dict[object, Any] = field(default_factory=dict, init=False)

@@ -2,7 +2,8 @@
 
 import time
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import NamedTuple
 
 import urllib3
@@ -38,11 +39,11 @@ def run(lab: Lab) -> Figures:
     return figures
 
 
-def start_roost(lab: Lab, estate: Estate) -> Tool:
+def start_roost(lab: Lab, estate: Estate, options: Sequence[str] = (), steer: bool = True) -> Tool:
     where = f"--kubeconfig={estate.kubeconfig}", f"--data-dir={estate.folder / 'data'}"
     how = f"--policy={lab.policy}", "--apply", "--settle=0", "--rate=1000/m"
-    steer = "--steer", f"--steer-url=https://{LOOPBACK}:{free_port()}"
-    process, url = start_service(estate.supervisor, "run", *where, *how, *steer)
+    steering = ("--steer", f"--steer-url=https://{LOOPBACK}:{free_port()}") * steer
+    process, url = start_service(estate.supervisor, "run", *where, *how, *steering, *options)
     wait_until(lambda: process.ensure_running() or is_ready(url), "roost", PATIENCE_S)
 
     def held() -> list[Json]:
@@ -53,9 +54,9 @@ def start_roost(lab: Lab, estate: Estate) -> Tool:
     return Tool(process, held)
 
 
-def start_descheduler(lab: Lab, estate: Estate) -> Tool:
+def start_descheduler(lab: Lab, estate: Estate, policy: Path = PLACEMENT_POLICY) -> Tool:
     interval = f"--descheduling-interval={_DESCHEDULER_INTERVAL_S}s"
-    command = lab.descheduler_command(estate, interval, policy=PLACEMENT_POLICY)
+    command = lab.descheduler_command(estate, interval, policy=policy)
     return Tool(estate.supervisor.start("descheduler", command))
 
 
@@ -77,7 +78,7 @@ def play(
 
         with estate.referee() as referee, Watch(estate.client, "Pod", note_pod):
             tool = start(lab, estate)
-            timing = _run_to_rest(estate, tool.process)
+            timing = run_to_rest(estate, tool.process)
             held = tool.held() if tool.held else None
             tool.process.stop()
             estate.settle(all_placed=False)
@@ -138,7 +139,7 @@ def judge_holds(census: Census, held: list[Json]) -> tuple[Figures, list[str]]:
     return figures | {"untrue": len(untrue)}, complaints
 
 
-def _run_to_rest(estate: Estate, tool: Process) -> Figures:
+def run_to_rest(estate: Estate, tool: Process) -> Figures:
     started = last = time.time()
     while (now := time.time()) - last < _QUIET_S and now - started < _LONGEST_S:
         time.sleep(1)

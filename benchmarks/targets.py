@@ -58,6 +58,22 @@ def _production(upheaval: str) -> list[Target]:
     ]
 
 
+def _openb(case: str) -> list[Target]:
+    name, said = f"openb.{case}", f"openb, {case.replace('_', ', ')}"
+    return [
+        Target(f"{said}: nodes over the bound", f"{name}_nodes", f"{name}_bound", most=1.05),
+        *(
+            Target(f"{said}: {what}", f"{name}_{figure}", None, most=most)
+            for what, figure, most in (
+                ("CPU seconds of the plan", "cpu_s", 60),
+                ("MiB of the plan", "peak_mib", 500),
+                ("pods left Pending", "room_unseated", 0),
+                ("moves to seat a pod", "room_moves_each", 3),
+            )
+        ),
+    ]
+
+
 TARGETS = [
     _gain("Cold plan: descheduler's time over roost's", "plan", "wall_s", 10),
     _gain("Cold plan: its CPU over roost's", "plan", "cpu_s", 20),
@@ -84,6 +100,12 @@ TARGETS = [
     ),
     _gain("Cold start to an eviction: its memory over roost's", "rounds", "peak_mib", 2),
     *(target for upheaval in ("zone", "spot", "upgrade") for target in _production(upheaval)),
+    *(
+        target
+        for gpus in ("plain", "gpus")
+        for way in ("steered", "unsteered")
+        for target in _openb(f"{gpus}_{way}")
+    ),
     Target("Churn: late memory over early", "memory.sixth_6_mib", "memory.sixth_1_mib", most=1.05),
 ]
 

@@ -1,14 +1,14 @@
 """What scatters a production-like cluster, played on a real control plane."""
 
 from collections import Counter
-from collections.abc import Callable
-from contextlib import ExitStack
+from collections.abc import Callable, Collection, Iterator
+from contextlib import ExitStack, contextmanager
 from functools import partial
 
 from benchmarks.census import KINDS, Census, Name, workload_of
 from benchmarks.production_like import OPERATOR, Outage
 from roost.sandbox.control_plane import ControlPlane
-from roost.sandbox.manifests import Json
+from roost.sandbox.manifests import HOSTNAME, Json
 from roost.sandbox.processes import SandboxError, wait_until
 from roost.sandbox.watch import Change, Watch, is_ready
 
@@ -51,7 +51,7 @@ class Estate(ControlPlane):
         names = [node["metadata"]["name"] for node in self.client.list("Node") if outage.hits(node)]
         for name in names:
             self.node_down(name)
-        self._empty(names)
+        self.delete(self.tenants(*names))
         self.settle(all_placed=False)
         for name in names:
             self.node_up(name)
@@ -63,16 +63,40 @@ class Estate(ControlPlane):
         for batch in (names[start : start + step] for start in range(0, len(names), step)):
             for name in batch:
                 self.client.patch("Node", name, {"spec": {"unschedulable": True}})
-            self._empty(batch)
+            self.delete(self.tenants(*batch))
             self.settle(all_placed=False, jobs=False)
             for name in batch:
                 self.client.patch("Node", name, {"spec": {"unschedulable": None}})
 
-    def _empty(self, nodes: list[str]) -> None:
-        for pod in self.pods():
-            if pod["spec"].get("nodeName") in nodes and _controller(pod) != "DaemonSet":
-                name, namespace = pod["metadata"]["name"], pod["metadata"]["namespace"]
-                self.client.delete("Pod", name, namespace, gracePeriodSeconds=0)
+    @contextmanager
+    def replacing(self, node: Json) -> Iterator[None]:
+        """A node like this one joins, with its DaemonSets' pods. Afterwards this one is deleted."""
+        name = node["metadata"]["name"]
+        new, labels = f"new-{name}", node["metadata"]["labels"]
+        self.add(node | {"metadata": {"name": new, "labels": labels | {HOSTNAME: new}}})
+        # The sandbox runs no DaemonSet controller, and nothing that collects a lost node's pods.
+        daemons = [pod for pod in self._pods_on([name]) if _controller(pod) == "DaemonSet"]
+        self.delete(daemons)
+        for pod in daemons:
+            self._make_anew(pod, new)
+        yield
+        self.client.delete("Node", name)
+
+    def tenants(self, *nodes: str) -> list[Json]:
+        """The pods that must leave these nodes."""
+        return [pod for pod in self._pods_on(nodes) if _controller(pod) != "DaemonSet"]
+
+    def occupied(self) -> set[str]:
+        names = (node["metadata"]["name"] for node in self.client.list("Node"))
+        return {pod["spec"]["nodeName"] for pod in self.tenants(*names)}
+
+    def delete(self, pods: list[Json]) -> None:
+        for pod in pods:
+            name, namespace = pod["metadata"]["name"], pod["metadata"]["namespace"]
+            self.client.delete("Pod", name, namespace, gracePeriodSeconds=0)
+
+    def _pods_on(self, nodes: Collection[str]) -> list[Json]:
+        return [pod for pod in self.pods() if pod["spec"].get("nodeName") in nodes]
 
     def _start(self, stack: ExitStack) -> None:
         super()._start(stack)
@@ -85,10 +109,13 @@ class Estate(ControlPlane):
         if change.item and _controller(change.item) == OPERATOR[1]:
             self._operated[change.uid] = change.item
         elif not change.item and (old := self._operated.pop(change.uid, None)):
-            kept = ("name", "namespace", "labels", "ownerReferences")
-            metadata = {key: old["metadata"][key] for key in kept}
-            spec = old["spec"] | {"nodeName": None}
-            self.client.create({"kind": "Pod", "metadata": metadata, "spec": spec})
+            self._make_anew(old, None)
+
+    def _make_anew(self, old: Json, node: str | None) -> None:
+        kept = ("name", "namespace", "labels", "ownerReferences")
+        metadata = {key: old["metadata"][key] for key in kept}
+        spec = old["spec"] | {"nodeName": node}
+        self.client.create({"kind": "Pod", "metadata": metadata, "spec": spec})
 
 
 UPHEAVALS: dict[str, Callable[[Estate], None]] = {

@@ -46,11 +46,14 @@ class Obedient:
             others = {k: v for k, v in node.annotations.items() if k != markers.DRAIN}
             self.see(replace(node, annotations=others | ({markers.DRAIN: text} if text else {})))
 
+    def decide(self):
+        return decide(self.state, self.now)
+
     def think(self):
         while True:
             if self.restarts:
                 self.state = load_state(dump_state(self.state))
-            round_, self.review_at = decide(self.state, self.now)
+            round_, self.review_at = self.decide()
             if round_.empty:
                 return
             self.tell(round_)
