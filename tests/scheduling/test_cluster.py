@@ -32,6 +32,7 @@ def answers(cluster, config, shapes):
         yield [list(placement.refused_by(row).items()) for row in range(cluster.nodes.size)]
         yield [(group.shape.key, term) for group, _, term in cluster.terms_matching(each)]
     yield cluster.nodes.domains(ZONE).tolist(), list(cluster.all_facts())
+    yield cluster.nodes.where("tainted", lambda node: bool(node.taints)).tolist()
     yield [cluster.pods_on(name) for name in cluster.nodes.names]
 
 

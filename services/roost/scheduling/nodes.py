@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from functools import cached_property
+from itertools import compress
+from operator import is_not
 from typing import NamedTuple
 
 import numpy as np
@@ -47,6 +49,14 @@ class _Coded(NamedTuple):
         return accepted[self.codes]
 
 
+class _Tested:
+    """The last answers to a test, and the nodes that gave them."""
+
+    def __init__(self) -> None:
+        self.facts: list[Node] = []
+        self.mask: Mask = np.zeros(0, np.bool_)
+
+
 class NodeTable:
     def __init__(self, loads: Loads) -> None:
         self.version = 0
@@ -60,6 +70,7 @@ class NodeTable:
         self._weights: Cache[tuple[Preference, ...], Ints] = Cache(64)
         self._taint_counts: Cache[Hashable, Ints] = Cache(32)
         self._masks: Cache[Hashable, Mask] = Cache(128)
+        self._tested: Cache[Hashable, _Tested] = Cache(128)
         self._columns: Cache[Hashable, Ints] = Cache(32)
         self._allocatable: Cache[str, Ints] = Cache(32)
         self._images: Cache[str, tuple[Mask, int]] = Cache(512)
@@ -129,10 +140,19 @@ class NodeTable:
         return np.zeros(self.size, np.int64)
 
     def where(self, key: Hashable, test: Callable[[Node], bool]) -> Mask:
-        """The nodes that pass a test, cached under `key` until any node changes."""
-        return self._masks.get(
-            key, lambda: frozen(np.fromiter(map(test, self.facts), np.bool_, self.size))
-        )
+        """The nodes that pass a test, cached under `key`. Only changed nodes are tested again."""
+        return self._masks.get(key, lambda: self._retest(key, test))
+
+    def _retest(self, key: Hashable, test: Callable[[Node], bool]) -> Mask:
+        facts, last = self.facts, self._tested.get(key, _Tested)
+        if len(last.facts) == len(facts):
+            mask = last.mask.copy()
+            for row in compress(range(len(facts)), map(is_not, facts, last.facts)):
+                mask[row] = test(facts[row])
+        else:
+            mask = np.fromiter(map(test, facts), np.bool_, len(facts))
+        last.facts, last.mask = facts, frozen(mask)
+        return last.mask
 
     def ready(self) -> Mask:
         return self.where("ready", lambda node: node.ready)
