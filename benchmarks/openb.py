@@ -10,6 +10,7 @@ from benchmarks.lab import Lab
 from benchmarks.measure import Figures, expect, named, run_measured
 from benchmarks.openb_trace import PENDING, Scene, row_of
 from benchmarks.packings import after, fewest_nodes, nodes_in_use
+from roost.planning.aftermath import UNDO_WINDOW_S
 from roost.sandbox.manifests import Json
 from roost.sandbox.processes import Supervisor
 from roost.sandbox.services import ROOST
@@ -46,7 +47,12 @@ def consolidate(scene: Scene, *, steer: bool) -> Figures:
     expect("emptied nodes with a pod", left & set(map(row_of, planned["emptied"])), set())
     expect("moves", len(moves), len(dict(moves)))
     hub = _Timed(scene, CONSOLIDATE, steer)
-    live = nodes_in_use(hub.outcome())
+    live = {"live_nodes": len(nodes_in_use(hub.outcome())), **hub.figures()}
+    # For an hour roost leaves alone the nodes that have taken pods.
+    later = {
+        "nodes": len(nodes_in_use(hub.run(UNDO_WINDOW_S).outcome())),
+        "moves": len(hub.evicted),
+    }
     return {
         "pods": len(scene.pods),
         "nodes_before": len(nodes_in_use(scene)),
@@ -54,8 +60,8 @@ def consolidate(scene: Scene, *, steer: bool) -> Figures:
         "nodes": len(left),
         "moves": len(moves),
         **cost,
-        "live_nodes": len(live),
-        **hub.figures(),
+        **live,
+        **named("an_hour_later", later),
     }
 
 

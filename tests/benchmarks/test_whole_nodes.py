@@ -42,11 +42,10 @@ def test_the_trace_is_read_by_its_columns(tmp_path):
     assert (trace.nodes.tolist(), loads) == ([[8000, 512, 2, 110]], [4, 1])
 
 
-def test_a_small_trace_is_packed_near_its_bound_and_no_pod_moves_twice():
-    scene = openb_trace.at_half_load(openb_trace.generate(60, 1), 1, gpus=True)
+def test_a_small_trace_is_packed_to_its_bound_and_no_pod_moves_twice():
+    scene = openb_trace.at_half_load(openb_trace.generate(100, 1), 1, gpus=True)
     figures = openb.consolidate(scene.without_pending(), steer=True)
-    assert figures["bound"] <= figures["nodes"] <= figures["bound"] + 2
-    assert figures["live_nodes"] <= figures["bound"] + 2
+    assert figures["bound"] == figures["nodes"] == figures["an_hour_later_nodes"]
     assert figures["live_moved_twice"] == figures["live_undone"] == 0
 
 

@@ -7,12 +7,13 @@ from roost.domain import markers
 from roost.domain.events import Deleted
 from roost.domain.facts import NodePool
 from roost.domain.selectors import equality_selector
+from roost.planning.clearing import consolidation
 from roost.planning.plan import freed_by_steering, plan
 from roost.policy import model
 from tests.support import manifests as m
 from tests.support.manifests import ZONE, node, running
 from tests.support.obedient import Obedient
-from tests.support.planning import NOW, plan_of, policy_with, state_of
+from tests.support.planning import NOW, facts_of, plan_of, policy_with, state_of
 
 SIX = "abcdef"
 NODES = [node(name, cpu=8) for name in SIX]
@@ -181,3 +182,25 @@ def test_high_node_utilization_empties_a_node_wholly_or_not_at_all():
     for taken, emptied in (2, ["a"]), (3, []):
         planned = plan_of(nodes, small, m.pod("full", "b", cpu=taken), policy=policy, steer=True)
         assert (planned.emptied, len(planned.moves)) == (emptied, 2 * len(emptied))
+
+
+def test_a_plan_says_that_a_node_stays_for_the_pods_that_it_takes(monkeypatch):
+    monkeypatch.setattr(consolidation, "MOST_NODES", 1)
+    assert set(pins(plan_of(NODES, LIGHT, policy=POLICY)).values()) == {(None, "receives")}
+
+
+def test_no_replica_moves_again_within_the_hour_and_then_its_node_may_go():
+    kept = {markers.SCALE_DOWN_DISABLED: "true"}
+    nodes = node("a"), node("b"), node("c", annotations=kept), node("d", annotations=kept)
+    hub = Obedient(nodes, running("web", "ab"), policy=POLICY, steer=True).run(300)
+    assert hub.tainted() == ["a", "b"]
+    hub.see(node("c"), node("d"), node("e", annotations=kept), node("f", annotations=kept))
+    assert len(hub.run(3000).evicted) == 2
+    assert hub.run(1000).tainted() == ["a", "b", "c", "d"]
+
+
+def test_a_full_node_is_not_emptied_into_one_that_can_go_in_a_minute():
+    *owners, young = facts_of(running("young", "a", cpu=1))
+    full = [running(f"x{i}", "b", cpu=1) for i in range(5)]
+    hub = consolidated(NODES[:2], full, owners, replace(young, created=int(NOW)), steer=True)
+    assert (hub.tainted(), hub.evicted) == (["a"], ["young-0"])

@@ -11,6 +11,7 @@ from roost.domain.moves import Hold
 from roost.domain.operations import StepState, VacateNodes
 from roost.domain.pods import Pod
 from roost.journal.state import State
+from roost.planning.aftermath import UNDO_WINDOW_S
 from roost.planning.rehearsal import Rehearsal
 from roost.planning.strategies.base import Strategy
 from roost.planning.strategies.usage import can_relocate
@@ -70,6 +71,14 @@ def under_way(state: State) -> list[VacateNodes]:
     """Of the open operations that are not being undone."""
     going = (each for each in state.book.operations.values() if each.state is not StepState.UNDOING)
     return [s for each in going for s in each.operation.steps if isinstance(s, VacateNodes)]
+
+
+def lately_moved(pod: Pod, rehearsal: Rehearsal) -> bool:
+    """The book keeps only a workload's last landing, so any of its young pods may have moved."""
+    state, until = rehearsal.state, pod.created + UNDO_WINDOW_S
+    if rehearsal.clock.now >= until or workload_of(state.cluster, pod) not in state.book.landings:
+        return False
+    return not rehearsal.clock.reached(until)
 
 
 def just_started(pod: Pod, rehearsal: Rehearsal) -> bool:

@@ -18,6 +18,7 @@ from roost.planning.clearing.clearance import (
     Clearance,
     Finding,
     just_started,
+    lately_moved,
     movable_on,
     put_marks,
     trying,
@@ -108,6 +109,9 @@ class Consolidation:
                 self._pins[names[row]] = None, flaw
         rehearsal.exert(len(self._guarded) // _GUARDS_AN_EFFORT)
         self._stays = self._nodes.named(self._pins) | ~self._spare.remaining
+        # The more nodes a pod can choose from, the less it strands.
+        keepers, resources = self._order[::-1], self._sizes.resources
+        self._stays |= self._spare.indispensable(self._stays, keepers, resources)
         self._strategy.packs, freed, tried = self._keeper, dict[str, list[Choice]](), skip
         with Trial(self._cluster) as trial, rehearsal.as_if_steering():
             for row in rows[skip:]:
@@ -165,21 +169,18 @@ class Consolidation:
             return None, Cause.NODE_WANTED.of("Pod", f"{hold.namespace}/{hold.pod}")
         if blocker := rehearsal.destinations.unsettled(node):
             return None, blocker
-        if node.name in self._received:
-            return None, Cause.RECEIVES()
         pods = movable_on(self._cluster, node.name)
+        if any(lately_moved(pod, rehearsal) for pod in pods):
+            return None, Cause.RECEIVES()
         for pod in pods:
             key = pod.shape.key, pod.health.ready
             if key not in self._guarded:
-                self._guarded[key] = rehearsal.obstacle(self._wishes([pod])[0])
+                [wish] = wishes_for(self._cluster, [pod], self._strategy, _WHY)
+                self._guarded[key] = rehearsal.obstacle(wish)
             if (blocker := self._guarded[key]) and not is_brief(blocker):
                 return pod, blocker
         young = next((pod for pod in pods if just_started(pod, rehearsal)), None)
         return (young, Cause.JUST_STARTED()) if young else None
-
-    @cached_property
-    def _received(self) -> set[str]:
-        return {landing.node for landing in self._rehearsal.state.book.landings.values()}
 
     def _why_kept(self, node: Node, row: int) -> str | None:
         if not self._nodes.matching(self._rule.node_selector)[row]:
@@ -202,6 +203,9 @@ class Consolidation:
         if blocker := spare.against_freeing(row, moving):
             self._pin(row, None, blocker)
             return
+        if pods and self._would_crowd_out(row):
+            self._pin(row, None, Cause.RECEIVES())
+            return
         with trying(self._cluster, _marking([name])) as attempt:
             proof = prove(rehearsal, self._wishes(pods), attempt)
             spare.remaining[row] = False
@@ -219,6 +223,25 @@ class Consolidation:
                 for landing in landings:
                     if self._nodes.names[landing] not in self._pins:
                         self._pin(landing, None, Cause.RECEIVES())
+
+    def _would_crowd_out(self, row: int) -> bool:
+        """Its pods would fill nodes that are more worth freeing, and can be tried in a moment."""
+        gone = ~self._nodes.everywhere()
+        gone[self._order[: int((self._order == row).argmax())]] = True
+        gone &= self._unripe
+        if not gone.any():
+            return False
+        gone[row] = True
+        return not self._spare.could_do_without(gone)
+
+    @cached_property
+    def _unripe(self) -> Mask:
+        return self._nodes.named(
+            name
+            for name, (pod, why) in self._pins.items()
+            if why.cause is Cause.SETTLING
+            or (pod and why.cause.passes and just_started(pod, self._rehearsal))
+        )
 
     def _pin(self, row: int, pod: Pod | None, blocker: Blocker) -> None:
         self._pins[self._nodes.names[row]] = pod, blocker

@@ -83,13 +83,13 @@ class Playout:
     ) -> None:
         wanted, pins, steers = wanted_nodes(holds), Pins(), self.rehearsal.state.book.steers
         while True:
+            landings = (choice.to for _, choice in self.moves if choice.to)
+            pins = dict.fromkeys(landings, (None, Cause.RECEIVES())) | pins
             finding = Consolidation(rule, profile, self.rehearsal, wanted).find(0, math.inf, pins)
             known, pins = len(pins), finding.pins
             if finding.clearance:
-                landings = {choice.to or "" for choice in finding.clearance.choices}
                 # Unsteered, the pods went elsewhere than the packing had them.
                 pins = {n: p for n, p in pins.items() if steers or p[1].cause is not Cause.RECEIVES}
-                pins = dict.fromkeys(landings, (None, Cause.RECEIVES())) | pins
             if not self._play(finding) and (steers or len(pins) == known):
                 break
         self.pins = {n: pin for n, pin in pins.items() if n not in self.emptied} | self.pins

@@ -30,9 +30,25 @@ class Spare:
             return Cause.NODE_KEPT.of("Node", self._nodes.names[row], "is the last untainted node")
         return self._short(others, 2 * self._percent, moving)
 
+    def could_do_without(self, gone: Mask) -> bool:
+        moving = {name: sum(self._nodes.requested(name)[gone].tolist()) for name in _KEPT_FREE}
+        return self._short(self.remaining & ~gone, 2 * self._percent, moving) is None
+
     def lacking(self, pools: Ints) -> Blocker | None:
         found = (self._short(self._of(pool), 2 * self._percent, {}) for pool in np.unique(pools))
         return next(filter(None, found), None)
+
+    def indispensable(self, staying: Mask, keepers: Ints, resources: list[str]) -> Mask:
+        """The first `keepers` of each pool, short of enough to hold its pods with the `staying`."""
+        needed, nodes = ~self._nodes.everywhere(), self._nodes
+        for pool in np.unique(self.pools[self.remaining]):
+            members = self._of(pool)
+            rows = keepers[(members & ~staying)[keepers]]
+            for name in resources:
+                offered = nodes.allocatable(name)
+                lack = nodes.requested(name)[members].sum() - offered[members & staying].sum()
+                needed[rows[offered[rows].cumsum() < lack]] = True
+        return needed
 
     def is_used_up(self, pool: int) -> bool:
         """Half of it. Marks that were lifted at the same level at which they are set would flap."""
