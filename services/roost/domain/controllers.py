@@ -5,7 +5,7 @@ from collections.abc import Collection
 from typing import Literal, NamedTuple
 
 from roost.domain.errors import InputError
-from roost.domain.pods import OwnerRef
+from roost.domain.pods import OwnerRef, Pod
 
 TEMPLATE_HASH_LABEL = "pod-template-hash"
 REVISION_LABEL = "controller-revision-hash"
@@ -114,3 +114,7 @@ def parse_controller(text: str) -> str:
 
 def is_among(ref: OwnerRef, controllers: Collection[str]) -> bool:
     return f"{ref.kind}.{ref.group}".lower() in controllers
+
+
+def is_tied(pod: Pod) -> bool:
+    return pod.shape.mirror or controller_of(pod.shape.controller).tied_to_node

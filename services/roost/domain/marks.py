@@ -7,9 +7,11 @@ import msgspec
 from msgspec.structs import replace
 
 from roost.domain import markers
+from roost.domain.controllers import is_tied
 from roost.domain.drains import DrainReport, DrainState, order_text
 from roost.domain.facts import Node
-from roost.domain.selectors import PREFER_NO_SCHEDULE, Taint
+from roost.domain.pods import Pod
+from roost.domain.selectors import PREFER_NO_SCHEDULE, Selector, Taint, selects
 from roost.domain.value import Value
 
 _OWN_CORDON = "cordon"
@@ -70,6 +72,11 @@ def is_whole(node: Node, marking: Marking) -> bool:
     drains = marking.mark is NodeMark.DRAINING
     keeps_off = node.cordoned if drains else any(t.key == marking.mark for t in node.taints)
     return keeps_off and bears(node, marking)
+
+
+def must_leave(pod: Pod, selector: Selector) -> bool:
+    """It keeps its node from being empty, also while it terminates."""
+    return not (pod.finished or is_tied(pod)) and selects(selector, pod.shape.labels)
 
 
 def why_kept(node: Node) -> str | None:

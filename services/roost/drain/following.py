@@ -11,13 +11,12 @@ from msgspec.structs import replace
 from roost.domain.drains import DrainReport, DrainState, order_text, read_order, report_on
 from roost.domain.errors import ForbiddenError, RoostError, UnavailableError
 from roost.domain.facts import Node
-from roost.domain.marks import Marking, NodeMark, stamp_on
+from roost.domain.marks import Marking, NodeMark, must_leave, stamp_on
 from roost.domain.pods import Pod
 from roost.drain.order import ordered, tidied, withdrawn
 from roost.kube.client import KubeClient
 from roost.kube.lookup import get_fact, pods_on
 from roost.kube.nodes import change_node
-from roost.planning.steps.marks import must_leave
 
 ANSWER_S = 90
 """Enough for a rebalancer to list a large cluster."""

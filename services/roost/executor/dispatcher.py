@@ -51,6 +51,8 @@ class Dispatcher:
         self.marks = MarkMinder(new_port())
 
     async def run(self, rules: Callable[[], Rules]) -> None:
+        # An executor that stood by has not heard of the marks that the last one set.
+        self.marks.wake()
         # A command that has just expired may have been carried out by an executor that then died.
         since = self._client.now() - REMEMBER_S / 2
         async with aclosing(self._bus.commands(unexpired_at=since)) as messages:

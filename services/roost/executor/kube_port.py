@@ -62,7 +62,7 @@ class KubePort:
             self._read_pod_and_family(command),
             get_fact(self._client, Namespace, None, command.namespace),
             self._read_node(to),
-            self._read_residents(to),
+            self.read_residents(to),
             self.read_budgets(command.namespace),
         )
         nodes, revisions = await asyncio.gather(self._read_hosts(family), self._read_kin(family))
@@ -101,6 +101,9 @@ class KubePort:
     async def read_owners(self, namespace: str, controller: OwnerRef) -> tuple[Owner, ...]:
         owner = await self._read_owner(namespace, controller)
         return await self._read_chain(owner) if owner else ()
+
+    async def read_residents(self, node: str | None) -> tuple[Pod, ...]:
+        return () if node is None else await pods_on(self._client, node)
 
     async def read_ledger(self) -> tuple[Ledger, str]:
         found = await self._ledger.read()
@@ -151,9 +154,6 @@ class KubePort:
 
     async def _read_node(self, name: str | None) -> Node | None:
         return None if name is None else await get_fact(self._client, Node, None, name)
-
-    async def _read_residents(self, node: str | None) -> tuple[Pod, ...]:
-        return () if node is None else await pods_on(self._client, node)
 
     async def _read_hosts(self, family: Family) -> tuple[Node, ...]:
         """One by one, since an executor may not list nodes."""

@@ -5,7 +5,7 @@ from collections.abc import AsyncIterator, Callable, Iterable
 from functools import partial
 
 from roost.domain.commands import Mark, Unmark
-from roost.domain.drains import DrainReport, DrainState, order_text
+from roost.domain.drains import DrainReport, DrainState, order_text, read_order
 from roost.domain.errors import ForbiddenError
 from roost.domain.events import Outcome, Result
 from roost.domain.facts import Node
@@ -13,7 +13,9 @@ from roost.domain.marks import (
     PASSING_MARKS,
     Marking,
     NodeMark,
+    bears,
     marked,
+    must_leave,
     stamp_on,
     unmarked,
     why_kept,
@@ -43,6 +45,8 @@ class ChangingNodes:
         command, port = self._command, self._port
         if isinstance(command, Mark) and (paused := await port.read_pause()) is not None:
             return Answer(Result.REFUSED, Reason.PAUSED, paused)
+        if _says_done(command) and (straggler := await self._straggler()):
+            return Answer(Result.SUPERSEDED, detail=straggler)
         while self._left:
             if port.now() >= command.expires_at:
                 return EXPIRED
@@ -52,17 +56,39 @@ class ChangingNodes:
             del self._left[0]
         return Answer(Result.MARKED if isinstance(command, Mark) else Result.UNMARKED)
 
+    async def _straggler(self) -> str:
+        """The hub may have seen a cordon before it saw a pod that was bound just ahead of it."""
+        selector = read_order(self._command.marking.order).pod_selector
+        for name in self._left:
+            for pod in await self._port.read_residents(name):
+                if must_leave(pod, selector):
+                    return f"{pod.namespace}/{pod.name} has come to {name}"
+        return ""
+
     def _changed(self, node: Node) -> Node:
         command = self._command
+        self._objection = _objection(node, command)
+        if self._objection:
+            return node
         if isinstance(command, Unmark):
             return unmarked(node, command.marking, command.report)
-        self._objection = _objection(node, command.marking)
-        return node if self._objection else marked(node, command.marking, command.until)
+        return marked(node, command.marking, command.until)
 
 
-def _objection(node: Node, marking: Marking) -> str:
+def _says_done(command: Mark | Unmark) -> bool:
+    report = command.report if isinstance(command, Unmark) else None
+    return report is not None and report.state is DrainState.DONE
+
+
+def _objection(node: Node, command: Mark | Unmark) -> str:
+    marking = command.marking
+    if isinstance(command, Unmark):
+        reopened = _says_done(command) and bears(node, marking) and not node.cordoned
+        return f"its mark on {node.name} was lifted" if reopened else ""
     if marking.mark is NodeMark.DRAINING and order_text(node) != marking.order:
         return f"the order on {node.name} was withdrawn"
+    if (stamp := stamp_on(node, marking.mark)) and stamp.until > command.until:
+        return f"{node.name} bears the mark of a later operation"
     why = why_kept(node) if marking.mark is NodeMark.EMPTIED else None
     return f"{node.name} {why}" if why else ""
 

@@ -86,6 +86,8 @@ class ClusterPort(Protocol):
 
     async def read_owners(self, namespace: str, controller: OwnerRef) -> tuple[Owner, ...]: ...
 
+    async def read_residents(self, node: str | None) -> tuple[Pod, ...]: ...
+
     async def read_ledger(self) -> tuple[Ledger, str]:
         """The ledger and its version."""
 

@@ -5,11 +5,11 @@ from functools import cached_property
 from msgspec.structs import replace
 
 from roost.domain.blockers import Blocker, Cause
+from roost.domain.controllers import is_tied
 from roost.domain.facts import Node
 from roost.domain.pods import Pod
 from roost.domain.reasons import Reason
 from roost.journal.state import State
-from roost.planning.strategies.usage import is_tied
 from roost.safety.clock import Clock
 
 BREAKER_RETRY_S = 1800

@@ -50,7 +50,9 @@ class ApiClock:
     def believes(self, at: float, now: float) -> bool:
         """The journal's time never goes back, so a leap counts only once the clock stays there."""
         if self._offset == NEVER or at < self.at(now) + _LEAP_S:
-            self._leapt_to = NEVER
+            # Two edges a second apart can stand on either side of the line for good.
+            if at < self.at(now) + _LEAP_S / 2:
+                self._leapt_to = NEVER
             return True
         if abs(at - self._leapt_to) > _LEAP_S:
             self._leapt_to = at

@@ -168,12 +168,14 @@ def _why_shut(cluster: Cluster, budget: PodDisruptionBudget) -> str | None:
         if budget.min_available is None:
             return f"maxUnavailable is {budget.max_unavailable}"
         return f"minAvailable is {budget.min_available}"
-    if not 0 < budget.expected <= budget.desired_healthy:
+    # Under a count, it expects the pods that exist: finished ones too, and none that is missing.
+    groups, expected = cluster.groups_matching(budget.selector, [budget.namespace]), budget.expected
+    if isinstance(budget.min_available, int) and expected > budget.desired_healthy:
+        expected -= sum(pod.finished for group in groups for pod in group.pods.values())
+    if not 0 < expected <= budget.desired_healthy:
         return None
-    # Under a count, it expects only the pods that exist, and a workload may be short of some.
-    groups = cluster.groups_matching(budget.selector, [budget.namespace])
     for uid in {group.shape.controller.uid for group in groups if group.shape.controller}:
         owner = cluster.owner(uid)
         if owner and owner.desired > sum(replica.active for replica in cluster.replicas(uid)):
             return None
-    return f"it needs {budget.desired_healthy} Ready of its {budget.expected} pods"
+    return f"it needs {budget.desired_healthy} Ready of its {expected} pods"

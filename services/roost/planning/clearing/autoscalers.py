@@ -4,11 +4,12 @@ from functools import cached_property
 
 from roost.domain import markers
 from roost.domain.blockers import Blocker, Cause
+from roost.domain.controllers import is_tied
 from roost.domain.durations import format_duration
 from roost.domain.facts import Node, NodePool
 from roost.domain.pods import Pod
 from roost.domain.selectors import Requirement, tolerates
-from roost.planning.strategies.usage import can_relocate, is_tied
+from roost.planning.strategies.usage import can_relocate
 from roost.safety.clock import Clock
 from roost.safety.destination import is_leaving, unfit
 from roost.scheduling.cluster import Cluster

@@ -95,6 +95,8 @@ class Clearing:
         if not finding or finding.clearance or drains.awaits_moves(finding, self._state):
             return
         report, facts = drains.refusal_of(finding, self._state), self._state.cluster.of(Node)
+        if any(stamp_on(facts[name], NodeMark.DRAINING) for name in nodes):
+            return  # A forgotten mark takes no answer, and is lifted first.
         if any(_gist(report_on(facts[n])) != _gist(report.about(n)) for n in nodes):
             goal = f"say why {drains.listed(marking.nodes)} cannot be drained"
             self._start(goal, Origin(DRAIN, subject=subject), marking, UnmarkNodes(marking, report))

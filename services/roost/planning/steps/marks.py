@@ -5,20 +5,18 @@ from collections.abc import Callable, Iterator
 from msgspec.structs import replace
 
 from roost.domain.commands import Mark, Unmark
-from roost.domain.drains import DrainReport, DrainState, order_text, read_order
+from roost.domain.drains import DrainReport, DrainState, order_text, read_order, report_on
 from roost.domain.events import Result
 from roost.domain.facts import Node
-from roost.domain.marks import Marking, NodeMark, bears, is_whole, unmarked
+from roost.domain.marks import Marking, NodeMark, bears, is_whole, must_leave, unmarked
 from roost.domain.operations import MarkNodes, UnmarkNodes
 from roost.domain.pods import Pod
-from roost.domain.selectors import Selector, selects
 from roost.journal.state import OpenOperation, State
 from roost.planning.clearing.clearance import put_marks
 from roost.planning.rehearsal import Rehearsal
 from roost.planning.steps.base import Begun, Ids, Review, StepKind
 from roost.planning.steps.evict import COMMAND_LIFE_S
 from roost.planning.steps.move_ends import LATE_MARGIN_S
-from roost.planning.strategies.usage import is_tied
 from roost.safety.clock import Clock
 
 LIFE_S = {NodeMark.DRAINING: 12 * 3600, NodeMark.MAKING_ROOM: 2 * 3600, NodeMark.EMPTIED: 0}
@@ -59,17 +57,12 @@ class Setting(_WithoutRoom, StepKind[MarkNodes]):
     def undo(self, step: MarkNodes, ids: Ids, state: State, now: float, why: str) -> Unmark | None:
         """A node that has been emptied stays marked, and a drain that has ended stays cordoned."""
         marking = step.marking
-        occupied = tuple(dict.fromkeys(pod.node or "" for pod in still_on(state, marking)))
         report = None
         if marking.mark is NodeMark.EMPTIED:
-            marking = replace(marking, nodes=occupied)
-        elif marking.mark is NodeMark.DRAINING:
-            whole = all(is_whole(node, marking) for node in nodes_of(state, marking))
-            done = whole and not occupied and not is_withdrawn(state, marking)
-            report = DrainReport(
-                DrainState.DONE if done else DrainState.FAILED, "" if done else why
-            )
-            report = replace(report, operation=marking.operation)
+            occupied = dict.fromkeys(pod.node or "" for pod in still_on(state, marking))
+            marking = replace(marking, nodes=tuple(occupied))
+        elif marking.mark is NodeMark.DRAINING and _was_marked(state, ids.operation):
+            marking, report = _answer(marking, state, why)
         return Unmark(ids.command, now + COMMAND_LIFE_S, marking, report) if marking.nodes else None
 
 
@@ -102,13 +95,26 @@ def still_on(state: State, marking: Marking) -> Iterator[Pod]:
         yield from (pod for pod in state.cluster.pods_on(node.name) if must_leave(pod, selector))
 
 
-def must_leave(pod: Pod, selector: Selector) -> bool:
-    return not (pod.finished or is_tied(pod)) and selects(selector, pod.shape.labels)
-
-
 def is_withdrawn(state: State, marking: Marking) -> bool:
     orders = map(order_text, nodes_of(state, marking))
     return bool(marking.order) and any(text != marking.order for text in orders)
+
+
+def _was_marked(state: State, operation: str) -> bool:
+    """Until then its order stands, since only the nodes that bear the mark would take an answer."""
+    last = state.book.operations[operation].command
+    return not (isinstance(last, Mark) or (isinstance(last, Unmark) and last.report is None))
+
+
+def _answer(marking: Marking, state: State, why: str) -> tuple[Marking, DrainReport]:
+    """For the nodes that an earlier command has not yet reported as done."""
+    done = replace(DONE, operation=marking.operation)
+    nodes = [node for node in nodes_of(state, marking) if report_on(node) != done]
+    marking = replace(marking, nodes=tuple(node.name for node in nodes))
+    whole = all(is_whole(node, marking) for node in nodes)
+    if whole and not any(still_on(state, marking)) and not is_withdrawn(state, marking):
+        return marking, done
+    return marking, DrainReport(DrainState.FAILED, why, marking.operation)
 
 
 def _is_late(operation: OpenOperation, clock: Clock) -> bool:

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from roost.domain.controllers import controller_of
+from roost.domain.controllers import is_tied
 from roost.domain.facts import NodeUsage, PodUsage, QueryResult
 from roost.domain.pods import Pod
 from roost.domain.quantities import CPU, MEMORY, PODS, Resources
@@ -15,10 +15,6 @@ from roost.scheduling.arrays import Ints, Mask
 
 _WHOLE_NODE = 10_000
 """A query's 100%, fine enough to share out among a node's pods."""
-
-
-def is_tied(pod: Pod) -> bool:
-    return pod.shape.mirror or controller_of(pod.shape.controller).tied_to_node
 
 
 def can_relocate(pod: Pod) -> bool:
