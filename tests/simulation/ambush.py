@@ -1,10 +1,12 @@
-"""A kill or a lost message, right after a step of a surge or of steering."""
+"""A kill or a lost message, right after a step of a surge, of steering or on a node."""
 
 from enum import StrEnum
 
-from roost.domain.commands import Evict, Release, Restore
+from roost.domain.commands import Evict, Mark, Release, Restore, Unmark
+from roost.domain.facts import Node
 from roost.domain.pods import Pod
 from roost.journal.entries import Round
+from tests.simulation.node_rules import marks_of
 
 _BLOWS_A_SEED = 4
 _DOWN_S = (2, 20, 150, 900, 1500)
@@ -29,6 +31,14 @@ class Step(StrEnum):
     BOUND = "replacement in the ledger"
     NOMINATED = "node nominated"
     LIFTED = "gate lifted"
+    MARK_JOURNALLED = "mark journalled"
+    MARKED = "node marked"
+    LEAVING_JOURNALLED = "move off a marked node journalled"
+    LEFT = "pod of a marked node evicted"
+    LANDED = "pod bound to a marked node"
+    UNMARK_JOURNALLED = "lifting journalled"
+    UNMARKED = "node unmarked"
+    ANSWERED = "order answered as blocked"
 
 
 class Blow(StrEnum):
@@ -55,16 +65,16 @@ class Ambush:
         self._chances = dict.fromkeys(Step, dice.choice((0, 0.05, 0.15)))
         # Steps that come late or seldom would hardly ever be reached with blows to spare.
         self._chances |= dict.fromkeys(dice.sample(list(Step), 2), 0.7)
-        self._blows = list(Blow)
-        self.on_step = lambda: None
+        self._wanted = None
+        self.on_step = lambda step: None
         self._left = _BLOWS_A_SEED
         self._replacements = set()
         self._api.observers.append(self._observe)
         self._api.ledger_observers.append(self._follow_ledger)
 
-    def aim(self, step=None, blow=None):
-        """At this step alone, or at none."""
-        self._chances, self._blows = {step: 1}, [blow]
+    def aim(self, *pairs):
+        """At these alone, each a step and a blow."""
+        self._chances, self._wanted = {step: 1 for step, _ in pairs}, pairs
 
     def journalled(self, entry):
         for command in entry.change.commands if isinstance(entry.change, Round) else ():
@@ -74,8 +84,18 @@ class Ambush:
                 self._after(Step.UNDO_JOURNALLED)
             elif isinstance(command, Evict) and command.released:
                 self._after(Step.EVICTION_JOURNALLED)
+            elif isinstance(command, Mark):
+                self._after(Step.MARK_JOURNALLED)
+            elif isinstance(command, Unmark):
+                self._after(Step.UNMARK_JOURNALLED)
+        if isinstance(entry.change, Round) and any(move.parent for move in entry.change.opened):
+            self._after(Step.LEAVING_JOURNALLED)
 
     def _observe(self, old, new):
+        if isinstance(new, Node) and self._api.roost_writes:
+            before, after = marks_of(old), marks_of(new)
+            changes = {Step.MARKED: after - before, Step.UNMARKED: before - after}
+            self._after_each(changes | {Step.ANSWERED: not (before or after)})
         if not isinstance(new, Pod) or (old and old.terminating):
             return
         if old is None:
@@ -85,13 +105,17 @@ class Ambush:
             if new.gates:
                 self._after(Step.GATED)
             return
+        evicted = new.terminating and self._sim.referee.has_evicted(new)
+        marked = new.node and marks_of(self._api.nodes[new.node])
         happened = {
             Step.RELEASED: new.released and not old.released,
             Step.TAKEN_BACK: old.released and not new.released,
             Step.READY: new.uid in self._replacements and new.serving,
-            Step.EVICTED: new.released and new.terminating and self._sim.referee.has_evicted(new),
+            Step.EVICTED: new.released and evicted,
             Step.NOMINATED: new.nominated_node and not old.nominated_node,
             Step.LIFTED: old.gates and not new.gates,
+            Step.LEFT: marked and evicted,
+            Step.LANDED: marked and not old.node,
         }
         if new.serving:
             self._replacements.discard(new.uid)
@@ -122,11 +146,12 @@ class Ambush:
     def _after(self, step):
         world = self._world
         world.count(f"step {step}")
-        self.on_step()
+        self.on_step(step)
         if not self._left or world.dice.random() >= self._chances.get(step, 0):
             return
         self._left -= 1
-        blow = world.dice.choice(self._blows)
+        aimed = [blow for at, blow in self._wanted or () if at is step]
+        blow = world.dice.choice(aimed or list(Blow))
         if blow.endswith(" lost"):
             world.lose_next(blow.removesuffix(" lost"), pair(step, blow))
         else:

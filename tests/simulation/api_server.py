@@ -5,14 +5,15 @@ from collections import Counter
 import msgspec
 from msgspec.structs import replace
 
-from roost.domain.facts import KINDS, PodDisruptionBudget, kind_of
+from roost.domain.facts import KINDS, Node, PodDisruptionBudget, kind_of
 from roost.domain.pods import Pod
-from roost.domain.selectors import equality_selector
+from roost.domain.selectors import Taint, equality_selector
 from roost.executor.ledger import Ledger
 from roost.kube.decode.meta import Metadata
 from tests.simulation.world import Fault
 
 DISRUPTED_S = 120
+_NODE_MAPS = "labels", "annotations"
 
 
 def status(code, message, *causes):
@@ -29,6 +30,10 @@ def reference(owner, **more):
     } | more
 
 
+def merged(mapping, changes):
+    return {key: value for key, value in (mapping | changes).items() if value is not None}
+
+
 class ApiServer:
     def __init__(self, world, scenario):
         self._world = world
@@ -39,6 +44,8 @@ class ApiServer:
         """Each is called with the old and the new object, of which one may be None."""
         self.ledger, self.ledger_version = Ledger(), 0
         self.ledger_observers, self.gate_watches = [], []
+        self.roost_writes = False
+        """While the observers are told of a node that roost has patched."""
         self.paused = None
         self.webhooks, self.webhook_down = [], False
         self._versions = Counter()
@@ -87,9 +94,7 @@ class ApiServer:
         """A merge patch of its metadata. The real decoder says what fact that makes."""
         metadata = self.metadata_of(pod)
         for key, change in changes.items():
-            if isinstance(change, dict):
-                change = {k: v for k, v in (metadata[key] | change).items() if v is not None}
-            metadata[key] = change
+            metadata[key] = merged(metadata[key], change) if isinstance(change, dict) else change
         self._patched[pod.uid] = metadata
         self._versions[pod.uid] += 1
         read = msgspec.convert(metadata, Metadata)
@@ -97,6 +102,36 @@ class ApiServer:
         controller = None if read.released else controller
         shape = replace(pod.shape, labels=read.labels, controller=controller, other_owners=others)
         self.put(replace(pod, shape=shape, released=read.released))
+
+    def node_manifest(self, name):
+        """Only what the patches depend on."""
+        node, version = self.nodes[name], str(self._versions[name])
+        metadata = {"name": name, "labels": node.labels, "annotations": node.annotations}
+        taints = [{"key": taint.key, "effect": taint.effect} for taint in node.taints]
+        return {
+            "metadata": metadata | {"resourceVersion": version},
+            "spec": {"unschedulable": node.cordoned, "taints": taints},
+        }
+
+    def report_status(self, name):
+        """A kubelet's write, which changes nothing that roost reads."""
+        self._versions[name] += 1
+
+    def patch_node(self, name, patch):
+        node, metadata, spec = self.nodes[name], patch["metadata"], patch["spec"]
+        if metadata.get("resourceVersion") not in (None, str(self._versions[name])):
+            self._world.count("node conflict")
+            return status(409, "the object has been modified")
+        if "taints" in spec:
+            node = replace(node, taints=tuple(Taint(**each) for each in spec["taints"]))
+        changes = {key: merged(getattr(node, key), metadata[key]) for key in _NODE_MAPS}
+        self.roost_writes = True
+        self.put(replace(node, cordoned=bool(spec["unschedulable"]), **changes))
+        self.roost_writes = False
+        return status(200, "")
+
+    def pods_on(self, name):
+        return [pod for pod in self.pods.values() if pod.node == name]
 
     def references_of(self, pod):
         """The UID of each owner, and whether that is its controller."""
@@ -172,6 +207,8 @@ class ApiServer:
             self.review_budgets(workload)
             for watch in self.gate_watches if new and new.gates else ():
                 watch(new)
+        elif isinstance(new, Node):
+            self._versions[new.name] += 1
         for observer in self.observers:
             observer(old, new)
 

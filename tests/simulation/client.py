@@ -1,4 +1,4 @@
-"""A `KubeClient` for the model's API server, so that the real code makes every write to a pod."""
+"""A `KubeClient` for the model's API server, so that the real code makes every write."""
 
 import asyncio
 from datetime import UTC, datetime
@@ -11,6 +11,8 @@ from roost.kube.client import JSON_PATCH, MERGE_PATCH, Response
 from roost.kube.decode import RESOURCES, decode_fact
 from tests.simulation.api_server import status
 from tests.simulation.world import Fault
+
+_NODES = "/api/v1/nodes/"
 
 
 def _time(seconds):
@@ -54,14 +56,12 @@ class Client:
         return answer
 
     async def request(self, method, path, *, query=None, body=None, content_type="", timeout_s=30):
+        if path.startswith(_NODES):
+            return await self._request_node(method, path.removeprefix(_NODES), body, timeout_s)
         namespace, _, name, *below = path.removeprefix("/api/v1/namespaces/").split("/")
         if method == "GET":
             code, text = await self.ask(self._get, namespace, name)
             return Response(code, {}, text)
-        if self._world.strikes(Fault.THROTTLED, 0.15):
-            self._process.hinder()
-            await self.wait(0.01)
-            return Response(429, {"Retry-After": "3"}, b"Too many requests")
         serve = {MERGE_PATCH: self._merge, JSON_PATCH: self._nominate}.get(content_type, self._lift)
         serve, witness = self._evict if below == ["eviction"] else serve, self.witness
         lasts_s = int(query["timeout"].removesuffix("ms")) / 1000 if query else timeout_s
@@ -70,13 +70,24 @@ class Client:
             pod = self._api.pod_named(namespace, name)
             return serve(pod, body, witness) if pod else status(404, "not found")
 
-        code, text = await self._write(write, lasts_s)
-        self._world.count(f"API answered {code}")
-        return Response(code, {}, text)
+        return await self._write(write, lasts_s)
+
+    async def _request_node(self, method, name, patch, timeout_s):
+        if method == "GET":
+            return Response(
+                200, {}, msgspec.json.encode(await self.ask(self._api.node_manifest, name))
+            )
+        if self._world.strikes(Fault.NODE_WRITTEN, 0.5):
+            self._api.report_status(name)
+        return await self._write(lambda: self._api.patch_node(name, patch), timeout_s)
 
     async def _write(self, write, timeout_s):
         """A request that has left arrives even if its sender dies, but not after its timeout."""
         world, answers = self._world, []
+        if world.strikes(Fault.THROTTLED, 0.15):
+            self._process.hinder()
+            await self.wait(0.01)
+            return Response(429, {"Retry-After": "3"}, b"Too many requests")
         slow = world.strikes(Fault.EXECUTOR_STALL, 0.2)
         travel_s = timeout_s * world.dice.random() * (1 if slow else 0.005)
         lost = world.strikes(Fault.REQUEST_LOST, 0.2)
@@ -89,7 +100,9 @@ class Client:
             self._process.hinder(timeout_s)
             await self.wait(timeout_s - travel_s)
             self._fail()
-        return answers[0]
+        [(code, text)] = answers
+        world.count(f"API answered {code}")
+        return Response(code, {}, text)
 
     async def stream(self, *_, **__):
         """The watch of gated pods."""

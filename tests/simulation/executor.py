@@ -1,13 +1,14 @@
-"""The real `execute`, `Minder` and `Gatekeeper`, in a process that can die at every await."""
+"""The real `execute`, minders and `Gatekeeper`, in a process that can die at every await."""
 
 import asyncio
+from contextlib import suppress
 from functools import partial
 from types import SimpleNamespace
 
 import msgspec
 from msgspec.structs import replace
 
-from roost.domain.commands import StepCommand
+from roost.domain.commands import Mark, StepCommand, Unmark
 from roost.domain.errors import UnavailableError
 from roost.domain.facts import Node
 from roost.domain.markers import STEERING_GATE
@@ -17,11 +18,13 @@ from roost.executor.core import execute
 from roost.executor.gatekeeper import Gatekeeper
 from roost.executor.kube_port import KubePort
 from roost.executor.ledger import REMEMBER_S, Ledger
+from roost.executor.mark_minder import MarkMinder
 from roost.executor.minder import Minder
 from roost.executor.port import Family, Scene
 from roost.runtime.health import Readiness
 from tests.simulation.bus import Producer
 from tests.simulation.client import Client
+from tests.simulation.node_rules import deadlines_of
 from tests.simulation.process import Process
 from tests.simulation.world import Fault
 
@@ -30,7 +33,7 @@ _SKEW_S = 1
 
 
 class Port(KubePort):
-    """Its reads and its ledger are the model's. Its writes to pods are the real ones."""
+    """Its reads and its ledger are the model's. Its other writes are the real ones."""
 
     def __init__(self, client, world, api, referee, look_again):
         super().__init__(client, "roost")
@@ -54,6 +57,12 @@ class Port(KubePort):
 
     async def read_owners(self, namespace, controller):
         return await self._client.ask(self._api.owners_of, controller)
+
+    async def read_residents(self, node):
+        return await self._client.ask(self._api.pods_on, node)
+
+    async def list_marked_nodes(self):
+        return await self._client.ask(lambda: list(filter(deadlines_of, self._api.nodes.values())))
 
     async def read_ledger(self):
         return await self._client.ask(lambda: (self._api.ledger, str(self._api.ledger_version)))
@@ -93,7 +102,7 @@ class Port(KubePort):
             api.paused,
             tuple(other for other in api.pods.values() if other.namespace == command.namespace),
             nodes=tuple(api.nodes.values()),
-            residents=tuple(other for other in api.pods.values() if other.node == command.to_node),
+            residents=tuple(api.pods_on(command.to_node)),
         )
 
     def _family(self, controller):
@@ -122,6 +131,23 @@ class _DozingMinder(Minder):
             raise
 
 
+class _DozingMarkMinder(MarkMinder):
+    """While a node is marked it looks twice a minute. This sits out the looks before a deadline."""
+
+    def __init__(self, port, api):
+        super().__init__(port)
+        self._api, self.news = api, asyncio.Event()
+
+    async def _look(self):
+        if any_left := await super()._look():
+            self.news.clear()
+            deadlines = [at for node in self._api.nodes.values() for at in deadlines_of(node)]
+            with suppress(TimeoutError):
+                idle_s = min(deadlines, default=0) - self._port.now()
+                await asyncio.wait_for(self.news.wait(), max(idle_s, 0.01))
+        return any_left
+
+
 class Executor:
     """It takes no Lease: two of these both act, and only the ledger keeps them apart."""
 
@@ -129,10 +155,10 @@ class Executor:
         self._world, self._api, self._referee, self._scenario = world, api, referee, scenario
         self._events, self._commands = events, commands
         self.process = Process(world, self._main)
-        self._news = self._queue = None
+        self._news = self._queue = self._marks = None
         self._read = 0
         commands.readers.append(self._hear)
-        api.observers.append(lambda old, new: isinstance(new or old, Node) or self.look_again())
+        api.observers.append(self._observe)
         api.ledger_observers.append(self._follow_ledger)
 
     def _main(self):
@@ -141,6 +167,8 @@ class Executor:
         self._news, self._queue, self._read = asyncio.Event(), asyncio.Queue(), 0
         self._news.set()
         self._take(since=self._producer.now() - REMEMBER_S / 2)
+        self._marks = _DozingMarkMinder(self._new_port(), self._api)
+        spawn(self._marks.run())
         spawn(self._obey())
         self.beat()
         if scenario.rules.surge:
@@ -197,10 +225,19 @@ class Executor:
 
     async def _obey(self):
         while True:
-            outcome = await execute(await self._queue.get(), self._new_port(), self._rules)
+            command = await self._queue.get()
+            outcome = await execute(command, self._new_port(), self._rules)
+            if isinstance(command, Mark | Unmark):
+                self._marks.wake()
             self._world.note(outcome)
             self._world.count(f"outcome {outcome.result}")
             self._producer.publish([outcome], risk=8)
+
+    def _observe(self, old, new):
+        if not isinstance(new or old, Node):
+            self.look_again()
+        elif self.process.alive:
+            self.process.loop.enter(self._marks.news.set)
 
     def look_again(self):
         if self.process.alive and any(i.releases for i in self._api.ledger.intents.values()):

@@ -6,14 +6,17 @@ from roost.domain.facts import Node, kind_of
 from roost.domain.owners import Owner
 from roost.domain.pods import ContainerState, Pod, PodCondition, PodHealth
 from roost.domain.selectors import NO_SCHEDULE, Taint
+from roost.planning.trial import supposing
 from roost.scheduling.cluster import Cluster
 from roost.scheduling.scheduler import Scheduler
+from tests.simulation.controllers import PENDING
 from tests.simulation.world import Fault
 
 READY = PodHealth(started_after_s=0)
 UNREADY = replace(READY, ready=False)
 CRASH_LOOP = replace(UNREADY, containers=(ContainerState(restarts=5, waiting="CrashLoopBackOff"),))
 FAILED = replace(UNREADY, phase="Failed")
+UNSCHEDULABLE = replace(PENDING, conditions=(PodCondition("PodScheduled", "False"),))
 UNREACHABLE = Taint("node.kubernetes.io/unreachable", NO_SCHEDULE)
 _TOLERATED_S = 40
 
@@ -46,6 +49,7 @@ class Nodes:
     def _schedule(self):
         world, waiting = self._world, [p for p in self._cache.unbound.values() if not p.gates]
         world.dice.shuffle(waiting)
+        waiting.sort(key=lambda pod: -(pod.shape.priority or 0))
         self._scheduling = False
         for pod in waiting:
             ignored = pod.nominated_node and world.strikes(Fault.NOMINATION_IGNORED, 0.6)
@@ -57,8 +61,16 @@ class Nodes:
                 node = self._cache.nodes.names[world.dice.choice(rows)]
                 if node == first:
                     world.count("landed as nominated")
-                self._api.put(replace(pod, node=node, nominated_node=None))
+                self._api.put(replace(pod, node=node, nominated_node=None, health=PENDING))
                 self._start(pod.uid, self._start_up_s())
+            else:
+                self._api.put(replace(pod, health=UNSCHEDULABLE))
+
+    def fits(self, pod, without=()):
+        """The nodes that would take one like it, were these pods gone."""
+        with supposing(self._cache, dict.fromkeys(each.uid for each in without)):
+            rows = self._scheduler.place(pod.shape).fits.nonzero()[0]
+        return [self._api.nodes[self._cache.nodes.names[row]] for row in rows]
 
     def _start_up_s(self):
         world = self._world
@@ -97,7 +109,7 @@ class Nodes:
         if not self._api.nodes[name].ready:
             return
         self._set_ready(name, False)
-        for pod in self._pods_on(name):
+        for pod in self._api.pods_on(name):
             if pod.health.ready:
                 self._api.put(replace(pod, health=UNREADY))
         if for_s > _TOLERATED_S:
@@ -105,12 +117,12 @@ class Nodes:
         self._world.after(for_s, self._recover, name)
 
     def _clear(self, name):
-        for pod in self._pods_on(name):
+        for pod in self._api.pods_on(name):
             self._api.delete(pod)
 
     def _recover(self, name):
         self._set_ready(name, True)
-        for pod in self._pods_on(name):
+        for pod in self._api.pods_on(name):
             if pod.terminating:
                 self._finish(pod.uid)
             elif pod.uid not in self._starting:
@@ -119,6 +131,3 @@ class Nodes:
     def _set_ready(self, name, ready):
         self._api.put(replace(self._api.nodes[name], ready=ready, ready_since=int(self._world.now)))
         self.taint(name, UNREACHABLE, on=not ready)
-
-    def _pods_on(self, name):
-        return [pod for pod in self._api.pods.values() if pod.node == name]

@@ -6,7 +6,8 @@ from roost.domain import markers
 from roost.domain.commands import move_of_release
 from roost.domain.pods import Pod
 from roost.journal.entries import Paused, Resumed, Round
-from tests.simulation.scenario import Workload
+from tests.simulation.node_rules import NodeRules
+from tests.simulation.scenario import Work, Workload
 from tests.simulation.surge_rules import SurgeRules, released_of
 from tests.simulation.world import require
 
@@ -25,6 +26,8 @@ class Eviction:
     down: bool
     """It took a Ready pod, and the workload has not been back to its strength since."""
     spec: tuple
+    ordered: bool
+    """For a drain, which the policy's limits do not bind."""
 
 
 def _spec(workload):
@@ -37,6 +40,7 @@ class Referee:
         self._rules, self._configured = scenario.rules, scenario.configured
         self._all_workloads = scenario.workloads
         self.surges = SurgeRules(world, api)
+        self.nodes = NodeRules(world, api)
         self.evictions = []
         self.open = {}
         self._paused_since = None
@@ -95,6 +99,8 @@ class Referee:
             self._world.count("move undone")
         for ended in change.ended:
             self.surges.ended(ended.operation)
+        for operation in change.started:
+            self.nodes.started(operation)
         for move in change.opened:
             self._opening(move)
 
@@ -110,6 +116,7 @@ class Referee:
         limits = settings.max_in_flight, settings.max_per_node, settings.max_per_namespace
         _within("open moves", moves, limits)
         self.surges.opened(move)
+        self.nodes.opened(move, self._workloads)
         self.on_open(move)
 
     def releasing(self, command, looked_at, pod):
@@ -131,6 +138,7 @@ class Referee:
         world.count("evictions")
         world.note("evicting", pod.name, pod.uid, "from", pod.node, "for", command.move)
         world.tally[f"by {command.strategy}"] += 1
+        order = self.nodes.order_behind(pod) if command.strategy == Work.DRAIN else None
         # No client can know of a pod that turned Ready after its last look.
         takes_ready = pod.serving and self._ready_at[pod.uid] <= looked_at
         unseen = sum(at >= looked_at and loser is workload for at, loser in self._lost)
@@ -143,11 +151,12 @@ class Referee:
             require(not down, "one pod down", f"{pod.name} goes before {down} was replaced")
             self._check_budgets(pod, workload, looked_at)
             settings = self._configured.settings
-            if settings.surge and not settings.allow_downtime:
+            its_own = order and (order.surge or order.allow_downtime)
+            if settings.surge and not (order if its_own else settings).allow_downtime:
                 require(workload.serving + unseen > 1, "no gap", f"{pod.name} was the last")
         down = takes_ready and not command.released
         self.evictions.append(
-            Eviction(world.now, pod, workload, workload.serving, down, _spec(workload))
+            Eviction(world.now, pod, workload, workload.serving, down, _spec(workload), bool(order))
         )
         self._check_limits()
         self._check_in_flight()
@@ -186,7 +195,8 @@ class Referee:
         for rate in rules.rate, settings.rate:
             _within(f"evictions in {rate.per_s}s", _places(self._last(rate.per_s)), (rate.count,))
         limits = policy.max_total, policy.max_per_node, policy.max_per_namespace
-        _within("evictions in a cycle", _places(self._last(settings.cycle_s)), limits)
+        bound = [eviction for eviction in self._last(settings.cycle_s) if not eviction.ordered]
+        _within("evictions in a cycle", _places(bound), limits)
 
     def _check_in_flight(self, *releasing):
         flying = [e for e in self._last(STUCK_S) if e.down and e.spec == _spec(e.workload)]

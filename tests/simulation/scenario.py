@@ -1,10 +1,12 @@
 """What a seed makes: nodes, workloads, budgets, a policy and limits."""
 
 from dataclasses import dataclass, field
+from enum import StrEnum
 
 from msgspec.structs import replace
 
 from roost.domain import markers
+from roost.domain.drains import DRAIN
 from roost.domain.durations import Rate
 from roost.domain.facts import Node
 from roost.domain.pods import PodShape, PodTerm, Preference, SpreadConstraint
@@ -16,9 +18,21 @@ from roost.policy import model
 from roost.scheduling.config import Profile, SchedulerConfig, ScoringStrategy
 from tests.simulation.world import DAY_S, START
 
-NAMESPACES = ("shop", "bank")
+NAMESPACES = ("shop", "bank", "side")
+*_MAIN, _SIDE = NAMESPACES
+"""No budget or term of the main ones selects a pod of the last."""
 LIFETIME_S = 30 * DAY_S
 GIB = 2**30
+
+
+class Work(StrEnum):
+    """On whole nodes."""
+
+    DRAIN = DRAIN
+    UNBLOCK = model.UnblockDrains.__name__
+    CONSOLIDATE = model.Consolidate.__name__
+    MAKE_ROOM = model.MakeRoom.__name__
+
 
 EVERY_OTHER_RULE = (
     model.RemovePodsViolatingPodAffinity(),
@@ -43,6 +57,8 @@ class Workload:
     grace_s: int
     surges: bool = True
     min_ready_s: int = 0
+    starts_on: str | None = None
+    """Without it, wherever there is room."""
     deleted: bool = False
     revision: int = 1
     sets: dict = field(default_factory=dict)
@@ -76,8 +92,10 @@ class Scenario:
     def __init__(self, dice):
         self._dice = dice
         self._surge, self._steer = dice.random() < 0.6, dice.random() < 0.45
+        self.work = set(dice.sample(list(Work), dice.choice((0,) * 9 + (1,) * 8 + (2, 2, 4))))
+        self._surge |= Work.UNBLOCK in self.work and dice.random() < 0.5
         self.nodes = [self._node(index) for index in range(dice.randint(3, 5))]
-        count = dice.choice((2, 2, 3, 3, 4))
+        count = dice.choice((2, 2, 2, 3)) if self.work else dice.choice((2, 2, 3, 3, 4))
         self.workloads = [self._workload(f"w{index}") for index in range(count)]
         self.budgets = self._budgets()
         self.all_plugins = dice.random() < 0.15
@@ -85,10 +103,16 @@ class Scenario:
         policy = self._policy()
         if model.RemovePodsViolatingPodAffinity() in policy.profiles[0].rules:
             self._require_company()
+        self.load = self.guarded = self.tenant = None
+        self._add_work()
         self.configured = Configured(policy, settings, self._scheduler(policy))
+
+    def has(self, rule):
+        return self.configured.policy.first(rule) is not None
 
     def _node(self, index):
         name, cores = f"n{index}", self._dice.choice((2, 4, 4))
+        cores = 2 if Work.MAKE_ROOM in self.work else cores
         return Node(
             name,
             labels={HOSTNAME: name, ZONE: f"z{index % 2}"},
@@ -100,7 +124,7 @@ class Scenario:
         dice = self._dice
         requests = {"cpu": dice.choice((100, 250, 500, 900)), "memory": GIB // 2}
         template = PodShape(
-            dice.choice(NAMESPACES),
+            dice.choice(_MAIN),
             labels={"app": name},
             annotations={markers.HOLD: "true"} if dice.random() < 0.04 else {},
             requests=requests,
@@ -112,6 +136,42 @@ class Scenario:
         replicas, grace_s = dice.choice((1, 1, 2, 2, 3)), dice.choice((1, 5, 30, 90))
         min_ready_s = dice.choice((0, 0, 0, 20)) if kind == "Deployment" else 0
         return Workload(kind, name, template, replicas, grace_s, dice.random() < 0.9, min_ready_s)
+
+    def _add_work(self):
+        """What makes each kind likely to be needed. Nothing makes sure that it can be done."""
+        dice, names = self._dice, [node.name for node in self.nodes]
+        if Work.MAKE_ROOM in self.work:
+            self._fragment(names)
+        if Work.CONSOLIDATE in self.work:
+            self._plain("light", 250, starts_on=dice.choice(names))
+            self.load = self._plain("load", dice.choice((900, 1500)), replicas=0)
+        if Work.DRAIN in self.work:
+            self.tenant = self._plain("tenant", 250, dice.choice((1, 2)), dice.choice(names[2:]))
+        if Work.UNBLOCK in self.work:
+            self.guarded = w = self._plain("guarded", 250, starts_on=dice.choice(names))
+            self.budgets.append(Budget(_SIDE, w.name, w.template.labels, [w], 1, None))
+
+    def _fragment(self, names):
+        """A large pod is Pending, or away from home, because each node has a small one."""
+        dice, away = self._dice, self._dice.random() < 0.35
+        for name in names[: -1 if away else None]:
+            priority = dice.choice((0, 0, 5, 10))
+            self._plain(f"small-{name}", dice.choice((500, 700)), 1, name, priority=priority)
+        home = NodeTerm(equality_selector({HOSTNAME: names[0]}))
+        wishes = {"preferred_nodes": (Preference(100, home),)} if away else {}
+        replicas, start = (1, names[-1]) if away else (dice.choice((1, 1, 2)), None)
+        self._plain("large", 1600, replicas, start, priority=dice.choice((0, 5, 5)), **wishes)
+
+    def _plain(self, name, cpu, replicas=1, starts_on=None, **more):
+        requests = {"cpu": cpu, "memory": GIB // 2}
+        template = PodShape(
+            _SIDE, labels={"app": name}, requests=requests, scored_requests=requests, **more
+        )
+        grace_s = self._dice.choice((1, 5, 30))
+        self.workloads.append(
+            Workload("Deployment", name, template, replicas, grace_s, starts_on=starts_on)
+        )
+        return self.workloads[-1]
 
     def _node_wishes(self):
         labels = self._dice.choice(self.nodes).labels
@@ -140,7 +200,7 @@ class Scenario:
     def _budgets(self):
         """One for each of some workloads, or one for a namespace, and now and then both."""
         dice, budgets = self._dice, []
-        for namespace in NAMESPACES:
+        for namespace in _MAIN:
             members = [w for w in self.workloads if w.template.namespace == namespace]
             shared = dice.random() < 0.3
             groups = [("all", {}, members)] if shared and members else []
@@ -162,6 +222,9 @@ class Scenario:
         extra = EVERY_OTHER_RULE
         if not self.all_plugins:
             extra = tuple(dice.sample(extra, dice.choice((0, 0, 1, 2))))
+        spare = dice.choice((0, 10, 30))
+        rules = model.UnblockDrains(), model.Consolidate(spare=spare), model.MakeRoom()
+        extra += tuple(rule for rule in rules if self.all_plugins or rule.name in self.work)
         return model.Policy(
             (replace(profile, rules=profile.rules + extra),),
             max_total=dice.choice((None, None, None, 2, 3)),

@@ -17,6 +17,7 @@ from roost.journal.state import Book, State
 from roost.planning.decide import recompute
 from roost.planning.plan import plan
 from roost.store.port import Action
+from tests.simulation.admins import Admins
 from tests.simulation.ambush import Ambush
 from tests.simulation.api_server import ApiServer
 from tests.simulation.bus import LATENCY_S, Topic
@@ -24,6 +25,7 @@ from tests.simulation.controllers import Controllers
 from tests.simulation.executor import Executor
 from tests.simulation.hub import Hub
 from tests.simulation.nodes import CRASH_LOOP, FAILED, READY, Nodes
+from tests.simulation.progress_rules import check_progress
 from tests.simulation.referee import Referee
 from tests.simulation.scenario import LIFETIME_S, NAMESPACES, Scenario
 from tests.simulation.trouble import Trouble
@@ -77,12 +79,15 @@ class Simulation:
             for _ in range(1 + world.strikes(Fault.TWO_EXECUTORS))
         ]
         self.hub = Hub(world, scenario.configured, *topics)
+        self.admins = Admins(world, api, scenario)
         self.ambush = Ambush(self)
         self.hub.readers += self.referee.journalled, self.ambush.journalled
         self.referee.surges.executors, self.referee.surges.watcher = self.executors, self.watcher
         api.webhooks = self.executors if scenario.rules.steering else []
         api.observers.append(self._set_alarm)
         self._processes = [each.process for each in (self.watcher, *self.executors, self.hub)]
+        self.referee.nodes.processes = self._processes
+        self.referee.nodes.executors = [each.process for each in self.executors]
         self._beaten_at = START
 
     def run(self):
@@ -112,12 +117,13 @@ class Simulation:
     def _run(self):
         world, trouble = self.world, Trouble(self)
         world.note(self.scenario.configured.policy, self.scenario.configured.settings)
-        world.note(self.scenario.rules, *world.faults)
+        world.note(self.scenario.rules, *sorted(self.scenario.work), *world.faults)
         self._populate()
         for process in self._processes:
             process.start()
         stormy_s = world.dice.choice((40, 120, 120, 400, 400, 800))
         trouble.schedule(stormy_s)
+        self.admins.schedule(stormy_s)
         self.referee.on_open, self.ambush.on_step = trouble.race, trouble.race_step
         world.after(stormy_s, self._calm_down)
         self._run_to_rest()
@@ -135,10 +141,10 @@ class Simulation:
         for workload in self.scenario.workloads:
             self.controllers.reconcile(workload)
         free = {node.name: node.allocatable["cpu"] for node in self.scenario.nodes}
-        for pod in list(api.pods.values()):
-            cpu = pod.shape.requests["cpu"]
+        for pod in sorted(api.pods.values(), key=lambda pod: not api.workload_of(pod).starts_on):
+            cpu, start = pod.shape.requests["cpu"], api.workload_of(pod).starts_on
             if roomy := [name for name in free if free[name] >= cpu]:
-                node = dice.choice(roomy[: dice.choice((2, 5))])
+                node = start if start in roomy else dice.choice(roomy[: dice.choice((2, 5))])
                 free[node] -= cpu
                 [health] = dice.choices((READY, CRASH_LOOP, FAILED), (96, 2, 2))
                 age_s = 2 * LIFETIME_S if dice.random() < 0.08 else 3600
@@ -172,6 +178,8 @@ class Simulation:
         self.referee.surges.check_rest()
         unended = [*self.referee.open, *self.hub.core.state.book.operations]
         require(not unended, "every move ends", f"{unended} did not")
+        self.referee.nodes.check_rest()
+        check_progress(self)
         truth = State(book=Book(self.scenario.configured))
         truth.cluster.listed |= REQUIRED_KINDS
         for objects in self.api.objects.values():
@@ -179,7 +187,8 @@ class Simulation:
                 truth.cluster.put(fact)
         seen, real = (list(s.cluster.all_facts()) for s in (self.hub.core.state, truth))
         require(seen == real, "true picture", "the hub's facts differ from the cluster's")
-        left = plan(truth, self.world.now + DAY_S).moves
+        planned = plan(truth, self.world.now + DAY_S)
+        left = planned.moves or planned.emptied
         require(not left, "nothing left", f"roost rests, but `plan` has {left}")
 
     def _check_requests(self):

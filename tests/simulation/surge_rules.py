@@ -25,7 +25,8 @@ class SurgeRules:
         api.observers.append(self._observe)
 
     def ended(self, operation):
-        command = self._commands.pop(operation)
+        if (command := self._commands.pop(operation, None)) is None:
+            return
         pod = self._api.pods.get(command.pod_uid)
         left = pod and pod.active and pod.released and pod.released.move == command.move
         require(not left, "done or undone", f"{operation} has ended with {command.pod} released")

@@ -9,13 +9,9 @@ from roost.planning.limits import CycleLimits
 from roost.planning.penalties import Penalties
 from roost.planning.steps import evict, move_ends
 from roost.safety import availability
-from tests.simulation.scenario import Scenario
-from tests.simulation.simulation import Simulation, simulate
-from tests.simulation.world import Fault, Violation, World
-
-
-def nothing(*_, **__):
-    return None
+from tests.simulation.planting import caught, nothing
+from tests.simulation.simulation import simulate
+from tests.simulation.world import Fault
 
 
 def trusts_a_lagging_budget(patch):
@@ -73,55 +69,68 @@ def forgets_refusals(patch):
     patch.setattr(Ledger, "with_refusal", lambda ledger, r: ledger.without_intent(r.outcome.move))
 
 
-def seeds_that(**rules):
-    """Those whose executor has these options."""
-    for seed in range(3000):
-        given = Scenario(World(seed).dice).rules
-        if all(getattr(given, name) == value for name, value in rules.items()):
-            yield seed
+def is_plain(scenario):
+    return not (scenario.work or scenario.all_plugins)
 
 
-def broken_rule(seed, faults, ambush=None):
-    """`ambush` is a step and the blow that always follows it."""
-    simulation = Simulation(seed)
-    simulation.world.faults = faults
-    simulation.ambush.aim(*ambush or ())
-    try:
-        simulation.run()
-    except Violation as violation:
-        return violation.rule
-    return None
+def only_evicts(scenario):
+    """A surge would spare the budget, and is judged before its eviction."""
+    return is_plain(scenario) and not scenario.rules.surge and _replicas_that_care(scenario) > 1
+
+
+def has_a_tight_budget(scenario):
+    size = max(
+        (
+            sum(w.replicas for w in b.workloads)
+            for b in scenario.budgets
+            if b.max_unavailable and len(b.workloads) > 1
+        ),
+        default=0,
+    )
+    return only_evicts(scenario) and size > 2
+
+
+def leaves_limits_to_the_executor(scenario):
+    rules = scenario.rules
+    tight = rules.rate.count == 1 or rules.max_in_flight == 1
+    return (
+        only_evicts(scenario)
+        and scenario.laxer == "hub"
+        and tight
+        and _replicas_that_care(scenario) > 3
+    )
+
+
+def _replicas_that_care(scenario):
+    return sum(w.replicas for w in scenario.workloads if w.template.preferred_nodes)
 
 
 @pytest.mark.parametrize(
-    ("plant", "rule", "faults"),
+    ("plant", "rule", "faults", "suits"),
     [
         (
             trusts_a_lagging_budget,
             "budget",
             [Fault.BUDGET_LAGS, Fault.POD_SICK, Fault.COMMAND_LOST],
+            has_a_tight_budget,
         ),
-        (ignores_the_rate, "limit", []),
-        (ignores_the_cycle, "limit", []),
-        (ignores_evictions_in_flight, "limit", [Fault.SLOW_START]),
-        (obeys_a_command_again, "evicted once", [Fault.COMMAND_TWICE]),
-        (overlooks_open_moves, "one move a workload", [Fault.COMMAND_LOST]),
-        (ends_only_good_moves, "every move ends", [Fault.WRONG_PLACEMENT]),
-        (takes_no_worse_for_better, "rest", []),
+        (ignores_the_rate, "limit", [], leaves_limits_to_the_executor),
+        (ignores_the_cycle, "limit", [], only_evicts),
+        (ignores_evictions_in_flight, "limit", [Fault.SLOW_START], leaves_limits_to_the_executor),
+        (obeys_a_command_again, "evicted once", [Fault.COMMAND_TWICE], only_evicts),
+        (overlooks_open_moves, "one move a workload", [Fault.COMMAND_LOST], only_evicts),
+        (ends_only_good_moves, "every move ends", [Fault.WRONG_PLACEMENT], only_evicts),
+        (takes_no_worse_for_better, "rest", [], only_evicts),
         (
             forgets_refusals,
             "ended moves stay ended",
             [Fault.COMMAND_TWICE, Fault.API_ERROR],
+            only_evicts,
         ),
     ],
 )
-def test_a_planted_bug_is_caught(plant, rule, faults):
-    """With only the faults that bring it out, a few seeds are enough."""
-    with pytest.MonkeyPatch.context() as patch:
-        plant(patch)
-        caught_by = next((seed for seed in range(500) if broken_rule(seed, faults) == rule), None)
-    assert caught_by is not None
-    assert broken_rule(caught_by, faults) is None
+def test_a_planted_bug_is_caught(plant, rule, faults, suits):
+    assert caught(plant, rule, faults, suits)
 
 
 def test_a_failure_says_how_to_see_it_again(monkeypatch):

@@ -9,14 +9,10 @@ from roost.planning.steps import surge as steps
 from roost.safety import availability
 from roost.watcher import overdue
 from tests.simulation.ambush import Blow, Step
-from tests.simulation.test_planted_bugs import broken_rule, nothing, seeds_that
+from tests.simulation.planting import caught, nothing, says_yes
 from tests.simulation.world import Fault
 
 HUB_DOWN = Step.RELEASED, Blow.HUB
-
-
-async def says_yes(*_):
-    return True
 
 
 def undo_leaves_the_label_off(patch):
@@ -85,13 +81,6 @@ def watcher_overlooks_a_gate(patch):
     patch.setattr(overdue.OverdueGates, "see", nothing)
 
 
-def caught(plant, rule, faults, ambush, seeds):
-    with pytest.MonkeyPatch.context() as patch:
-        plant(patch)
-        seed = next((seed for seed in seeds if broken_rule(seed, faults, ambush) == rule), None)
-    return seed is not None and broken_rule(seed, faults, ambush) is None
-
-
 @pytest.mark.parametrize(
     ("plant", "rule", "faults", "ambush"),
     [
@@ -108,7 +97,7 @@ def caught(plant, rule, faults, ambush, seeds):
     ],
 )
 def test_a_bug_in_a_surge_is_caught(plant, rule, faults, ambush):
-    assert caught(plant, rule, faults, ambush, seeds_that(surge=True))
+    assert caught(plant, rule, faults, lambda s: s.rules.surge and not s.work, ambush)
 
 
 @pytest.mark.parametrize(
@@ -120,4 +109,4 @@ def test_a_bug_in_a_surge_is_caught(plant, rule, faults, ambush):
     ],
 )
 def test_a_bug_in_steering_is_caught(plant, rule, ambush):
-    assert caught(plant, rule, [], ambush, seeds_that(steering=True))
+    assert caught(plant, rule, [], lambda s: s.rules.steering and not s.work, ambush)

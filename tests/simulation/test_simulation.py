@@ -3,22 +3,25 @@
 import os
 import subprocess
 import sys
+from functools import partial
+from itertools import product
 from pathlib import Path
 
 import pytest
 
+from roost.domain.drains import DrainState
 from roost.domain.events import Result
 from roost.domain.moves import MoveState
 from roost.journal.entries import Resumed
 from roost.policy.model import DEFAULT_POLICY
 from roost.rebalancer import worker
 from tests.simulation.ambush import Blow, Step, pair
-from tests.simulation.scenario import EVERY_OTHER_RULE
-from tests.simulation.simulation import Simulation, simulate_all
-from tests.simulation.test_planted_bugs import broken_rule, seeds_that
+from tests.simulation.planting import caught, seeds_that
+from tests.simulation.scenario import EVERY_OTHER_RULE, Work
+from tests.simulation.simulation import Simulation, simulate, simulate_all
 from tests.simulation.world import Fault
 
-SEEDS = range(300)
+SEEDS = range(120)
 
 
 @pytest.fixture(scope="module")
@@ -27,12 +30,16 @@ def tally():
     return simulate_all(SEEDS)
 
 
-def missing(tally, names):
-    return [name for name in names if not tally[name]]
+def missing(tally, names, suits=lambda _: True):
+    """Where chance has left some out, further seeds are run for them."""
+    further = (seed for seed in seeds_that(suits) if seed not in SEEDS)
+    while (left := [name for name in names if not tally[name]]) and (seed := next(further, None)):
+        tally.update(simulate(seed))
+    return left
 
 
 def test_every_seed_keeps_every_rule_and_comes_to_rest(tally):
-    assert tally["seeds"] == len(SEEDS) < tally["evictions"] < tally["rounds replayed"]
+    assert len(SEEDS) <= tally["seeds"] < tally["evictions"] < tally["rounds replayed"]
 
 
 def test_every_fault_occurs(tally):
@@ -63,9 +70,8 @@ def drops_what_it_read_ahead(patch):
 @pytest.mark.parametrize(
     ("plant", "rule"), [(resumes_on_anything, "requests"), (drops_what_it_read_ahead, "replay")]
 )
-def test_a_bug_in_the_worker_is_caught(plant, rule, monkeypatch):
-    plant(monkeypatch)
-    assert any(broken_rule(seed, [Fault.HUB_PAUSE]) == rule for seed in SEEDS)
+def test_a_bug_in_the_worker_is_caught(plant, rule):
+    assert caught(plant, rule, [Fault.HUB_PAUSE], lambda each: not each.work)
 
 
 def test_every_end_of_a_move_occurs(tally):
@@ -81,29 +87,49 @@ def test_every_step_and_every_way_to_undo_occurs(tally):
     assert missing(tally, steps + undone + others) == []
 
 
-@pytest.mark.parametrize("step", Step)
-def test_every_blow_follows_a_step_and_breaks_no_rule(step, tally):
-    """Where chance has left a pair out, further seeds aim at it."""
+def test_every_kind_of_work_on_whole_nodes_begins_and_ends_in_every_way(tally):
+    drains = [f"drain {state}" for state in DrainState] + ["own cordon lifted", "mark fell due"]
+    others = ["kubectl drain finished", "nodes freed", "emptied node given back", "node conflict"]
+    assert (
+        missing(
+            tally,
+            [*drains, *others, "room for a misplaced pod", *(f"by {w}" for w in Work)],
+            lambda each: each.work,
+        )
+        == []
+    )
 
-    def falls(seed, blow):
+
+def test_every_blow_follows_every_step_and_breaks_no_rule(tally):
+    """Where chance has left pairs out, further seeds aim at them."""
+    left = [each for each in product(Step, Blow) if not tally[pair(*each)]]
+    for seed in seeds_that(lambda each: each.rules.surge and each.rules.steering and each.work):
         simulation = Simulation(seed)
-        simulation.ambush.aim(step, blow)
-        return simulation.run()[pair(step, blow)]
+        simulation.world.faults = [Fault.WRONG_PLACEMENT]
+        simulation.ambush.aim(*left)
+        fallen = simulation.run()
+        if not (left := [each for each in left if not fallen[pair(*each)]]):
+            break
+    assert left == []
 
-    for blow in Blow:
-        seeds = seeds_that(surge=True, steering=True)
-        assert tally[pair(step, blow)] or any(falls(seed, blow) for seed in seeds), blow
+
+def gives_work_to(rule, scenario):
+    spreads = any(each.template.spread and each.replicas > 1 for each in scenario.workloads)
+    return scenario.has(type(rule)) and not scenario.work and (spreads or "Spread" not in rule.name)
 
 
 def test_every_plugin_evicts_and_some_seeds_have_them_all(tally):
     rules = DEFAULT_POLICY.profiles[0].rules + EVERY_OTHER_RULE
-    assert missing(tally, ["seeds with every plugin", *(f"by {r.name}" for r in rules)]) == []
+    assert missing(tally, ["seeds with every plugin"]) == []
+    for rule in rules:
+        assert missing(tally, [f"by {rule.name}"], partial(gives_work_to, rule)) == []
 
 
 def test_a_seed_tells_the_same_story_in_any_process():
+    seed = next(s for s in seeds_that(lambda each: len(each.work) > 2) if simulate(s)["by Drain"])
     first, second = (
         subprocess.check_output(
-            [sys.executable, "-m", "tests.simulation", "--trace", "13"],
+            [sys.executable, "-m", "tests.simulation", "--trace", str(seed)],
             cwd=Path(__file__).parents[2],
             env=os.environ | {"PYTHONHASHSEED": hash_seed},
             text=True,

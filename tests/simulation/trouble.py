@@ -2,11 +2,16 @@
 
 from roost.domain.selectors import NO_SCHEDULE, Taint
 from roost.store.port import Action
+from tests.simulation.ambush import Step
+from tests.simulation.node_rules import marks_of, order_of
 from tests.simulation.world import Fault
 
 _DEDICATED = Taint("dedicated", NO_SCHEDULE)
 _LEAVING = Taint("ToBeDeletedByClusterAutoscaler", NO_SCHEDULE)
 _LONGEST_S = 150
+_GONE_S = 13 * 3600
+"""It outlasts every mark."""
+_ON_NODES = (Step.MARK_JOURNALLED, Step.MARKED, Step.LEFT, Step.UNMARK_JOURNALLED, Step.UNMARKED)
 
 
 class Trouble:
@@ -16,6 +21,9 @@ class Trouble:
             Fault.NODE_FLAP: lambda _, node: simulation.nodes.fail(node, self._a_while()),
             Fault.NODE_TAINT: lambda _, node: self._taint(node, _DEDICATED),
             Fault.NODE_LEAVES: lambda _, node: self._taint(node, _LEAVING),
+            Fault.CORDON: lambda _, node: simulation.admins.cordon(node),
+            Fault.UNCORDON: lambda _, node: simulation.admins.cordon(node, on=False),
+            Fault.WITHDRAWAL: lambda _, node: simulation.admins.withdraw(node),
             Fault.POD_DELETED: lambda workload, _: self._hit(workload, simulation.api.delete),
             Fault.POD_SICK: lambda workload, _: self._hit(workload, simulation.nodes.crash),
             Fault.ROLLOUT: lambda w, _: self._edit(w, revision=w.revision + 1),
@@ -35,6 +43,8 @@ class Trouble:
 
     def schedule(self, within_s):
         scenario = self._sim.scenario
+        if scenario.load and self._dice.random() < 0.6:
+            self._world.after(within_s * self._dice.random(), self._bring_load, scenario.load)
         for _ in range(self._dice.randint(0, 3)):
             workload, node = (
                 self._dice.choice(scenario.workloads),
@@ -47,10 +57,25 @@ class Trouble:
         if self._dice.random() < 0.4:
             self._race(move.command, self._dice.choice((0.1, 0.4, 3, 20)))
 
-    def race_step(self):
+    def race_step(self, step):
         """Most of all between two steps, which are often a moment apart."""
+        if step is Step.MARKED and self._world.strikes(Fault.HUB_GONE, 0.2):
+            self._world.after(self._dice.choice((0, 2, 20)), self._sim.hub.process.kill, _GONE_S)
+        if step in _ON_NODES:
+            self._race_node()
         if (commands := list(self._sim.referee.open.values())) and self._dice.random() < 0.12:
             self._race(self._dice.choice(commands), self._dice.choice((0.02, 0.2, 2)))
+
+    def _race_node(self):
+        world, dice, scenario = self._world, self._dice, self._sim.scenario
+        busy = [n.name for n in self._sim.api.nodes.values() if marks_of(n) or order_of(n)]
+        node = dice.choice(busy or [node.name for node in scenario.nodes])
+        delay_s = dice.choice((0.05, 0.5, 5)) * dice.random()
+        if dice.random() < 0.12:
+            world.after(delay_s, self._strike, dice.choice(scenario.workloads), node)
+        for fault in Fault.CORDON, Fault.UNCORDON, Fault.WITHDRAWAL:
+            if world.strikes(fault, 0.08):
+                world.after(delay_s, self._kinds[fault], None, node)
 
     def _race(self, command, within_s):
         api = self._sim.api
@@ -80,6 +105,10 @@ class Trouble:
         if not workload.deleted:
             self._sim.controllers.edit(workload, **spec)
             self._sim.referee.edited(workload)
+
+    def _bring_load(self, workload):
+        self._world.count("load returns")
+        self._edit(workload, replicas=self._dice.randint(2, len(self._sim.scenario.nodes)))
 
     def _delete(self, workload, delete):
         if workload.kind == "Deployment" and not workload.deleted:
