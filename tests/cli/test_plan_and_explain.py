@@ -1,32 +1,16 @@
 """`roost plan` and `roost explain` on files, as a person runs them."""
 
 import json
-import sys
 
 import pytest
 
-from roost.cli.main import main
 from tests.support.manifests import HOSTNAME, node, pod, prefers, resource, running
-from tests.support.planning import flatten
 
 CLUSTER = [
     node("a"),
     node("home", pods=1),
     running("web", ["a", "a"], affinity=prefers(HOSTNAME, "home")),
 ]
-
-
-@pytest.fixture
-def roost(tmp_path, monkeypatch, capsys):
-    def run(*arguments, objects=CLUSTER):
-        file = tmp_path / "cluster.json"
-        file.write_text(json.dumps({"kind": "List", "items": list(flatten(objects))}))
-        monkeypatch.setattr(sys, "argv", ["roost", *arguments, "-f", str(file)])
-        with pytest.raises(SystemExit) as exit_:
-            main()
-        return exit_.value.code, *capsys.readouterr()
-
-    return run
 
 
 def test_plan_json_has_the_promised_keys(roost):

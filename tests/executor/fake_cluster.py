@@ -171,3 +171,15 @@ class FakeCluster:
         self.change(pod.name, shape=shape, released=None)
         await self._step("taken_back")
         return True
+
+    async def read_pause(self):
+        await self._step("read_pause")
+        return self.paused
+
+    async def change_node(self, name, change):
+        await self._step("change_node")
+        if name not in self.nodes or (wanted := change(self.nodes[name])) == self.nodes[name]:
+            return False
+        self.nodes[name] = wanted
+        await self._step("changed_node")
+        return True

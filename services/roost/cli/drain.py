@@ -106,13 +106,12 @@ class _Request:
     def __init__(self, names: list[str], given: DrainOptions, own: Everything) -> None:
         self.own, self._names, self._files = own, names, given.filename
         own.check()
-        if not names and not (given.selector or "").strip():
+        selector = (given.selector or "").strip()
+        if not names and not selector:
             raise InputError("name the nodes to drain, or select them with -l")
         if given.filename and own.limits.apply:
             raise InputError("-f only plans; leave it out to drain a cluster, or drop --apply")
-        self._selector = (
-            parsed("--selector", parse_selector, given.selector) if given.selector else None
-        )
+        self._selector = parsed("--selector", parse_selector, selector) if selector else None
         self.timeout_s = parsed("--timeout", parse_duration, given.timeout) or None
         settings = own.planning.settings()
         self._order = DrainOrder(
