@@ -4,14 +4,13 @@ from typing import NamedTuple
 
 from roost.domain.drains import DRAIN, order_text
 from roost.domain.facts import Node
-from roost.domain.marks import Marking, NodeMark
+from roost.domain.marks import Marking, NodeMark, must_leave
 from roost.domain.moves import Hold
 from roost.domain.operations import Operation, VacateNodes
 from roost.domain.pods import Pod
 from roost.journal.state import State
 from roost.journal.whole_nodes import vacating
 from roost.planning.plan import Plan
-from roost.planning.steps.marks import must_leave
 from roost.policy.model import Consolidate, MakeRoom
 
 

@@ -1,5 +1,6 @@
 """The Lease that says which executor acts, timed by the API server's clock."""
 
+import asyncio
 import time
 from datetime import UTC, datetime
 
@@ -8,6 +9,7 @@ from roost.kube.stored import Json, Stored, version_of
 
 LEASE = "roost-executor"
 LEASE_S = 8
+_POLL_S = 0.25
 _API = "coordination.k8s.io/v1"
 
 
@@ -29,6 +31,16 @@ class Lease:
     async def rival(self) -> str | None:
         """The other executor that holds it now."""
         return self._rival(await self._stored.read())
+
+    async def is_renewed(self) -> bool:
+        """Waits for a sign of life, since a killed holder's Lease outlives it by seconds."""
+        first = found = await self._stored.read()
+        while self._rival(found):
+            if version_of(found) != version_of(first):
+                return True
+            await asyncio.sleep(_POLL_S)
+            found = await self._stored.read()
+        return False
 
     async def hold(self) -> bool:
         """Take or renew it, unless another executor has it."""
@@ -78,6 +90,6 @@ async def acting_in(client: KubeClient, home: str) -> str | None:
     response = await client.request("GET", f"/apis/{_API}/leases", query=query)
     found = [] if response.status == 403 else response.require("list leases").json()["items"]
     for namespace in dict.fromkeys([home, *(each["metadata"]["namespace"] for each in found)]):
-        if await Lease(client, namespace, "").rival():
+        if await Lease(client, namespace, "").is_renewed():
             return namespace
     return None

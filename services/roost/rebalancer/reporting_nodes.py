@@ -3,11 +3,10 @@
 from collections.abc import Iterator
 
 from roost.domain.facts import Node
-from roost.domain.marks import PASSING_MARKS, Marking, NodeMark, is_emptied, stamp_on
+from roost.domain.marks import PASSING_MARKS, Marking, NodeMark, is_emptied, must_leave, stamp_on
 from roost.journal.entries import Round
 from roost.journal.state import State
 from roost.journal.whole_nodes import Purpose, marking_of, purpose_of, refusal_in, refusal_sentence
-from roost.planning.steps.marks import must_leave
 from roost.planning.strategies.domains import emptied, in_operation
 from roost.policy.model import Consolidate
 from roost.store.reports import EndedOperation, Notice, OperationEnd
