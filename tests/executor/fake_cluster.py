@@ -123,6 +123,10 @@ class FakeCluster:
         await self._step("read_pod")
         return self.pods.get(name)
 
+    async def read_residents(self, node):
+        await self._step("read_residents")
+        return tuple(pod for pod in self.pods.values() if pod.node == node)
+
     async def read_family(self, namespace, controller):
         await self._step("read_family")
         return self._family(controller)

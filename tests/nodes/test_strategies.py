@@ -43,6 +43,7 @@ def test_room_is_made_for_a_pending_pod_and_for_one_that_wants_to_go_home(cluste
     yard.wait(lambda: not yard.marks(), "the mark to be lifted")
     assert len(yard.evictions()) == 1
 
+    cluster.add(m.node("d", cpu=4))  # or the lodger would fit nowhere
     yard.deploy("web", cpu=1)
     yard.wait_home("web")
     assert len(yard.evictions()) == 3 and "lodger-0" in yard.evictions()

@@ -126,23 +126,27 @@ def test_when_load_returns_no_pod_waits_and_the_marks_are_lifted():
 
 
 def swung(pods, times):
-    """So many pods of one cpu come and go, every ten minutes."""
-    hub = consolidated(NODES, LIGHT, steer=True, restarts=False)
+    """So many pods of one cpu come and go every ten minutes. The swings that saw nodes freed."""
+    hub, freeing = consolidated(NODES, LIGHT, steer=True, restarts=False), []
     for swing in range(times):
+        hub.rounds.clear()
         owners = running(f"swing{swing}", "", cpu=1)
         hub.see(owners, [m.pod(f"swing{swing}-{i}", None, owners[1]) for i in range(pods)])
         hub.run(300)
         hub.tell(*(Deleted("Pod", pod.uid) for pod in hub.pods if pod.name.startswith("swing")))
         hub.run(300)
-    return [each for round_ in hub.rounds for each in round_.started if each.goal[:4] == "free"]
+        if any(each.goal[:4] == "free" for round_ in hub.rounds for each in round_.started):
+            freeing.append(swing)
+    return freeing
 
 
 def test_a_swing_into_the_spare_room_changes_nothing():
-    assert len(swung(3, 12)) == 1
+    assert swung(3, 12) == []
 
 
 def test_swings_beyond_it_are_followed_ever_more_slowly():
-    assert len(swung(5, 48)) <= 6
+    """After rests of 30, 60 and 120 minutes, each from the swing that needed the nodes again."""
+    assert swung(5, 48) == [3, 4 + 6, 11 + 12]
 
 
 def test_it_does_not_fight_low_node_utilization():

@@ -161,7 +161,7 @@ class Marking(StepKind):
     def begin(self, step, ids, rehearsal):
         return Begun(self._command(step, ids, "mark"))
 
-    def undo(self, step, ids, state, now):
+    def undo(self, step, ids, state, now, why):
         return self._command(step, ids, "unmark")
 
     def review(self, operation, state, clock):

@@ -19,7 +19,7 @@ from tests.support.policies import document
 
 def test_it_is_every_placement_strategy_that_enable_takes():
     enabled = DEFAULT_POLICY
-    for name in PLUGINS.keys() - {"RemoveFailedPods"}:
+    for name in PLUGINS.keys() - {"RemoveFailedPods", "Consolidate", "MakeRoom", "UnblockDrains"}:
         with contextlib.suppress(InputError):
             enabled = with_enabled(enabled, [name])
     differing = set(enabled.profiles[0].rules) ^ set(RECOMMENDED_POLICY.profiles[0].rules)

@@ -47,6 +47,6 @@ SCENES = [
     scene("spread", "aabbcc", 2, topologySpreadConstraints=[m.spread("spread", m.HOSTNAME)]),
     scene("sidecar", "abc", 2, home={"cpu": "2"}, initContainers=[SIDECAR]),
     scene("shunned", "abc", 0, home={"taints": [m.taint("busy", effect="PreferNoSchedule")]}),
-    scene("empty", "ab", 2, home={"cpu": 0, "memory": "0"}, cpu=None, memory=None),
+    scene("empty", "ab", 2, home={"cpu": 0}, cpu=None, memory=None),
     scene("closed", "ab", 0, extra=[m.pdb("closed", min_available=2)]),
 ]
