@@ -8,7 +8,7 @@ from roost.domain.commands import Evict, Release
 from roost.domain.drains import DrainOrder, report_on
 from roost.domain.events import Deleted, ExecutorStatus
 from roost.domain.marks import Marking, NodeMark, marked
-from roost.domain.selectors import equality_selector
+from roost.domain.selectors import Requirement, equality_selector
 from roost.journal.entries import Paused
 from roost.planning.plan import plan
 from roost.policy import model
@@ -123,7 +123,17 @@ def test_an_order_waits_until_all_its_nodes_bear_it():
     assert hub.run().on("c") == ["x-0", "x-1"]
 
 
-@pytest.mark.parametrize("text", ["yes", "{", '{"forse": true}', "[" * 4000, "x" * 5000])
+def selecting(operator, *values):
+    return order(pod_selector=(Requirement("app", operator, values),))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        *("yes", "{", '{"forse": true}', "[" * 4000, "x" * 5000, order(nodes=-1), order(nodes=501)),
+        *(selecting("in", "x"), selecting("In"), selecting("Exists", "x"), selecting("Gt", "x")),
+    ],
+)
 def test_an_order_that_cannot_be_read_is_answered(text):
     hub = draining(NODES, running("x", "a"), text=text).run()
     assert in_the_way(hub) == {} and "cannot be read" in report_on(hub.nodes["a"]).detail

@@ -77,9 +77,18 @@ def read_order(text: str) -> DrainOrder:
     if len(text) > LONGEST_ORDER:
         raise InputError(f"it is longer than {LONGEST_ORDER} characters")
     try:
-        return DrainOrder() if text == "true" else msgspec.json.decode(text, type=DrainOrder)
+        order = DrainOrder() if text == "true" else msgspec.json.decode(text, type=DrainOrder)
     except (msgspec.DecodeError, RecursionError) as error:
         raise InputError(f'write "true", or an order in JSON ({str(error)[:120]})') from None
+    if not 0 <= order.nodes <= MOST_NODES:
+        raise InputError(f"nodes must be from 0 to {MOST_NODES}")
+    # It would select no pod, and the node would be reported as drained with all of them on it.
+    if wrong := next((each for each in order.pod_selector if not each.is_valid), None):
+        raise InputError(
+            f"{str(wrong)[:60]!r} in podSelector is not a requirement; write In or NotIn with "
+            "values, Exists or DoesNotExist with none, or Gt or Lt with one integer"
+        )
+    return order
 
 
 def report_on(node: Node) -> DrainReport | None:

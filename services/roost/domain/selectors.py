@@ -51,6 +51,12 @@ class Requirement(Value, frozen=True):
                 return have > bound if self.operator == "Gt" else have < bound
         return False
 
+    @property
+    def is_valid(self) -> bool:
+        if self.operator in ("Gt", "Lt"):
+            return len(self.values) == 1 and _int64(self.values[0]) is not None
+        return self.operator in (("In", "NotIn") if self.values else ("Exists", "DoesNotExist"))
+
     def __str__(self) -> str:
         if self.operator == "In" and len(self.values) == 1:
             return f"{self.key}={self.values[0]}"
