@@ -3,7 +3,9 @@
 import pytest
 from msgspec.structs import replace
 
+from roost.domain.durations import Rate
 from roost.domain.facts import NodePool
+from roost.domain.marks import NodeMark
 from roost.planning.clearing.autoscalers import HEAD_START_S
 from roost.policy import model
 from tests.support import manifests as m
@@ -128,3 +130,18 @@ def test_an_autoscaler_has_a_head_start():
     hub = Obedient(cluster, policy=POLICY).run(HEAD_START_S - 1)
     assert (hub.evicted, hub.held) == ([], {"big-0": "waiting"})
     assert len(hub.run(60).evicted) == 1
+
+
+def beside_freed_nodes(**options):
+    """A pod waits for a, whose two pods fit only where Consolidate has left its mark."""
+    mark = m.taint(NodeMark.EMPTIED.value, effect="PreferNoSchedule")
+    nodes = NODES[0], node("b", cpu=4, taints=[mark]), node("c", cpu=1, taints=[mark])
+    full = running("x", "a", cpu=1.5), running("y", "a", cpu=1.5)
+    waiting = pending("log", "DaemonSet", cpu=3, nodeSelector={m.HOSTNAME: "a"})
+    both = policy_with(model.MakeRoom(), model.Consolidate())
+    return Obedient(nodes, full, waiting, policy=both, rate=Rate(1, 5), **options)
+
+
+def test_a_node_that_consolidation_gives_back_need_not_settle():
+    hub = beside_freed_nodes(steer=True).run(60)
+    assert (hub.on("a"), hub.failures) == (["log-0"], [])

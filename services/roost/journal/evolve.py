@@ -123,8 +123,9 @@ def _upsert(state: State, fact: Fact, at: float) -> None:
 
 def _became_usable(old: Node, new: Node) -> bool:
     # Readiness has its own time in the node's status, which also covers what no watcher saw.
-    lifted = (taint for taint in old.taints if taint not in new.taints)
-    return (old.cordoned and not new.cordoned) or any(t.key != NodeMark.MAKING_ROOM for t in lifted)
+    lifted = {taint.key for taint in old.taints if taint not in new.taints}
+    # roost's own soft taints never made the node unusable.
+    return (old.cordoned and not new.cordoned) or bool(lifted - set(NodeMark))
 
 
 def _follow_pod(state: State, pod: Pod) -> None:
