@@ -7,6 +7,7 @@ from roost.domain.durations import Rate
 from roost.domain.facts import NodePool
 from roost.domain.marks import NodeMark
 from roost.planning.clearing.autoscalers import HEAD_START_S
+from roost.planning.plan import plan
 from roost.policy import model
 from tests.support import manifests as m
 from tests.support.manifests import node, running
@@ -135,7 +136,7 @@ def test_an_autoscaler_has_a_head_start():
 def beside_freed_nodes(**options):
     """A pod waits for a, whose two pods fit only where Consolidate has left its mark."""
     mark = m.taint(NodeMark.EMPTIED.value, effect="PreferNoSchedule")
-    nodes = NODES[0], node("b", cpu=4, taints=[mark]), node("c", cpu=1, taints=[mark])
+    nodes = NODES[0], node("b", cpu=4, taints=[mark])
     full = running("x", "a", cpu=1.5), running("y", "a", cpu=1.5)
     waiting = pending("log", "DaemonSet", cpu=3, nodeSelector={m.HOSTNAME: "a"})
     both = policy_with(model.MakeRoom(), model.Consolidate())
@@ -145,3 +146,11 @@ def beside_freed_nodes(**options):
 def test_a_node_that_consolidation_gives_back_need_not_settle():
     hub = beside_freed_nodes(steer=True).run(60)
     assert (hub.on("a"), hub.failures) == (["log-0"], [])
+
+
+@WAYS
+def test_a_freed_node_is_given_back_if_its_mark_keeps_a_pod_pending(way):
+    hub = beside_freed_nodes(**way)
+    planned = plan(hub.state, NOW)
+    assert ([move.to for move in planned.moves], len(planned.seated)) == (["b", "b"], 1)
+    assert (hub.run(60).on("a"), hub.tainted(), hub.failures) == (["log-0"], [], [])

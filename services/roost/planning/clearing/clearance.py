@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from roost.domain.blockers import Blocker
 from roost.domain.facts import Node
-from roost.domain.marks import Marking, marked
+from roost.domain.marks import Marking, NodeMark, marked, unmarked
 from roost.domain.moves import Hold
 from roost.domain.operations import StepState, VacateNodes
 from roost.domain.pods import Pod
@@ -34,6 +34,8 @@ class Clearance:
     """Pending pods that are alike. The room is for the first."""
     homecoming: Choice | None = None
     """The move that the room is for."""
+    needs: tuple[str, ...] = ()
+    """Emptied nodes whose marks must be lifted before it can begin."""
 
 
 @dataclass
@@ -58,6 +60,11 @@ def movable_on(cluster: Cluster, node: str) -> list[Pod]:
 def put_marks(cluster: Cluster, trial: Trial, marking: Marking) -> None:
     for node in filter(None, map(cluster.of(Node).get, marking.nodes)):
         trial.put(marked(node, marking))
+
+
+def give_back(cluster: Cluster, trial: Trial, nodes: tuple[str, ...]) -> None:
+    for name in nodes:
+        trial.put(unmarked(cluster.of(Node)[name], Marking(NodeMark.EMPTIED, nodes, "")))
 
 
 @contextmanager

@@ -11,7 +11,7 @@ from roost.domain.marks import NodeMark
 from roost.domain.moves import Hold
 from roost.domain.pods import Pod, PodHealth
 from roost.planning.clearing import drains
-from roost.planning.clearing.clearance import Clearance, Finding, put_marks, under_way
+from roost.planning.clearing.clearance import Clearance, Finding, give_back, put_marks, under_way
 from roost.planning.clearing.consolidation import Consolidation, Pins, wanted_nodes
 from roost.planning.clearing.room import Rooms
 from roost.planning.operations import new_id
@@ -102,6 +102,7 @@ class Playout:
 
     def _finish(self, clearance: Clearance) -> None:
         rehearsal, marking = self.rehearsal, clearance.marking
+        give_back(rehearsal.state.cluster, rehearsal.trial, clearance.needs)
         if marking.mark is not NodeMark.MAKING_ROOM:
             put_marks(rehearsal.state.cluster, rehearsal.trial, marking)
             self.emptied += marking.nodes

@@ -4,13 +4,15 @@ from collections.abc import Iterable, Iterator
 
 from roost.domain.blockers import Blocker, Cause
 from roost.domain.facts import Node
-from roost.domain.marks import Marking, NodeMark, unmarked
+from roost.domain.marks import Marking, NodeMark, is_emptied, unmarked
 from roost.domain.moves import Hold
 from roost.domain.pods import Pod
+from roost.domain.reasons import Reason
 from roost.planning.clearing.autoscalers import Autoscalers
 from roost.planning.clearing.clearance import (
     Clearance,
     Finding,
+    give_back,
     just_started,
     trying,
     under_way,
@@ -28,8 +30,8 @@ from roost.planning.strategies.base import Rank
 from roost.planning.strategies.domains import in_operation
 from roost.planning.strategies.leaving import MakeRoom
 from roost.planning.strategies.usage import can_relocate
-from roost.planning.trial import supposing
-from roost.planning.whole_nodes import is_brief, prove
+from roost.planning.trial import Trial, supposing
+from roost.planning.whole_nodes import Proof, is_brief, prove
 from roost.planning.wishes import Choice, Wish
 from roost.policy import model
 from roost.safety.owners import workload_of
@@ -127,9 +129,7 @@ class Rooms:
         if not among.any() or (among & placement.fits).any():
             return None
         among &= rehearsal.destinations.welcoming(self._strategy) & ~in_operation(nodes)
-        among &= ~nodes.named(
-            {n for step in under_way(rehearsal.state) for n in step.marking.nodes}
-        )
+        among &= ~nodes.named(self._being_vacated())
         rehearsal.exert(1 + int(among.sum()) // _NODES_AN_EFFORT)
         workload, refused = workload_of(cluster, pod), set[str]()
 
@@ -157,6 +157,15 @@ class Rooms:
                 among[nodes.rows[node]] = False
         return Cause.NO_WAY_IN(MOST_VICTIMS)
 
+    def _being_vacated(self) -> set[str]:
+        return {name for step in under_way(self._rehearsal.state) for name in step.marking.nodes}
+
+    def _shunned(self, blocker: Blocker) -> bool:
+        """It names a node that has room, and whose taint weighs as much as MakeRoom's own."""
+        outscored = blocker.reason in (Reason.NOT_BETTER, Reason.NEEDS_STEERING)
+        node = self._cluster.of(Node).get(blocker.name) if outscored else None
+        return node is not None and is_emptied(node) and node.name not in self._being_vacated()
+
     def _can_move(self, pod: Pod) -> bool:
         rehearsal, key = self._rehearsal, (pod.shape.key, pod.health.ready)
         if not can_relocate(pod) or pod.released or just_started(pod, rehearsal):
@@ -183,7 +192,8 @@ class Rooms:
         goal = f"make room on {node} for {pod.namespace}/{pod.name}"
         why, homecoming = f"it makes room for {pod.namespace}/{pod.name}", None
         with trying(cluster, marking) as trial:
-            proof = prove(rehearsal, wishes_for(cluster, victims[::-1], strategy, why), trial)
+            wishes = wishes_for(cluster, victims[::-1], strategy, why)
+            proof, needs = self._prove_leaving(wishes, trial)
             if proof.stuck:
                 return proof.stuck[0].wish.pod
             trial.put(unmarked(cluster.of(Node)[node], marking))
@@ -197,4 +207,20 @@ class Rooms:
         if rehearsal.over_limit([*proof.choices, *filter(None, [homecoming])]):
             return None
         subject = f"{MAKE_ROOM}/{workload_of(cluster, pod)}"
-        return Clearance(strategy, marking, goal, subject, proof.choices, why, [], homecoming)
+        moves = proof.choices
+        return Clearance(strategy, marking, goal, subject, moves, why, [], homecoming, needs)
+
+    def _prove_leaving(self, wishes: list[Wish], trial: Trial) -> tuple[Proof, tuple[str, ...]]:
+        """With the emptied nodes that must be given back for it."""
+        needs: tuple[str, ...] = ()
+        while True:
+            with Trial(self._cluster) as attempt:
+                proof = prove(self._rehearsal, wishes, attempt)
+                if not proof.stuck:
+                    attempt.keep_until(trial)
+                    return proof, needs
+            blocker = proof.stuck[0].blocker
+            if len(needs) == len(wishes) or not self._shunned(blocker):
+                return proof, needs
+            needs += (blocker.name,)
+            give_back(self._cluster, trial, needs)

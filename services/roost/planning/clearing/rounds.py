@@ -35,6 +35,7 @@ LOOK_EFFORT = 4000
 _CHEAP = 200
 _EFFORT_A_SECOND = 100
 """A search rests a second for this much effort, and so takes a few percent of a core."""
+_NEEDED = "they are needed again"
 _STRATEGIES = {NodeMark.DRAINING: DRAIN, NodeMark.MAKING_ROOM: MAKE_ROOM}
 
 
@@ -107,7 +108,7 @@ class Clearing:
         rehearsal = self._rehearsal
         search = Consolidation(rule, profile, rehearsal, wanted_nodes(holds.values()))
         if needed := search.to_lift(self._busy):
-            self._lift(Marking(NodeMark.EMPTIED, needed, ""), CONSOLIDATE, "they are needed again")
+            self._lift(Marking(NodeMark.EMPTIED, needed, ""), CONSOLIDATE, _NEEDED)
             return
         behind = any(h.blocker and h.blocker.cause is Cause.BEHIND_MOVES for h in holds.values())
         busy = self._busy or rehearsal.bookings.pending or behind or not rest
@@ -165,6 +166,11 @@ class Clearing:
         self.holds |= {each.wish.pod.uid: each.proposed(idle) for each in clearance.choices}
 
     def _begin(self, clearance: Clearance) -> None:
+        if clearance.needs:
+            # A later round finds it again, on the nodes as they then are.
+            nodes = tuple(name for name in clearance.needs if name not in self._busy)
+            self._lift(Marking(NodeMark.EMPTIED, nodes, ""), CONSOLIDATE, _NEEDED)
+            return
         strategy, name = clearance.strategy, self._name(clearance.marking)
         marking = replace(clearance.marking, operation=name)
         moves = tuple(step for choice in clearance.choices for step in evict.steps_of(choice))
