@@ -6,6 +6,7 @@ from msgspec.structs import replace
 from roost.domain import markers
 from roost.domain.events import Deleted
 from roost.domain.facts import NodePool
+from roost.domain.marks import NodeMark
 from roost.domain.selectors import equality_selector
 from roost.planning.clearing import consolidation
 from roost.planning.plan import freed_by_steering, plan
@@ -19,6 +20,7 @@ SIX = "abcdef"
 NODES = [node(name, cpu=8) for name in SIX]
 LIGHT = [running(f"{name}{i}", name, cpu=1) for name in SIX for i in (1, 2)]
 POLICY = policy_with(model.Consolidate())
+ONLY_NEW = equality_selector({"pool": "new"})
 
 
 def consolidated(*objects, policy=POLICY, **options):
@@ -208,3 +210,25 @@ def test_a_full_node_is_not_emptied_into_one_that_can_go_in_a_minute():
     full = [running(f"x{i}", "b", cpu=1) for i in range(5)]
     hub = consolidated(NODES[:2], full, owners, replace(young, created=int(NOW)), steer=True)
     assert (hub.tainted(), hub.evicted) == (["a"], ["young-0"])
+
+
+@pytest.mark.parametrize(
+    ("policy", "annotations"),
+    [
+        (policy_with(model.Consolidate(node_selector=ONLY_NEW)), {}),
+        (policy_with(model.Consolidate(), node_selector=ONLY_NEW), {}),
+        (POLICY, {markers.SCALE_DOWN_DISABLED: "true"}),
+    ],
+)
+def test_a_node_that_it_may_free_no_more_loses_its_mark(policy, annotations):
+    mark = m.taint(NodeMark.EMPTIED.value, effect="PreferNoSchedule")
+    new = node("a", labels={"pool": "new"}), node("b", labels={"pool": "new"}, taints=[mark])
+    old = node("c", taints=[mark], annotations=annotations)
+    assert Obedient(new, old, running("x", "a"), policy=policy).run(60).tainted() == ["b"]
+
+
+def test_it_gives_way_to_a_drain_of_one_of_its_nodes():
+    hub = Obedient(NODES, LIGHT, policy=POLICY, steer=True, rate=Rate(1, 600)).run(10)
+    ordered = next(name for name in hub.tainted() if hub.on(name))
+    hub.order(ordered)
+    assert hub.run(60).cordoned() == [ordered]

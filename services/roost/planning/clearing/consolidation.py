@@ -96,6 +96,13 @@ class Consolidation:
                         spare.remaining[row] = True
         return tuple(sorted({names[row] for row in lifted}))
 
+    def disowned(self, busy: set[str]) -> tuple[str, ...]:
+        """The marked nodes that the policy, or their owners, have since put out of its reach."""
+        nodes, selected = self._nodes, self._strategy.context.selected
+        rows = (emptied(nodes) & ~nodes.named(busy)).nonzero()[0].tolist()
+        barred = (r for r in rows if not selected[r] or self._why_kept(nodes.facts[r], r))
+        return tuple(nodes.names[row] for row in barred)
+
     def find(self, skip: int, most_effort: float, pins: Pins) -> Finding:
         """`pins` are known from earlier searches, which only took room."""
         rehearsal, names = self._rehearsal, self._nodes.names
@@ -165,6 +172,8 @@ class Consolidation:
         node, rehearsal = self._nodes.facts[row], self._rehearsal
         if why := self._why_kept(node, row):
             return None, Cause.NODE_KEPT.of("Node", node.name, why)
+        if order_text(node) or any(mark in node.labels for mark in PASSING_MARKS):
+            return None, Cause.NODE_KEPT.of("Node", node.name, "is part of another operation")
         if hold := self._wanted.get(node.name):
             return None, Cause.NODE_WANTED.of("Pod", f"{hold.namespace}/{hold.pod}")
         if blocker := rehearsal.destinations.unsettled(node):
@@ -185,8 +194,6 @@ class Consolidation:
     def _why_kept(self, node: Node, row: int) -> str | None:
         if not self._nodes.matching(self._rule.node_selector)[row]:
             return "is left out by nodeSelector"
-        if order_text(node) or any(mark in node.labels for mark in PASSING_MARKS):
-            return "is part of another operation"
         if (name := node.labels.get(markers.NODE_POOL_LABEL)) is not None:
             pool = self._cluster.of(NodePool).get(name)
             if pool is None or pool.consolidates:

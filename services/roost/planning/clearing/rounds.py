@@ -110,6 +110,9 @@ class Clearing:
         if needed := search.to_lift(self._busy):
             self._lift(Marking(NodeMark.EMPTIED, needed, ""), CONSOLIDATE, _NEEDED)
             return
+        if barred := search.disowned(self._busy):
+            self._lift(Marking(NodeMark.EMPTIED, barred, ""), CONSOLIDATE, "they may not be freed")
+            return
         behind = any(h.blocker and h.blocker.cause is Cause.BEHIND_MOVES for h in holds.values())
         busy = self._busy or rehearsal.bookings.pending or behind or not rest
         if (self._idle or not busy) and not rehearsal.restraints.resting(CONSOLIDATE):
