@@ -4,6 +4,7 @@ import pytest
 from msgspec.structs import replace
 
 from roost.domain import markers
+from roost.domain.durations import Rate
 from roost.domain.events import Deleted
 from roost.domain.facts import NodePool
 from roost.domain.marks import NodeMark
@@ -224,7 +225,7 @@ def test_a_node_that_it_may_free_no_more_loses_its_mark(policy, annotations):
     mark = m.taint(NodeMark.EMPTIED.value, effect="PreferNoSchedule")
     new = node("a", labels={"pool": "new"}), node("b", labels={"pool": "new"}, taints=[mark])
     old = node("c", taints=[mark], annotations=annotations)
-    assert Obedient(new, old, running("x", "a"), policy=policy).run(60).tainted() == ["b"]
+    assert consolidated(new, old, running("x", "a"), policy=policy).tainted() == ["b"]
 
 
 def test_it_gives_way_to_a_drain_of_one_of_its_nodes():

@@ -5,6 +5,7 @@ from itertools import islice
 
 from roost.domain.blockers import Blocker, Cause, Remedy
 from roost.domain.commands import Evict
+from roost.domain.drains import order_text
 from roost.domain.marks import NodeMark, is_whole
 from roost.domain.operations import VacateNodes
 from roost.domain.pods import Pod
@@ -54,6 +55,8 @@ class Vacating(StepKind[VacateNodes]):
             return Review(done=True)
         if lifted := [n.name for n in nodes_of(state, marking) if not is_whole(n, marking)]:
             return Review(failure=f"its mark on {lifted[0]} was lifted")
+        if marking.mark in RULES and (ordered := _ordered(step, state)):
+            return Review(failure=f"{ordered} is to be drained")
         if book.idle and not book.idle.cause.passes:
             return Review(failure=book.idle.detail)
         if marking.mark in RULES and not book.configuration.policy.first(RULES[marking.mark]):
@@ -95,6 +98,11 @@ def _step_of(operation: OpenOperation) -> VacateNodes:
     step = operation.operation.steps[operation.step]
     assert isinstance(step, VacateNodes)
     return step
+
+
+def _ordered(step: VacateNodes, state: State) -> str | None:
+    """A drain outranks the strategies, and cannot begin while one of them has its node."""
+    return next((node.name for node in nodes_of(state, step.marking) if order_text(node)), None)
 
 
 def _children(operation: OpenOperation, state: State) -> bool:
