@@ -222,3 +222,12 @@ def test_anothers_drain_is_unblocked_by_a_surge_of_the_pods_that_block_it(leavin
     hub = Obedient(cluster, policy=policy, surge=True)
     hub.think()
     assert [(type(c), c.eviction.pod) for c in hub.inbox] == [(Release, "web-0")]
+
+
+def test_a_running_job_is_named_while_other_moves_are_open():
+    astray = running("astray", "b", affinity=m.prefers(m.HOSTNAME, "c"))
+    hub = Obedient(NODES, astray, running("job", "a", "Job"))
+    hub.think()
+    hub.inbox.clear()
+    hub.order("a")
+    assert hub.run(5).state.book.open and in_the_way(hub) == {"job-0": "running-job"}

@@ -63,7 +63,8 @@ class Follower:
                 raise RoostError(
                     f"roost has not answered for {ANSWER_S} s. It must be of this release, run "
                     "with --apply, not be paused, and have the right to patch nodes "
-                    "(the chart's `drain: true`); `roost doctor` checks that"
+                    "(the chart's `drain: true`); `roost doctor` checks that. If all that holds, "
+                    "it is waiting for its open moves, which may be what is in the way"
                 )
 
     async def tidy(self) -> None:

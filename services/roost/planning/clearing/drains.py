@@ -20,6 +20,7 @@ from roost.domain.drains import (
 from roost.domain.errors import InputError
 from roost.domain.facts import Node
 from roost.domain.marks import Marking, NodeMark
+from roost.domain.reasons import Reason
 from roost.journal.state import State
 from roost.planning.clearing.clearance import Clearance, Finding, movable_on, trying, wishes_for
 from roost.planning.packing import Sizes
@@ -32,6 +33,7 @@ from roost.safety.mode import unknown_to
 _WHY = "its node is being drained"
 _MOST_REPORTED = 200
 _MOST_TRIES = 4
+_NOT_OF_MOVES = Reason.RUNNING_JOB, Reason.OPTED_OUT, Reason.WINDOW, Reason.BACK_OFF
 
 
 def orders(state: State, busy: set[str]) -> Iterator[Marking]:
@@ -74,8 +76,12 @@ def find_drain(marking: Marking, rehearsal: Rehearsal) -> Finding:
 
 def awaits_moves(finding: Finding, state: State) -> bool:
     """roost's own moves may be all that is in the way."""
-    passing = [hold.blocker and hold.blocker.cause.passes for hold in finding.holds]
+    passing = [hold.blocker and _may_come_of_a_move(hold.blocker) for hold in finding.holds]
     return bool(state.book.open and passing) and all(passing)
+
+
+def _may_come_of_a_move(blocker: Blocker) -> bool:
+    return blocker.cause.passes and blocker.reason not in _NOT_OF_MOVES
 
 
 def refusal_of(finding: Finding, state: State) -> DrainReport:
