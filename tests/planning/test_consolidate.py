@@ -128,6 +128,12 @@ def test_when_load_returns_no_pod_waits_and_the_marks_are_lifted():
     assert (all(pod.node for pod in hub.pods), hub.tainted(), len(hub.evicted)) == (True, [], 8)
 
 
+def test_only_as_many_marks_are_lifted_as_are_needed():
+    hub = consolidated(NODES, LIGHT)
+    hub.see(running("more", [None] * 4, cpu=1))
+    assert len(hub.run(60).tainted()) == 3
+
+
 def swung(pods, times):
     """So many pods of one cpu come and go every ten minutes. The swings that saw nodes freed."""
     hub, freeing = consolidated(NODES, LIGHT, steer=True, restarts=False), []

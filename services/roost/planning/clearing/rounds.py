@@ -51,6 +51,7 @@ class Clearing:
         steps = (step for each in book.operations.values() for step in each.operation.steps)
         marks = (step for step in steps if isinstance(step, MarkNodes | UnmarkNodes))
         self._busy = {node for step in marks for node in step.marking.nodes}
+        self._subjects = {each.operation.origin.subject for each in book.operations.values()}
         self._looks: dict[str, Look] = {}
         self.holds: dict[str, Hold] = {}
 
@@ -106,6 +107,8 @@ class Clearing:
         self, rule: model.Consolidate, profile: model.Profile, holds: Mapping[str, Hold], rest: bool
     ) -> None:
         rehearsal = self._rehearsal
+        if _lifting(CONSOLIDATE) in self._subjects:
+            return  # Those nodes do not count as room yet, so each round would lift more.
         search = Consolidation(rule, profile, rehearsal, wanted_nodes(holds.values()))
         if needed := search.to_lift(self._busy):
             self._lift(Marking(NodeMark.EMPTIED, needed, ""), CONSOLIDATE, _NEEDED)
@@ -129,7 +132,7 @@ class Clearing:
                     self._lift(marking, _STRATEGIES[mark], "its operation is over")
 
     def _lift(self, marking: Marking, strategy: str, why: str) -> None:
-        subject = f"{strategy}/lift"
+        subject = _lifting(strategy)
         if marking.nodes and not self._rehearsal.restraints.resting(subject):
             goal = f"lift {marking.mark} from {drains.listed(marking.nodes)}: {why}"
             self._start(goal, Origin(strategy, subject=subject), marking, UnmarkNodes(marking))
@@ -191,9 +194,14 @@ class Clearing:
             operation = Operation(self._name(marking), goal, origin, steps)
             self._conductor.start(operation, self._rehearsal)
             self._busy.update(marking.nodes)
+            self._subjects.add(origin.subject)
 
     def _name(self, marking: Marking) -> str:
         return new_id(marking.mark, *marking.nodes, f"{self._rehearsal.clock.now:.6f}")
+
+
+def _lifting(strategy: str) -> str:
+    return f"{strategy}/lift"
 
 
 def _gist(report: DrainReport | None) -> object:
