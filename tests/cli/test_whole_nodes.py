@@ -55,6 +55,20 @@ def test_a_refusal_names_each_pod_with_what_would_free_it(roost):
 
 
 @pytest.mark.parametrize(
+    ("nodes", "spec", "said"),
+    [
+        ("abc", {}, "The drain has every node"),
+        ("a", {"nodeSelector": {m.HOSTNAME: "a"}}, "relax what it requires"),
+        ("a", {"tolerations": [{"operator": "Exists"}]}, "tolerates the cordon"),
+    ],
+)
+def test_the_advice_is_that_of_a_drain(roost, nodes, spec, said):
+    objects = [NODES, running("x", "a", **spec), running("y", "bc", cpu=2)]
+    status, out, _ = roost("drain", *nodes, objects=objects)
+    assert status == 1 and said in out
+
+
+@pytest.mark.parametrize(
     ("arguments", "said"),
     [
         ([], "name the nodes"),

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Collection
 
+from roost.domain.blockers import Cause
 from roost.domain.drains import DrainReport
 from roost.domain.pods import Pod
 from roost.domain.reasons import Reason
@@ -24,7 +25,10 @@ def print_refusal(report: DrainReport) -> None:
     if homeless := [pod for pod in report.pods if pod.reason == Reason.NO_ROOM]:
         total = sum((Counter(pod.requests) for pod in homeless), Counter[str]())
         say()
-        say(f"Room is missing for {counted(len(homeless), 'pod')}: {amounts_in_words(total)}.")
+        pods, asked = counted(len(homeless), "pod"), amounts_in_words(total)
+        say(f"Room is missing for {pods}: {asked}.")
+        if any(pod.cause == Cause.NODE_REFUSES for pod in homeless):
+            say("It must be on nodes that their selectors, tolerations and volumes allow.")
 
 
 def print_left(pods: Collection[Pod]) -> None:

@@ -69,7 +69,13 @@ _CURES_IN_A_DRAIN: dict[str, str] = {
     Reason.RUNNING_JOB: "Let the Job finish, or evict it with --force.",
     Reason.NO_ROOM: "Add a node that fits it, or drain fewer nodes at once.",
     Cause.LOSES_DATA: "--delete-emptydir-data lets it go.",
-    Cause.BUDGET_NEEDS_ALL: "--surge starts a Deployment's replacement first; else add a replica.",
+    Cause.BUDGET_NEEDS_ALL: "--surge starts the replacement first, for a Deployment with maxSurge "
+    "above 0 and no single-attach volume; else add a replica.",
+    Cause.NOWHERE_BETTER: "The drain has every node: add one, or drain fewer at once.",
+    Cause.NODE_REFUSES: "Add a node that it accepts, relax what it requires, or leave it there "
+    "with --pod-selector.",
+    Cause.OUTSCORED: "It could come back, if it tolerates the cordon, or land on an unfit node. "
+    "--steer chooses its node, and --pod-selector can leave it there.",
 }
 _OF_A_COPY = (
     " If the ReplicaSet's owner, such as an Argo Rollout, had it too, this is a copy: change it on "
