@@ -85,6 +85,11 @@ def test_bad_usage_is_one_line(roost, arguments, said):
     assert (status, out, err.count("\n")) == (2, "", 1) and said in err
 
 
+def test_it_says_when_a_pod_selector_leaves_pods(roost):
+    assert "leaves 1 pod." in roost("drain", "a", "--pod-selector", "app=typo")[1]
+    assert "leaves" not in roost("drain", "a", "--pod-selector", "app=web")[1]
+
+
 def test_a_blank_selector_does_not_select_every_node(roost):
     _, out, _ = roost("drain", "a", "-l", " ", "-o", "json")
     assert json.loads(out)["emptied"] == ["a"]

@@ -11,7 +11,7 @@ from platformdirs import user_data_path
 
 from roost.cli.api import ApiOptions
 from roost.cli.db import DatabaseOptions
-from roost.cli.drain_output import print_left, print_refusal
+from roost.cli.drain_output import print_left, print_refusal, print_staying
 from roost.cli.executor import SteerOptions, own_namespace
 from roost.cli.kafka import KafkaOptions
 from roost.cli.notify import NotifyOptions
@@ -21,7 +21,7 @@ from roost.cli.plan_output import print_plan
 from roost.cli.rebalancer import HubOptions
 from roost.cli.run import Everything, Target
 from roost.cli.service import ServiceOptions
-from roost.domain.drains import DrainOrder, DrainReport, DrainState
+from roost.domain.drains import DrainOrder, DrainReport, DrainState, read_order
 from roost.domain.durations import parse_duration
 from roost.domain.errors import InputError, RoostError
 from roost.domain.facts import Node
@@ -92,13 +92,14 @@ def command(
     if limits.apply:
         _carry_out(request, output)
         return
-    state, now, _ = request.proved(output, waits=False)
+    state, now, marking = request.proved(output, waits=False)
     with progress("Planning"):
         planned = plan(state, now)
     if output is Format.JSON:
         print_json(planned)
     else:
         print_plan(planned, state)
+        print_staying(state, marking)
         note("Nothing was changed. Add --apply to drain.")
 
 
@@ -200,7 +201,8 @@ def _conclude(drain: "Drain", output: Format) -> None:
         left = [{"namespace": pod.namespace, "pod": pod.name, "node": pod.node} for pod in pods]
         _print_json(drain.marking, report or DrainReport(DrainState.FAILED, "interrupted"), left)
     elif report and report.state is DrainState.DONE:
-        say(f"Drained {names}. `kubectl uncordon` lets pods back.", "bold green")
+        part = " of the selected pods" if read_order(drain.marking.order).pod_selector else ""
+        say(f"Drained {names}{part}. `kubectl uncordon` lets pods back.", "bold green")
     else:
         print_left(pods)
     if report is None:

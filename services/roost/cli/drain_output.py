@@ -4,11 +4,13 @@ from collections import Counter
 from collections.abc import Collection
 
 from roost.domain.blockers import Cause
-from roost.domain.drains import DrainReport
+from roost.domain.drains import DrainReport, read_order
+from roost.domain.marks import Marking, must_leave
 from roost.domain.pods import Pod
 from roost.domain.reasons import Reason
 from roost.explain.cures import drain_cure
 from roost.explain.shortfall import amounts_in_words
+from roost.journal.state import State
 from roost.runtime.terminal import counted, print_table, say
 
 
@@ -29,6 +31,13 @@ def print_refusal(report: DrainReport) -> None:
         say(f"Room is missing for {pods}: {asked}.")
         if any(pod.cause == Cause.NODE_REFUSES for pod in homeless):
             say("It must be on nodes that their selectors, tolerations and volumes allow.")
+
+
+def print_staying(state: State, marking: Marking) -> None:
+    selector = read_order(marking.order).pod_selector
+    pods = (pod for node in marking.nodes for pod in state.cluster.pods_on(node))
+    if staying := sum(must_leave(pod, ()) and not must_leave(pod, selector) for pod in pods):
+        say(f"Not wholly emptied: --pod-selector leaves {counted(staying, 'pod')}.", "bold yellow")
 
 
 def print_left(pods: Collection[Pod]) -> None:
