@@ -231,7 +231,7 @@ def test_a_node_that_it_may_free_no_more_loses_its_mark(policy, annotations):
     mark = m.taint(NodeMark.EMPTIED.value, effect="PreferNoSchedule")
     new = node("a", labels={"pool": "new"}), node("b", labels={"pool": "new"}, taints=[mark])
     old = node("c", taints=[mark], annotations=annotations)
-    assert consolidated(new, old, running("x", "a"), policy=policy).tainted() == ["b"]
+    assert Obedient(new, old, running("x", "a"), policy=policy).run(60).tainted() == ["b"]
 
 
 def test_it_gives_way_to_a_drain_of_one_of_its_nodes():
