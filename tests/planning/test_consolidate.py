@@ -4,6 +4,7 @@ import pytest
 from msgspec.structs import replace
 
 from roost.domain import markers
+from roost.domain.commands import Evict
 from roost.domain.durations import Rate
 from roost.domain.events import Deleted
 from roost.domain.facts import NodePool
@@ -239,3 +240,12 @@ def test_it_gives_way_to_a_drain_of_one_of_its_nodes():
     ordered = next(name for name in hub.tainted() if hub.on(name))
     hub.order(ordered)
     assert hub.run(60).cordoned() == [ordered]
+
+
+@pytest.mark.parametrize("way", [{}, {"surge": True}])
+def test_its_open_moves_land_before_it_gives_way(way):
+    hub = Obedient(NODES, LIGHT, policy=POLICY, max_in_flight=3, **way)
+    hub.run(until=lambda: isinstance(hub.inbox[0], Evict))
+    hub.order(ordered := hub.tainted()[-1])
+    assert (hub.run(60).cordoned(), hub.on(ordered)) == ([ordered], [])
+    assert hub.failures == [f"{ordered} is to be drained"]

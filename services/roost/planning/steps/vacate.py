@@ -55,7 +55,8 @@ class Vacating(StepKind[VacateNodes]):
             return Review(done=True)
         if lifted := [n.name for n in nodes_of(state, marking) if not is_whole(n, marking)]:
             return Review(failure=f"its mark on {lifted[0]} was lifted")
-        if marking.mark in RULES and (ordered := _ordered(step, state)):
+        # Its open moves end first: they were forecast with the marks on.
+        if (ordered := _ordered(step, state)) and not _children(operation, state):
             return Review(failure=f"{ordered} is to be drained")
         if book.idle and not book.idle.cause.passes:
             return Review(failure=book.idle.detail)
@@ -72,6 +73,8 @@ class Vacating(StepKind[VacateNodes]):
         progress = Progress()
         if state.book.idle:
             progress = Progress(state.book.idle.detail, PATIENCE_S)
+        elif _ordered(step, state):
+            progress = Progress()
         elif not wishes:
             progress = _awaited(operation, rehearsal)
         elif rehearsal.pacing and rehearsal.pacing.spent:
@@ -102,7 +105,8 @@ def _step_of(operation: OpenOperation) -> VacateNodes:
 
 def _ordered(step: VacateNodes, state: State) -> str | None:
     """A drain outranks the strategies, and cannot begin while one of them has its node."""
-    return next((node.name for node in nodes_of(state, step.marking) if order_text(node)), None)
+    nodes = nodes_of(state, step.marking) if step.marking.mark in RULES else ()
+    return next((node.name for node in nodes if order_text(node)), None)
 
 
 def _children(operation: OpenOperation, state: State) -> bool:
