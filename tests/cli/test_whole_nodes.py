@@ -29,6 +29,11 @@ def test_it_moves_nothing_else_that_the_policy_would(roost):
     assert [move["pod"] for move in json.loads(out)["moves"]] == ["web-0"]
 
 
+def test_a_forced_plan_says_which_pods_nothing_brings_back(roost):
+    _, out, _ = roost("drain", "a", "--force", objects=[CLUSTER, m.pod("bare", "a")])
+    assert [line.split()[1] for line in out.splitlines() if "gone for good" in line] == ["bare"]
+
+
 def test_a_refusal_names_each_pod_with_what_would_free_it(roost):
     operator = m.workload("Cluster", "db", 1) | {"apiVersion": "example.com/v1"}
     cures = {

@@ -125,7 +125,8 @@ async def test_a_dry_run_needs_only_read_rights(cluster, rig):
     cluster.add(running("web", ["a"]))
     rig.start(Rules(), level="dry-run")
 
-    assert await rig.status() == ExecutorStatus(rate=Rate(10, 60), commands=("Evict",))
+    commands = "Evict", "Restore", "Mark", "Unmark"
+    assert await rig.status() == ExecutorStatus(rate=Rate(10, 60), commands=commands)
     assert (await rig.ask(rig.command("web-0"))).reason == "dry-run"
     calls = [call for call in cluster.audit.requests() if "executor" in call["user"]["username"]]
     assert calls and {call["verb"] for call in calls} <= {"get", "watch"}

@@ -8,6 +8,7 @@ from roost.domain.commands import Evict, Release
 from roost.domain.drains import DrainOrder, report_on
 from roost.domain.events import Deleted, ExecutorStatus
 from roost.domain.marks import Marking, NodeMark, marked
+from roost.domain.pods import PodHealth
 from roost.domain.selectors import Requirement, equality_selector
 from roost.journal.entries import Paused
 from roost.planning.plan import plan
@@ -15,7 +16,7 @@ from roost.policy import model
 from tests.support import manifests as m
 from tests.support.manifests import node, pdb, running
 from tests.support.obedient import Obedient
-from tests.support.planning import NOW, policy_with
+from tests.support.planning import NOW, facts_of, policy_with
 
 NODES = [node(name, cpu=4) for name in "abc"]
 KEEPS_ITS_ONE = pdb("web", allowed=0, healthy=1, min_available=1)
@@ -231,3 +232,31 @@ def test_a_running_job_is_named_while_other_moves_are_open():
     hub.inbox.clear()
     hub.order("a")
     assert hub.run(5).state.book.open and in_the_way(hub) == {"job-0": "running-job"}
+
+
+@pytest.mark.parametrize(("overdue_s", "begins"), [(30, True), (600, False)])
+def test_a_pod_that_never_ends_is_in_the_way_before_anything_is_touched(overdue_s, begins):
+    [ending] = facts_of(m.pod("ending", "a"))
+    hub = draining(NODES, running("web", "a"), replace(ending, deleted=int(NOW) - overdue_s))
+    hub.run(10)
+    if begins:
+        assert hub.evicted == ["web-0"]
+    else:
+        assert in_the_way(hub) == {"ending": "waiting"}
+        assert not report_on(hub.nodes["a"]).is_brief
+
+
+@pytest.mark.parametrize("how", ["withdrawn", "uncordoned"])
+def test_replacements_that_come_back_after_it_is_given_up_open_no_breaker(how):
+    hub = draining(NODES, [running(app, "a") for app in "xyz"])
+    hub.run(until=lambda: len(hub.evicted) == 2)
+    hub._obey(hub.inbox.pop())
+    if how == "withdrawn":
+        hub.order("a", text=None)
+        hub.think()
+    else:
+        hub.see(replace(hub.nodes["a"], cordoned=False))
+    hub.see([replace(pod, node="a", health=PodHealth()) for pod in hub.pods])
+    hub.run(10)
+    ends = [each.state for round_ in hub.rounds for each in round_.transitions if each.state.ends]
+    assert (ends, hub.state.book.breaker.failed) == (["superseded"] * 3, ())

@@ -2,6 +2,7 @@
 
 import asyncio
 from types import SimpleNamespace
+from unittest.mock import AsyncMock
 
 from msgspec.structs import replace
 
@@ -148,9 +149,9 @@ async def test_an_executor_that_takes_over_looks_for_the_marks_of_the_last():
         return
         yield
 
-    client, port = (
-        SimpleNamespace(now=lambda: NOW),
-        SimpleNamespace(now=lambda: NOW, list_marked_nodes=list_marked_nodes),
+    client = SimpleNamespace(now=lambda: NOW)
+    port = SimpleNamespace(
+        now=client.now, may_mark_nodes=AsyncMock(), list_marked_nodes=list_marked_nodes
     )
     dispatcher = Dispatcher(client, SimpleNamespace(commands=commands), "uid", "me", lambda: port)
     minding = asyncio.create_task(dispatcher.marks.run())

@@ -61,6 +61,9 @@ class Port(KubePort):
     async def read_residents(self, node):
         return await self._client.ask(self._api.pods_on, node)
 
+    async def may_mark_nodes(self):
+        return True
+
     async def list_marked_nodes(self):
         return await self._client.ask(lambda: list(filter(deadlines_of, self._api.nodes.values())))
 

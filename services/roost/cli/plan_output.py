@@ -79,6 +79,7 @@ def _print_pods(planned: Plan) -> None:
 
 def _destination(move: PlannedMove) -> str | None:
     ways = {"steered": move.steered, "surge": move.surge, "downtime": move.downtime}
+    ways["gone for good"] = move.workload == f"{move.namespace}/Pod/{move.pod}"
     marks = ", ".join(way for way, holds in ways.items() if holds)
     return f"{move.to or '-'} ({marks})" if marks else move.to
 

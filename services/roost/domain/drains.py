@@ -5,6 +5,7 @@ from enum import StrEnum
 import msgspec
 
 from roost.domain import markers
+from roost.domain.blockers import Cause
 from roost.domain.errors import InputError
 from roost.domain.facts import Node
 from roost.domain.quantities import Resources
@@ -61,7 +62,9 @@ class DrainReport(Value, frozen=True):
     @property
     def is_brief(self) -> bool:
         """All that is in the way clears within minutes."""
-        return bool(self.pods) and all(pod.reason == Reason.WAITING for pod in self.pods)
+        return bool(self.pods) and all(
+            pod.reason == Reason.WAITING and pod.cause != Cause.STILL_ENDING for pod in self.pods
+        )
 
     def about(self, node: str) -> "DrainReport":
         return msgspec.structs.replace(self, pods=tuple(p for p in self.pods if p.node == node))

@@ -34,6 +34,7 @@ from roost.kube.eviction import request_eviction
 from roost.kube.lookup import get_fact, list_facts, pods_on
 from roost.kube.nodes import change_node
 from roost.kube.pause import read_pause
+from roost.kube.rights import MARKING_NODES, missing_rights
 from roost.kube.stored import Stored, version_of
 from roost.safety.owners import MAX_OWNERS
 
@@ -135,6 +136,9 @@ class KubePort:
 
     async def change_node(self, name: str, change: Callable[[Node], Node]) -> bool:
         return await change_node(self._client, name, change)
+
+    async def may_mark_nodes(self) -> bool:
+        return not await missing_rights(self._client, MARKING_NODES)
 
     async def list_marked_nodes(self) -> list[Node]:
         """Those whose mark has a deadline."""

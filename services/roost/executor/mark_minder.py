@@ -37,6 +37,9 @@ class MarkMinder:
                 await (asyncio.sleep(_LOOK_S) if any_left else self._marked.wait())
 
     async def _look(self) -> bool:
+        # A refused request would stand in the audit log of every cluster that drains nothing.
+        if not await self._port.may_mark_nodes():
+            return False
         with suppress(ForbiddenError):
             nodes = await self._port.list_marked_nodes()
             async for name in lift_overdue(nodes, self._port):

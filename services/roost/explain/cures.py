@@ -71,6 +71,7 @@ _CURES_IN_A_DRAIN: dict[str, str] = {
     Cause.LOSES_DATA: "--delete-emptydir-data lets it go.",
     Cause.BUDGET_NEEDS_ALL: "--surge starts the replacement first, for a Deployment with maxSurge "
     "above 0 and no single-attach volume; else add a replica.",
+    Cause.STILL_ENDING: "Look at its finalizers, and at the node's kubelet.",
     Cause.NOWHERE_BETTER: "The drain has every node: add one, or drain fewer at once.",
     Cause.NODE_REFUSES: "Add a node that it accepts, relax what it requires, or leave it there "
     "with --pod-selector.",

@@ -33,6 +33,7 @@ def _rights(verbs: str, resources: str, name: str = "", namespace: str = "") -> 
 
 
 _IDENTIFY = _rights("get", "namespaces", "kube-system")
+MARKING_NODES = _rights("get list patch", "nodes")
 EXPLAINING = _rights("list watch", RESOURCES["NodePool"].qualified_name)
 """No decision rests on these."""
 
@@ -81,7 +82,7 @@ def executor_rights(
         rights |= _rights("patch", "pods") | _rights("list", "services")
         rights |= _rights("get", "persistentvolumeclaims")
     if drain:
-        rights |= _rights("get list patch", "nodes")
+        rights |= MARKING_NODES
     if steer:
         rights |= _rights("patch", "pods pods/status")
         rights |= _rights("get patch", _WEBHOOKS, WEBHOOK)

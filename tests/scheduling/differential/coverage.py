@@ -27,6 +27,7 @@ _SHAPE_PARTS = {
 _SPREAD_PARTS = {"min_domains": 1, "honor_affinity": True, "honor_taints": False}
 _PROFILE_PARTS = {f.name for f in fields(Profile)} - {"name", "percentage", "unmodelled"}
 _PROFILE_PARTS -= {"ratio_points"}  # Part of `strategy`.
+_PROFILE_PARTS -= {"guessed"}  # It changes the confidence, and no placement.
 _POD_LEVEL = "quirk: the own score ignores pod-level requests"
 _EMPTY_SELECTOR = "quirk: the empty spread selector counts no pods"
 _NAMESPACES = "quirk: a negative namespace selector selects all"

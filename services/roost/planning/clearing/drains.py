@@ -25,8 +25,10 @@ from roost.journal.state import State
 from roost.planning.clearing.clearance import Clearance, Finding, movable_on, trying, wishes_for
 from roost.planning.packing import Sizes
 from roost.planning.rehearsal import Rehearsal
+from roost.planning.steps.base import PATIENCE_S
+from roost.planning.steps.marks import still_on
 from roost.planning.strategies.leaving import Drain
-from roost.planning.whole_nodes import Proof, prove
+from roost.planning.whole_nodes import Proof, Stuck, prove
 from roost.planning.wishes import Wish
 from roost.safety.mode import unknown_to
 
@@ -65,6 +67,7 @@ def find_drain(marking: Marking, rehearsal: Rehearsal) -> Finding:
     if refusal := _refusal(order, marking, wishes, rehearsal.state):
         return Finding(pins=dict.fromkeys(marking.nodes, (None, refusal)))
     proof = _best_proof(wishes, marking, strategy, sizes, rehearsal)
+    proof.stuck.extend(_never_ending(marking, strategy, rehearsal))
     if not proof.stuck:
         goal = f"drain {listed(marking.nodes)}"
         return Finding(Clearance(strategy, marking, goal, subject_of(marking), proof.choices, _WHY))
@@ -126,6 +129,14 @@ def _refusal(order: DrainOrder, marking: Marking, all_: list[Wish], state: State
     if dead := sorted(name for wish in all_ if not nodes[name := wish.pod.node or ""].ready):
         return Cause.NODE_UNFIT.of("Node", dead[0], "is not Ready, so its pods would never end")
     return unknown_to(state.book.executor, Release) if order.surge else None
+
+
+def _never_ending(marking: Marking, strategy: Drain, rehearsal: Rehearsal) -> Iterator[Stuck]:
+    """Pods that have been terminating for longer than a drain would wait."""
+    for pod in still_on(rehearsal.state, marking):
+        if pod.deleted is not None and rehearsal.clock.reached(pod.deleted + PATIENCE_S):
+            [wish] = wishes_for(rehearsal.state.cluster, [pod], strategy, _WHY)
+            yield Stuck(wish, Cause.STILL_ENDING.of("Pod", pod.name))
 
 
 def _best_proof(

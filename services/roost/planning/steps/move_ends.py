@@ -6,6 +6,7 @@ from roost.domain import markers
 from roost.domain.controllers import controller_of
 from roost.domain.events import Result
 from roost.domain.facts import Node
+from roost.domain.marks import Marking, is_whole
 from roost.domain.moves import MoveState
 from roost.domain.operations import VacateNodes
 from roost.domain.pods import Pod
@@ -110,6 +111,8 @@ def judged(move: OpenMove, end: MoveState, detail: str, state: State) -> Transit
             end, detail = MoveState.SUPERSEDED, OVERTAKEN
         elif lost := _lost_node(move, node if end is MoveState.STUCK else None, state.cluster):
             end, detail = MoveState.SUPERSEDED, f"{lost} went away meanwhile"
+        elif end is MoveState.MISSED and _lost_its_marks(move, state):
+            end, detail = MoveState.SUPERSEDED, "its operation was given up meanwhile"
     ignored = end in (MoveState.LANDED, MoveState.MISSED) and _ignored_nomination(move, new, state)
     return Transition(move.move.id, end, detail, node, name, ignored)
 
@@ -155,12 +158,24 @@ def is_good(move: OpenMove, new: Pod, state: State, clock: Clock, old: Pod | Non
     return harmless and not named and new.node != command.from_node
 
 
-def _of_parent(move: OpenMove, state: State, penalties: Penalties) -> Strategy | None:
+def _marking_behind(move: OpenMove, state: State) -> Marking | None:
     parent = state.book.operations.get(move.move.parent)
-    for step in parent.operation.steps if parent else ():
-        if isinstance(step, VacateNodes):
-            return strategy_for(step.marking, state.book.configuration.policy, penalties)
-    return None
+    steps = parent.operation.steps if parent else ()
+    return next((step.marking for step in steps if isinstance(step, VacateNodes)), None)
+
+
+def _of_parent(move: OpenMove, state: State, penalties: Penalties) -> Strategy | None:
+    marking = _marking_behind(move, state)
+    return strategy_for(marking, state.book.configuration.policy, penalties) if marking else None
+
+
+def _lost_its_marks(move: OpenMove, state: State) -> bool:
+    """It was forecast with its operation's nodes marked."""
+    marking = _marking_behind(move, state)
+    if marking is None or not state.book.is_going_on(move.move.parent):
+        return bool(move.move.parent)
+    nodes = filter(None, map(state.cluster.of(Node).get, marking.nodes))
+    return not all(is_whole(node, marking) for node in nodes)
 
 
 def _ignored_nomination(move: OpenMove, new: Pod | None, state: State) -> bool:
