@@ -135,3 +135,16 @@ async def test_a_pod_whose_replica_set_is_gone_is_evicted(fake, released):
     del fake.owners["solo"]
     await tend_all(fake)
     assert (fake.evictions, fake.ledger.intents) == ([released.uid], {})
+
+
+@pytest.mark.parametrize(("late_s", "stays"), [(0.5, True), (1, False)])
+async def test_a_release_keeps_its_slot_while_a_slower_executor_may_still_patch(
+    fake, release, late_s, stays
+):
+    before = fake.pods["solo-0"]
+    await execute(release, fake, SURGE)
+    fake.pods["solo-0"] = before  # as if the patch were still on its way
+    [(name, intent)] = fake.ledger.intents.items()
+    fake.time = intent.call_deadline + late_s
+    await tend(name, intent, fake, None)
+    assert (name in fake.ledger.intents) is stays

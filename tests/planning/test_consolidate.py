@@ -235,6 +235,15 @@ def test_a_node_that_it_may_free_no_more_loses_its_mark(policy, annotations):
     assert Obedient(new, old, running("x", "a"), policy=policy).run(60).tainted() == ["b"]
 
 
+@pytest.mark.parametrize("unfit", [{"cordoned": True}, {"ready": False}])
+def test_an_unfit_node_keeps_its_mark_only_while_it_is_empty(unfit):
+    mark = m.taint(NodeMark.EMPTIED.value, effect="PreferNoSchedule")
+    marked = [node(name, taints=[mark], **unfit) for name in "bc"]
+    others = [node(name, annotations={markers.HOLD: "true"}) for name in "adefg"]  # for the brake
+    hub = Obedient(others, marked, running("x", "ac"), policy=POLICY)
+    assert hub.run(60).tainted() == ["b"]
+
+
 def test_it_gives_way_to_a_drain_of_one_of_its_nodes():
     hub = Obedient(NODES, LIGHT, policy=POLICY, steer=True, rate=Rate(1, 600)).run(10)
     ordered = next(name for name in hub.tainted() if hub.on(name))

@@ -251,7 +251,7 @@ class Executor:
         for name, intent in new.intents.items():
             if intent.releases and name not in old.intents:
                 world.after(0, self.look_again)
-                world.after(intent.call_deadline + _SKEW_S - world.now, self.look_again)
+                world.after(intent.call_deadline + 2 * _SKEW_S - world.now, self.look_again)
 
     def admit(self, pod, admitted):
         """The steering webhook. Whatever befalls it, the API server goes on after two seconds."""

@@ -66,7 +66,7 @@ class Execution:
             return await self._record(intent, self._outcome(_GONE, evicted_at))
         if intent.outcome:
             return intent.outcome
-        if now < intent.call_deadline:
+        if intent.may_be_called(now):
             await self._port.sleep(RETRY_S)
             return None
         self._ledger = self._ledger.without_intent(self._command.move)

@@ -49,6 +49,10 @@ class Intent(Value, frozen=True):
     def call_deadline(self) -> float:
         return self.at + CALL_S
 
+    def may_be_called(self, now: float) -> bool:
+        """By another executor too, whose clock may be slower than this one."""
+        return now < self.call_deadline + CLOCK_ERROR_S
+
     @property
     def spent_at(self) -> float:
         """The latest that the eviction can have happened, so the rate errs on the slow side."""

@@ -79,8 +79,7 @@ def _limits(scene: Scene, rules: Rules) -> Iterator[_Limit]:
 
 
 async def _release_is_over(name: str, intent: Intent, port: ClusterPort) -> bool:
-    """Until its call's deadline, the patch may be on its way."""
-    return port.now() >= intent.call_deadline and not is_released_for(
+    return not intent.may_be_called(port.now()) and not is_released_for(
         await port.read_pod(intent.namespace, intent.pod), move_of_release(name)
     )
 
@@ -94,7 +93,7 @@ async def _is_over(intent: Intent, scene: Scene, port: ClusterPort, now: float) 
         family = await port.read_family(intent.namespace, intent.controller)
     if not is_gone(await _old_pod(intent, family, port), intent.pod_uid):
         in_background = intent.outcome is not None and intent.outcome.result == Result.IN_BACKGROUND
-        return now >= intent.call_deadline and not in_background
+        return not intent.may_be_called(now) and not in_background
     serving = sum(pod.serving for pod in family.replicas)
     if intent.owner_unread:
         # Long after, a replacement and fewer pods than before mean that it was scaled down.

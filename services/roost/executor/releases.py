@@ -60,7 +60,7 @@ async def tend(name: str, intent: Intent, port: ClusterPort, stop: str | None) -
         undone = Undone(pod, why, await undo(pod, move, port))
         if undone.answer.result is not Result.RESTORED:
             return undone
-    elif now < intent.call_deadline:
+    elif intent.may_be_called(now):
         return None  # The patch may be on its way.
     await end_release(name, port)
     return undone

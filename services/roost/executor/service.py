@@ -13,7 +13,6 @@ from roost.executor.minder import Minder
 from roost.executor.options import SteeringOptions
 from roost.executor.rules import Rules
 from roost.executor.status import Status
-from roost.executor.steering import Steering
 from roost.kube.client import KubeClient
 from roost.kube.lease import Lease
 from roost.runtime.health import Readiness
@@ -59,7 +58,11 @@ class _Executor:
         new_port = partial(KubePort, client, namespace)
         self._dispatcher = Dispatcher(client, bus, cluster_uid, identity, new_port)
         self._minder = Minder(self._port, self._dispatcher.recorder, surges=rules.surge)
-        self._steering = Steering(client, self._port, namespace, steering) if steering else None
+        self._steering = None
+        if steering:
+            from roost.executor.steering import Steering  # Its cryptography takes 7 MiB.
+
+            self._steering = Steering(client, self._port, namespace, steering)
 
     async def run(self, readiness: Readiness) -> None:
         await run_together(

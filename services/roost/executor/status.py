@@ -2,6 +2,7 @@
 
 import asyncio
 from contextlib import suppress
+from typing import TYPE_CHECKING
 
 import structlog
 from msgspec.structs import replace
@@ -10,12 +11,14 @@ from roost.bus.publisher import Publisher
 from roost.domain.errors import UnavailableError
 from roost.executor import metrics
 from roost.executor.rules import Rules
-from roost.executor.steering import Steering
 from roost.kube.client import KubeClient
 from roost.kube.errors import ApiError
 from roost.kube.pause import pause_changes, read_pause
 from roost.runtime.retry import Outage, retry
 from roost.runtime.supervise import run_together
+
+if TYPE_CHECKING:
+    from roost.executor.steering import Steering
 
 HEARTBEAT_S = 2
 PROBE_S = 5
@@ -26,7 +29,7 @@ log = structlog.get_logger()
 
 class Status:
     def __init__(
-        self, client: KubeClient, namespace: str, rules: Rules, steering: Steering | None
+        self, client: KubeClient, namespace: str, rules: Rules, steering: "Steering | None"
     ) -> None:
         self.rules = rules
         """As the core should see them now."""
@@ -79,7 +82,7 @@ class Status:
                     self._changed.set()
             await asyncio.sleep(PROBE_S)
 
-    async def _probe(self, steering: Steering) -> None:
+    async def _probe(self, steering: "Steering") -> None:
         outage = Outage("steering")
         try:
             while True:

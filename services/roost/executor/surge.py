@@ -61,7 +61,7 @@ class Releasing(Execution):
         pod = await self._port.read_pod(intent.namespace, intent.pod)
         if is_released_for(pod, self._release.eviction.move):
             return self._outcome(_RELEASED)
-        if now < intent.call_deadline:
+        if intent.may_be_called(now):
             await self._port.sleep(RETRY_S)
         else:
             await self._store(self._ledger.with_release_ended(self._command.move))

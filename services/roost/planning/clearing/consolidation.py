@@ -97,10 +97,16 @@ class Consolidation:
         return tuple(sorted({names[row] for row in lifted}))
 
     def disowned(self, busy: set[str]) -> tuple[str, ...]:
-        """The marked nodes that the policy, or their owners, have since put out of its reach."""
+        """The marked nodes that the policy, their owners or their state put out of its reach."""
         nodes, selected = self._nodes, self._strategy.context.selected
         rows = (emptied(nodes) & ~nodes.named(busy)).nonzero()[0].tolist()
-        barred = (r for r in rows if not selected[r] or self._why_kept(nodes.facts[r], r))
+        barred = (
+            row
+            for row in rows
+            if not selected[row]
+            or self._why_kept(nodes.facts[row], row)
+            or (not self._spare.usable[row] and movable_on(self._cluster, nodes.names[row]))
+        )
         return tuple(nodes.names[row] for row in barred)
 
     def find(self, skip: int, most_effort: float, pins: Pins) -> Finding:
