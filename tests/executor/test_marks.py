@@ -85,3 +85,12 @@ async def test_an_overdue_cordon_is_lifted_and_its_order_answered(fake, mark):
         assert [name async for name in lift_overdue(list(fake.nodes.values()), fake)] == lifted
     assert (cordoned(fake), report_on(fake.nodes["a"]).state) == (["b"], "failed")
     assert markers.DRAIN not in fake.nodes["a"].annotations
+
+
+async def test_an_overdue_cordon_does_not_take_a_later_order_with_it(fake, mark):
+    await execute(mark, fake, APPLY)
+    later = fake.nodes["a"].annotations | {markers.DRAIN: '{"id":"later"}'}
+    fake.nodes["a"], fake.time = replace(fake.nodes["a"], annotations=later), mark.until
+    assert [name async for name in lift_overdue([fake.nodes["a"]], fake)] == ["a"]
+    assert fake.nodes["a"].annotations == {markers.DRAIN: '{"id":"later"}'}
+    assert cordoned(fake) == ["b"]

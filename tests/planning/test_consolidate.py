@@ -8,7 +8,7 @@ from roost.domain.commands import Evict
 from roost.domain.durations import Rate
 from roost.domain.events import Deleted
 from roost.domain.facts import NodePool
-from roost.domain.marks import NodeMark
+from roost.domain.marks import NodeMark, is_emptied
 from roost.domain.selectors import equality_selector
 from roost.planning.clearing import consolidation
 from roost.planning.plan import freed_by_steering, plan
@@ -240,8 +240,8 @@ def test_an_unfit_node_keeps_its_mark_only_while_it_is_empty(unfit):
     mark = m.taint(NodeMark.EMPTIED.value, effect="PreferNoSchedule")
     marked = [node(name, taints=[mark], **unfit) for name in "bc"]
     others = [node(name, annotations={markers.HOLD: "true"}) for name in "adefg"]  # for the brake
-    hub = Obedient(others, marked, running("x", "ac"), policy=POLICY)
-    assert hub.run(60).tainted() == ["b"]
+    hub = Obedient(others, marked, running("x", "ac"), policy=POLICY).run(60)
+    assert [name for name, each in hub.nodes.items() if is_emptied(each)] == ["b"]
 
 
 def test_it_gives_way_to_a_drain_of_one_of_its_nodes():

@@ -1,6 +1,7 @@
 """The marks that keep new pods off a node. Each can be lifted from what the node itself says."""
 
 from enum import StrEnum
+from hashlib import blake2b
 from typing import NamedTuple
 
 import msgspec
@@ -46,14 +47,25 @@ class Stamp(NamedTuple):
 
     operation: str
     until: int
+    order_digest: str = ""
     own_cordon: bool = False
+
+    def marking_of(self, node: Node, mark: NodeMark) -> Marking:
+        """With the node's order, unless that has been written since."""
+        text = order_text(node)
+        order = text if _digest(text) == self.order_digest else ""
+        return Marking(mark, (node.name,), self.operation, order)
+
+
+def _digest(order: str) -> str:
+    return blake2b(order.encode(), digest_size=4).hexdigest()
 
 
 def stamp_on(node: Node, mark: NodeMark) -> Stamp | None:
     if (text := node.labels.get(mark)) is None:
         return None
-    operation, until, cordon, *_ = *text.split("."), "", ""
-    return Stamp(operation, int(until) if until.isdecimal() else 0, cordon == _OWN_CORDON)
+    operation, until, order, cordon, *_ = *text.split("."), "", "", ""
+    return Stamp(operation, int(until) if until.isdecimal() else 0, order, cordon == _OWN_CORDON)
 
 
 def is_emptied(node: Node) -> bool:
@@ -91,6 +103,7 @@ def marked(node: Node, marking: Marking, until: float = 0) -> Node:
     mark, stamp = marking.mark, f"{marking.operation}.{int(until)}"
     if mark is NodeMark.DRAINING:
         before = stamp_on(node, mark)
+        stamp += f".{_digest(marking.order)}"
         if not node.cordoned or (before and before.own_cordon):
             stamp += f".{_OWN_CORDON}"
         node = _reporting(node, DrainReport(DrainState.DRAINING, operation=marking.operation))

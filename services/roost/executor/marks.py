@@ -116,7 +116,7 @@ async def _change(
 def _without_overdue(node: Node, now: float) -> Node:
     for mark in PASSING_MARKS:
         if (stamp := stamp_on(node, mark)) and now >= stamp.until:
-            marking = Marking(mark, (node.name,), stamp.operation, order_text(node))
+            marking = stamp.marking_of(node, mark)
             why = "it was given up without the rebalancer"
             node = unmarked(node, marking, DrainReport(DrainState.FAILED, why, stamp.operation))
     return node
