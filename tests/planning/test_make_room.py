@@ -3,6 +3,7 @@
 import pytest
 from msgspec.structs import replace
 
+from roost.domain import markers
 from roost.domain.durations import Rate
 from roost.domain.facts import NodePool
 from roost.domain.marks import NodeMark
@@ -154,3 +155,20 @@ def test_a_freed_node_is_given_back_if_its_mark_keeps_a_pod_pending(way):
     planned = plan(hub.state, NOW)
     assert ([move.to for move in planned.moves], len(planned.seated)) == (["b", "b"], 1)
     assert (hub.run(60).on("a"), hub.tainted(), hub.failures) == (["log-0"], [], [])
+
+
+def test_it_names_the_pod_that_could_make_room_and_why_that_stays():
+    shunned = node("b", cpu=2, annotations={markers.DRAIN: '{"nodes":2}'})
+    planned = plan_of(node("a", cpu=4), shunned, HALF_FULL[:2], pending(cpu=3), policy=POLICY)
+    [held] = planned.held
+    assert (planned.moves, held.pod, held.blocker.cause) == ([], "big-0", "way-barred")
+    assert held.detail.endswith("must stay: b is to be drained")
+
+
+def test_it_does_not_begin_by_moving_the_company_that_the_pod_wants():
+    """Once the room is held, that move would be refused, every day anew."""
+    company = m.affinities(m.prefers(m.HOSTNAME, "a"), m.joins("x", m.ZONE, weight=50))
+    nodes = [node(name, 2, labels={m.ZONE: name}) for name in "abc"]
+    objects = nodes, running("x", "a", cpu=2), running("web", "b", cpu=1, affinity=company)
+    hub = made_room(*objects, steer=True)
+    assert [each.goal for round_ in hub.rounds for each in round_.started] == []

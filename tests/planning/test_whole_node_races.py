@@ -160,3 +160,10 @@ async def test_an_executor_that_takes_over_looks_for_the_marks_of_the_last():
     await asyncio.sleep(0)
     minding.cancel()
     assert len(looks) == 2
+
+
+async def test_a_drain_that_cannot_say_done_for_a_later_order_leaves_no_cordon():
+    hub, done = before(Unmark)
+    hub.order("a", text='{"id":"later","nodes":2}')
+    await carry_out(hub, done)
+    assert (hub.cordoned(), answers(hub)) == (["b"], ["done"])

@@ -38,8 +38,9 @@ def _is_open(node):
 
 
 def _has_another_home(pod, simulation):
+    """The scheduler might take one that is to be drained, which roost does not risk."""
     homes = [node for node in simulation.nodes.fits(pod) if node.name != pod.node]
-    return any(map(_is_open, homes))
+    return any(map(_is_open, homes)) and not any(map(order_of, homes))
 
 
 def _check_unseatable(pod, victims, simulation):

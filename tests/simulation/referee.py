@@ -199,7 +199,9 @@ class Referee:
         _within("evictions in a cycle", _places(bound), limits)
 
     def _check_in_flight(self, *releasing):
+        """A rollout, a scale change or the deletion of its controller ends a move."""
         flying = [e for e in self._last(STUCK_S) if e.down and e.spec == _spec(e.workload)]
+        flying = [e for e in flying if self._api.owners_of(e.pod.controller)]
         released = [*releasing, *(pod for w in self._all_workloads for pod in released_of(w))]
         pods = [(pod.node, pod.namespace) for pod in released if not self.has_evicted(pod)]
         rules = self._rules

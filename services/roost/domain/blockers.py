@@ -231,6 +231,8 @@ class Cause(StrEnum):
         "the other nodes would have less than {0} of their {1} free")
     NO_WAY_IN = ("no-way-in", Reason.NO_ROOM, Remedy.ROOM, _PASSES,
         "no {0} moves would make room for it on any node")
+    WAY_BARRED = ("way-barred", Reason.NO_ROOM, Remedy.ROOM, _PASSES,
+        "{name}, whose move would make room for it, must stay: {0}")
     NOT_SEATED = ("not-seated", Reason.NO_ROOM, Remedy.ROOM, _PASSES,
         "the room on {name} did not go to the pod that it was made for")
     NODE_COMING = ("node-coming", Reason.WAITING, Remedy.TIME, _PASSES, "{0}")

@@ -130,9 +130,11 @@ def unmarked(node: Node, marking: Marking, report: DrainReport | None = None) ->
     )
     if mark is not NodeMark.DRAINING:
         return node
+    if order_text(node) and not ordered:
+        report = None  # It would be taken for the answer to that later order.
     if stamp and stamp.own_cordon and not (report and report.state is DrainState.DONE):
         node = replace(node, cordoned=False)
-    if report is None or (order_text(node) and not ordered):
+    if report is None:
         return replace(node, annotations=_without(node.annotations, markers.DRAIN_STATUS))
     return _reporting(replace(node, annotations=_without(node.annotations, markers.DRAIN)), report)
 

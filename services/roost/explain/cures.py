@@ -61,6 +61,7 @@ _CURES_BY_CAUSE: dict[str, str] = {
     "replicas, or start a Deployment's replacement first with --surge.",
     Cause.BUDGET_KEEPS_UNREADY: "Set the budget's unhealthyPodEvictionPolicy to AlwaysAllow.",
     Cause.LOSES_DATA: "Order the drain with `roost drain --delete-emptydir-data`.",
+    Cause.WAY_BARRED: "Add a node that fits it. If that pod would land badly, --steer may help.",
     Cause.NO_WAY_IN: "Add a node that fits it, or lower its requests.",
     Cause.NODE_COMING: "Wait for the autoscaler. roost makes room if no node comes.",
 }

@@ -25,13 +25,14 @@ from roost.planning.clearing.victims import (
     needs_of,
     ways_in,
 )
+from roost.planning.forecast.bookings import holding_room
 from roost.planning.rehearsal import Rehearsal
 from roost.planning.strategies.base import Rank
 from roost.planning.strategies.domains import in_operation
 from roost.planning.strategies.leaving import MakeRoom
 from roost.planning.strategies.usage import can_relocate
 from roost.planning.trial import Trial, supposing
-from roost.planning.whole_nodes import Proof, is_brief, prove
+from roost.planning.whole_nodes import Proof, Stuck, is_brief, prove
 from roost.planning.wishes import Choice, Wish
 from roost.policy import model
 from roost.safety.owners import workload_of
@@ -141,6 +142,7 @@ class Rooms:
                 and not (wish and workload_of(cluster, other) == workload)
             )
 
+        barred = None
         for _ in range(_MOST_PROOFS):
             ways = ways_in(cluster, rehearsal.scheduler, pod, placement, among, may_go)
             if not ways:
@@ -152,10 +154,13 @@ class Rooms:
             if isinstance(verdict, Clearance):
                 return verdict
             if verdict:
-                refused.add(verdict.shape.key)
+                stays = verdict.wish.pod
+                refused.add(stays.shape.key)
+                name = f"{stays.namespace}/{stays.name}"
+                barred = barred or Cause.WAY_BARRED.of("Pod", name, verdict.blocker.detail)
             else:
                 among[nodes.rows[node]] = False
-        return Cause.NO_WAY_IN(MOST_VICTIMS)
+        return barred or Cause.NO_WAY_IN(MOST_VICTIMS)
 
     def _being_vacated(self) -> set[str]:
         return {name for step in under_way(self._rehearsal.state) for name in step.marking.nodes}
@@ -185,7 +190,7 @@ class Rooms:
 
     def _prove(
         self, pod: Pod, node: str, victims: list[Pod], wish: Wish | None
-    ) -> Clearance | Pod | None:
+    ) -> Clearance | Stuck | None:
         """Or else the victim that cannot go. None where the node is to blame."""
         rehearsal, cluster, strategy = self._rehearsal, self._cluster, self._strategy
         marking, strategy.nodes = Marking(NodeMark.MAKING_ROOM, (node,), ""), {node}
@@ -193,9 +198,13 @@ class Rooms:
         why, homecoming = f"it makes room for {pod.namespace}/{pod.name}", None
         with trying(cluster, marking) as trial:
             wishes = wishes_for(cluster, victims[::-1], strategy, why)
+            # Each is proved again while the room is held, and so with this pod's wishes counted.
+            with Trial(cluster) as held:
+                held.put(holding_room(pod, node))
+                stuck = self._prove_leaving(wishes, held)[0].stuck
             proof, needs = self._prove_leaving(wishes, trial)
-            if proof.stuck:
-                return proof.stuck[0].wish.pod
+            if stuck := proof.stuck or stuck:
+                return stuck[0]
             trial.put(unmarked(cluster.of(Node)[node], marking))
             if wish:
                 verdict = rehearsal.landing(wish, node)

@@ -27,6 +27,15 @@ class _Rival(NamedTuple):
     """Where it may land instead of the node that it is booked on."""
 
 
+def holding_room(pod: Pod, node: str) -> Pod:
+    """A stand-in for the pod, or its replacement, that has yet to be placed on the node."""
+    return _placed(replace(pod, uid=pod.uid + _STAND_IN, deleted=None), node)
+
+
+def _placed(pod: Pod, node: str) -> Pod:
+    return replace(pod, node=node, health=STARTING, nominated_node=None, gates=())
+
+
 class Bookings:
     def __init__(self, cluster: Cluster, scheduler: Scheduler, trial: Trial) -> None:
         self._cluster, self._scheduler, self._trial = cluster, scheduler, trial
@@ -88,8 +97,7 @@ class Bookings:
         return not (pod.unschedulable and self._scheduler.unpredictable(pod.shape))
 
     def _place(self, pod: Pod, landings: Sequence[str]) -> Pod:
-        placed = replace(pod, node=landings[0], health=STARTING, nominated_node=None, gates=())
-        self._trial.put(placed)
+        self._trial.put(placed := _placed(pod, landings[0]))
         rows = self._cluster.nodes.rows
         if 1 < len(landings) <= MAX_LANDINGS:
             self._rivals.append(_Rival(pod.shape, [rows[n] for n in landings[1:] if n in rows]))
