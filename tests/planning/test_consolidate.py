@@ -9,10 +9,14 @@ from roost.domain.durations import Rate
 from roost.domain.events import Deleted
 from roost.domain.facts import NodePool
 from roost.domain.marks import NodeMark, is_emptied
+from roost.domain.moves import Hold
 from roost.domain.selectors import equality_selector
 from roost.planning.clearing import consolidation
+from roost.planning.clearing.consolidation import Consolidation
+from roost.planning.operations import rehearsing
 from roost.planning.plan import freed_by_steering, plan
 from roost.policy import model
+from roost.safety.clock import Clock
 from tests.support import manifests as m
 from tests.support.manifests import ZONE, node, running
 from tests.support.obedient import Obedient
@@ -258,3 +262,16 @@ def test_its_open_moves_land_before_it_gives_way(way):
     hub.order(ordered := hub.tainted()[-1])
     assert (hub.run(60).cordoned(), hub.on(ordered)) == ([ordered], [])
     assert hub.failures == [f"{ordered} is to be drained"]
+
+
+@pytest.mark.parametrize("steer", [False, True])
+def test_it_does_not_trade_a_node_for_an_empty_one_that_a_misplaced_pod_wants(steer):
+    """The freed node would be wanted next, and the pod would go back and forth for ever."""
+    nodes = node("a", cpu=2), node("b", cpu=2)
+    state = state_of(nodes, running("x", "a", cpu=1), policy=POLICY, steer=steer)
+    wish = Hold("uid", "default", "web-0", "c", "web", "RemoveDuplicates", "", "")
+    with rehearsing(state, Clock(NOW)) as rehearsal:
+        search = Consolidation(*POLICY.first(model.Consolidate), rehearsal, {"b": wish})
+        found = search.find(0, 10**6, {})
+    assert found.clearance is None
+    assert found.pins["a"][1].detail == "it would go to b, which is kept empty for default/web-0"

@@ -225,6 +225,8 @@ class Cause(StrEnum):
         "it has only just been placed")
     NODE_KEPT = ("node-kept", Reason.POLICY, Remedy.NODE, _LASTS, "{name} {0}")
     NODE_WANTED = ("node-wanted", Reason.CLASH, Remedy.MOVES, _PASSES, "{name} belongs there")
+    LANDING_WANTED = ("landing-wanted", Reason.CLASH, Remedy.MOVES, _PASSES,
+        "it would go to {name}, which is kept empty for {0}")
     RECEIVES = ("receives", Reason.NO_ROOM, Remedy.ROOM, _PASSES,
         "it takes pods of the nodes that are freed")
     SPARE_NEEDED = ("spare-needed", Reason.NO_ROOM, Remedy.ROOM, _PASSES,

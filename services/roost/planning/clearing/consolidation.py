@@ -31,8 +31,8 @@ from roost.planning.rehearsal import Rehearsal
 from roost.planning.strategies.domains import emptied
 from roost.planning.strategies.leaving import Consolidate
 from roost.planning.trial import Trial
-from roost.planning.whole_nodes import is_brief, prove
-from roost.planning.wishes import Choice, Wish
+from roost.planning.whole_nodes import Proof, Stuck, is_brief, prove
+from roost.planning.wishes import Choice
 from roost.policy import model
 from roost.scheduling.arrays import Ints, Mask
 
@@ -79,6 +79,7 @@ class Consolidation:
         self._guarded: dict[tuple[str, bool], Blocker | None] = {}
         self._stays = ~self._nodes.everywhere()
         self._pins: Pins = {}
+        self._awaiting = {n: hold for n, hold in wanted.items() if not movable_on(cluster, n)}
 
     def to_lift(self, busy: set[str]) -> tuple[str, ...]:
         """The marked nodes that are needed again."""
@@ -163,6 +164,8 @@ class Consolidation:
 
     def _keeper(self, pod: Pod, among: Mask) -> int:
         """A node that stays in any case, or else the one that is least worth freeing."""
+        if (others := among & ~self._nodes.named(self._awaiting)).any():
+            among = others
         if (staying := among & self._stays).any():
             return self._sizes.tightest(pod, staying)
         return int(self._order[among[self._order]][-1])
@@ -181,7 +184,7 @@ class Consolidation:
         if order_text(node) or any(mark in node.labels for mark in PASSING_MARKS):
             return None, Cause.NODE_KEPT.of("Node", node.name, "is part of another operation")
         if hold := self._wanted.get(node.name):
-            return None, Cause.NODE_WANTED.of("Pod", f"{hold.namespace}/{hold.pod}")
+            return None, Cause.NODE_WANTED.of("Pod", _name_of(hold))
         if blocker := rehearsal.destinations.unsettled(node):
             return None, blocker
         pods = movable_on(self._cluster, node.name)
@@ -206,8 +209,15 @@ class Consolidation:
                 return "is consolidated by Karpenter"
         return why_kept(node)
 
-    def _wishes(self, pods: list[Pod]) -> list[Wish]:
-        return wishes_for(self._cluster, self._sizes.largest_first(pods), self._strategy, _WHY)
+    def _prove(self, pods: list[Pod], trial: Trial) -> Proof:
+        """Were an empty node that is wanted filled, the freed one would be wanted in its place."""
+        wishes = wishes_for(self._cluster, self._sizes.largest_first(pods), self._strategy, _WHY)
+        proof = prove(self._rehearsal, wishes, trial)
+        for choice in proof.choices:
+            if hold := self._awaiting.get(choice.to or ""):
+                blocker = Cause.LANDING_WANTED.of("Node", choice.to or "", _name_of(hold))
+                proof.stuck.append(Stuck(choice.wish, blocker))
+        return proof
 
     def _free(self, row: int, freed: dict[str, list[Choice]], trial: Trial) -> None:
         name, spare, rehearsal = self._nodes.names[row], self._spare, self._rehearsal
@@ -220,7 +230,7 @@ class Consolidation:
             self._pin(row, None, Cause.RECEIVES())
             return
         with trying(self._cluster, _marking([name])) as attempt:
-            proof = prove(rehearsal, self._wishes(pods), attempt)
+            proof = self._prove(pods, attempt)
             spare.remaining[row] = False
             landings = [self._nodes.rows[choice.to or ""] for choice in proof.choices]
             batch = [each for moves in (*freed.values(), proof.choices) for each in moves]
@@ -279,14 +289,17 @@ class Consolidation:
             put_marks(self._cluster, trial, _marking(nodes))
             for name in nodes:
                 with Trial(self._cluster) as attempt:
-                    wishes = self._wishes(movable_on(self._cluster, name))
-                    proof = prove(self._rehearsal, wishes, attempt)
+                    proof = self._prove(movable_on(self._cluster, name), attempt)
                     if proof.stuck:
                         self._pins[name] = proof.stuck[0].wish.pod, proof.stuck[0].blocker
                     else:
                         attempt.keep_until(trial)
                         freed[name] = proof.choices
         return freed
+
+
+def _name_of(hold: Hold) -> str:
+    return f"{hold.namespace}/{hold.pod}"
 
 
 def _marking(nodes: Iterable[str]) -> Marking:
