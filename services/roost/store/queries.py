@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
 import msgspec
-from sqlalchemy import ColumnElement, Row, func, or_, select, tuple_
+from sqlalchemy import ColumnElement, Row, Select, func, or_, select, tuple_
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from roost.domain.moves import Move, MoveState
@@ -92,13 +92,20 @@ async def list_moves(
     query = _SUMMARY.where(*conditions_of(wanted)).order_by(*_NEWEST_FIRST)
     if after is not None:
         query = query.where(tuple_(moves.c.opened_at, moves.c.id) < after)
+    page, key = await read_page(database, query, wanted.cluster, limit)
+    return [_view(row) for row in page], key
+
+
+async def read_page(
+    database: Database, query: Select[Any], cluster: str | None, limit: int | None
+) -> tuple[Sequence[Row[Any]], MoveKey | None]:
     async with database.read() as connection:
-        if wanted.cluster is not None:
-            await read_extent(connection, wanted.cluster)
+        if cluster is not None:
+            await read_extent(connection, cluster)
         rows = (await connection.execute(query.limit(limit and limit + 1))).all()
     page = rows[:limit]
     key = MoveKey(page[-1].opened_at, page[-1].id) if len(rows) > len(page) else None
-    return [_view(row) for row in page], key
+    return page, key
 
 
 async def move_changes(database: Database, cluster: str, after: int) -> list[tuple[int, MoveView]]:

@@ -12,8 +12,7 @@ from roost.domain.moves import MoveState
 from roost.domain.operations import Operation
 from roost.journal.whole_nodes import OperationState, Purpose
 from roost.store.database import Database
-from roost.store.history import read_extent
-from roost.store.queries import MoveFilter, MoveKey, conditions_of, moment
+from roost.store.queries import MoveFilter, MoveKey, conditions_of, moment, read_page
 from roost.store.tables import moves, operations
 
 _ITS_MOVES = (moves.c.cluster == operations.c.cluster) & (moves.c.operation == operations.c.id)
@@ -70,12 +69,7 @@ async def list_operations(
         query = query.where(operations.c.ended_at.is_(None))
     if after is not None:
         query = query.where(tuple_(operations.c.opened_at, operations.c.id) < after)
-    async with database.read() as connection:
-        if wanted.cluster is not None:
-            await read_extent(connection, wanted.cluster)
-        rows = (await connection.execute(query.limit(limit and limit + 1))).all()
-    page = rows[:limit]
-    key = MoveKey(page[-1].opened_at, page[-1].id) if len(rows) > len(page) else None
+    page, key = await read_page(database, query, wanted.cluster, limit)
     return [_view(row) for row in page], key
 
 
