@@ -30,6 +30,11 @@ settings.register_profile(
 settings.load_profile("repeatable")
 
 
+def pytest_collection_modifyitems(items):
+    """Left in their place near the end, the slow surge tests would keep one worker going alone."""
+    items.sort(key=lambda item: item.path.parent.name != "surge")
+
+
 @pytest.fixture(scope="session")
 def control_plane():
     with ControlPlane() as plane:

@@ -125,8 +125,10 @@ def test_every_plugin_evicts_and_some_seeds_have_them_all(tally):
         assert missing(tally, [f"by {rule.name}"], partial(gives_work_to, rule)) == []
 
 
-def test_a_seed_tells_the_same_story_in_any_process():
-    seed = next(s for s in seeds_that(lambda each: len(each.work) > 2) if simulate(s)["by Drain"])
+@pytest.mark.parametrize("work", Work)
+def test_a_seed_tells_the_same_story_in_any_process(work):
+    mixed = seeds_that(lambda each: each.work > {work})
+    seed = next(seed for seed in mixed if simulate(seed)[f"by {work}"])
     first, second = (
         subprocess.check_output(
             [sys.executable, "-m", "tests.simulation", "--trace", str(seed)],
