@@ -44,6 +44,7 @@ soak: mixed
 	$(BIN)/python -m tests.simulation
 	SURGE_RACES=40 $(BIN)/pytest tests/surge/test_races.py
 	FAULT_RUN=full $(BIN)/pytest -s tests/fleet
+	$(BIN)/pytest tests/soak
 
 schemas: $(INSTALLED)
 	$(BIN)/python -m roost.bus.schemas schemas
