@@ -1,7 +1,15 @@
 """The options that steer planning. They are journalled, so that a round can be replayed."""
 
+from enum import StrEnum
+
 from roost.domain.durations import Rate
 from roost.domain.value import Value
+
+
+class Approval(StrEnum):
+    AUTO = "auto"
+    MANUAL = "manual"
+    """What a strategy would start waits as a proposal, until a person approves it."""
 
 
 class Settings(Value, frozen=True):
@@ -27,3 +35,4 @@ class Settings(Value, frozen=True):
     """With `surge`, a last replica that cannot surge is evicted all the same."""
     only_drains: bool = False
     """The policy ranks a drain's landings, and moves nothing itself."""
+    approval: Approval = Approval.AUTO

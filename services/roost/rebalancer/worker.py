@@ -259,7 +259,7 @@ class Worker:
 
 
 def _obey(core: Core, request: Request, now: float) -> list[Entry]:
-    _, action, author, reason = request
+    action, author, reason = request.action, request.author, request.reason
     match action:
         case Action.RETIRE:
             return core.retire(f"retired by {author}: {reason}".rstrip(": "), now)

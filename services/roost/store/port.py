@@ -23,6 +23,8 @@ class Request(NamedTuple):
     """Plain text if it is from a later release, and unknown to this one."""
     author: str
     reason: str
+    details: str | None = None
+    """JSON, in a form that the action settles."""
 
 
 class FencedError(Exception):

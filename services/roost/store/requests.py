@@ -1,9 +1,11 @@
 """What operators ask for. The rebalancer that owns a cluster puts each request in its journal."""
 
+import msgspec
 from sqlalchemy import func, insert, select, update
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from roost.domain.errors import InputError
+from roost.domain.value import Value
 from roost.store.database import Database, Lock, lock
 from roost.store.history import read_extent
 from roost.store.port import Action as Action
@@ -19,7 +21,13 @@ _KNOWN = {action.value: action for action in Action}
 
 
 async def submit(
-    database: Database, action: Action, cluster: str | None, author: str, reason: str, wall: float
+    database: Database,
+    action: Action,
+    cluster: str | None,
+    author: str,
+    reason: str,
+    wall: float,
+    details: Value | None = None,
 ) -> int:
     """Store a request and return its id. `cluster` None is the fleet, later members too.
 
@@ -35,6 +43,7 @@ async def submit(
         author=_typed(author),
         reason=_typed(reason),
         created_wall=wall,
+        details=None if details is None else msgspec.json.encode(details).decode(),
     )
     async with database.brief_write() as connection:
         # Under the lock, ids commit in order, so a reader that remembers the last one misses none.
@@ -62,7 +71,9 @@ async def pending(connection: AsyncConnection, cluster: str, after: int) -> list
     rows = await connection.execute(
         select(requests).where(binding, requests.c.id > after).order_by(requests.c.id)
     )
-    return [Request(r.id, _KNOWN.get(r.action, r.action), r.author, r.reason) for r in rows]
+    return [
+        Request(r.id, _KNOWN.get(r.action, r.action), r.author, r.reason, r.details) for r in rows
+    ]
 
 
 async def before_joining(connection: AsyncConnection) -> int:

@@ -211,6 +211,8 @@ requests = Table(
     Column("author", Text, nullable=False),
     Column("reason", Text, nullable=False),
     Column("created_wall", Double, nullable=False),
+    # JSON, in a form that the action settles. Null if it needs none.
+    Column("details", Text),
     sqlite_autoincrement=True,
 )
 
