@@ -1,23 +1,20 @@
 """The guards of /api/v1: who is calling, what they may do, and whether the request is sound."""
 
 from ipaddress import ip_address
-from typing import Any
 from urllib.parse import urlsplit
 
-from litestar.connection import ASGIConnection
 from litestar.exceptions import NotAuthorizedException, NotFoundException, PermissionDeniedException
 from litestar.handlers import BaseRouteHandler
 from litestar.params import QueryParameter
 
 from roost.api.hub import Hub
+from roost.api.scoping import Connection, keep_to_scope
 from roost.api.tokens import Caller, Role, Tokens
 from roost.domain.errors import InputError
 from roost.store.queries import cluster_names
 
 MAX_PARAMETER_LENGTH = 2048
 LOCAL_CALLER = Caller("localhost", Role.OPERATOR)
-
-Connection = ASGIConnection[Any, Any, Any, Any]
 
 
 def is_loopback(host: str) -> bool:
@@ -46,6 +43,7 @@ async def admit(connection: Connection, handler: BaseRouteHandler) -> None:
             headers={"WWW-Authenticate": "Bearer"},
         )
     _check_parameters(connection, handler)
+    keep_to_scope(connection, handler)
     cluster = connection.path_params.get("name")
     if cluster is None:
         return

@@ -28,6 +28,7 @@ from roost.api.access import admit
 from roost.api.hub import Hub
 from roost.api.problems import answer_failure
 from roost.api.routes import ROUTES, Shared
+from roost.api.scoping import VeiledResponse
 
 MAX_BODY_BYTES = 16 << 10
 STATIC = Path(__file__).parent / "static"
@@ -62,7 +63,13 @@ async def metrics(request: Request[Any, Any, Any]) -> Response[bytes]:
 
 
 def build_app(hub: Hub) -> Litestar:
-    api = Router("/api/v1", route_handlers=ROUTES, guards=[admit], security=[{"token": []}])
+    api = Router(
+        "/api/v1",
+        route_handlers=ROUTES,
+        guards=[admit],
+        security=[{"token": []}],
+        response_class=VeiledResponse,
+    )
     files = [_file_route(path) for path in sorted(STATIC.rglob("*")) if path.is_file()]
     app = Litestar(
         [api, healthz, readyz, metrics, *files],

@@ -13,6 +13,9 @@ MAX_PAGE = 1000
 
 Limit = Annotated[int, QueryParameter(ge=1, le=MAX_PAGE, description="The most rows in a page.")]
 Cursor = Annotated[str | None, QueryParameter(description="The `next` of the page before.")]
+Search = Annotated[
+    str | None, QueryParameter(description="Only rows that hold this literal text, in any case.")
+]
 
 Key = TypeVar("Key", bound=tuple[object, ...])
 

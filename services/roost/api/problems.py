@@ -7,6 +7,7 @@ import structlog
 from litestar import Request, Response
 from litestar.exceptions import HTTPException
 
+from roost.api.scoping import scope_of
 from roost.audit.story import NotFoundError
 from roost.domain.errors import InputError, RoostError, UnavailableError
 
@@ -37,9 +38,8 @@ def answer_failure(request: Request[Any, Any, Any], error: Exception) -> Respons
             status = 500
             if not isinstance(error, RoostError):
                 detail = "roost failed; its log has the cause"
-    return Response(
-        Problem(status, detail), status_code=status, headers=headers, media_type="application/json"
-    )
+    problem = scope_of(request).veil(Problem(status, detail))
+    return Response(problem, status_code=status, headers=headers, media_type="application/json")
 
 
 def _cause(error: HTTPException) -> str:

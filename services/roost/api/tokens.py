@@ -13,13 +13,15 @@ import structlog
 import yaml
 
 from roost.domain.errors import InputError
+from roost.domain.scope import NAMESPACE, Scope
 from roost.store.requests import MAX_AUTHOR
 
 MAX_FILE_BYTES = 256 << 10
 _LOOK_EVERY_S = 1.0
 _TOKEN = re.compile(r"[!-~]{16,512}")
 _SHA256 = re.compile(r"[0-9a-fA-F]{64}")
-_KEYS = {"name", "token", "sha256", "role", "clusters"}
+_KEYS = {"name", "token", "sha256", "role", "clusters", "namespaces"}
+_NOTHING = ("", "~", "null", "Null", "NULL", {})
 
 log = structlog.get_logger()
 
@@ -30,11 +32,16 @@ class Role(StrEnum):
 
 
 class Caller(msgspec.Struct, frozen=True):
-    """`clusters` is null for all of them."""
+    """`clusters` and `namespaces` are null for all of them."""
 
     name: str
     role: Role
     clusters: tuple[str, ...] | None = None
+    namespaces: tuple[str, ...] | None = None
+
+    @property
+    def scope(self) -> Scope:
+        return Scope(self.namespaces)
 
     def sees(self, cluster: str) -> bool:
         return self.clusters is None or cluster in self.clusters
@@ -91,6 +98,9 @@ class Tokens:
             mark = getattr(error, "problem_mark", None)
             raise self._wrong(f"not YAML{f' at line {mark.line + 1}' if mark else ''}") from None
         entries = document.get("tokens") if isinstance(document, dict) else None
+        # What is left when the last entry is deleted or commented out.
+        if document in (None, "") or entries in _NOTHING:
+            return {}
         if not isinstance(entries, list):
             raise self._wrong("it needs a list under `tokens:`, each with name, token and role")
         callers: dict[bytes, Caller] = {}
@@ -110,8 +120,10 @@ class Tokens:
 
 def _caller_in(entry: object) -> Caller:
     if not isinstance(entry, dict) or not entry.keys() <= _KEYS:
-        raise InputError("may have only the keys name, token or sha256, role and clusters")
-    name, role, clusters = entry.get("name"), entry.get("role"), entry.get("clusters")
+        raise InputError(
+            "may have only the keys name, token or sha256, role, clusters and namespaces"
+        )
+    name, role = entry.get("name"), entry.get("role")
     if (
         not isinstance(name, str)
         or not name.isprintable()
@@ -120,11 +132,18 @@ def _caller_in(entry: object) -> Caller:
         raise InputError(f"needs a name of 1 to {MAX_AUTHOR} characters")
     if role not in tuple(Role):
         raise InputError("needs the role viewer or operator")
-    if clusters is None:
-        return Caller(name.strip(), Role(role))
-    if not isinstance(clusters, list) or not all(isinstance(item, str) for item in clusters):
-        raise InputError("needs a list as its clusters, such as [prod-eu], or no such key for all")
-    return Caller(name.strip(), Role(role), tuple(clusters))
+    namespaces = _names_in(entry, "namespaces", "shop")
+    if not all(map(NAMESPACE.fullmatch, namespaces or ())):
+        raise InputError("needs whole names as its namespaces, in lower case and with no patterns")
+    return Caller(name.strip(), Role(role), _names_in(entry, "clusters", "prod-eu"), namespaces)
+
+
+def _names_in(entry: dict[str, object], key: str, example: str) -> tuple[str, ...] | None:
+    if (names := entry.get(key)) is None:
+        return None
+    if not isinstance(names, list) or not all(isinstance(name, str) for name in names):
+        raise InputError(f"needs a list as its {key}, such as [{example}], or no such key for all")
+    return tuple(dict.fromkeys(names))
 
 
 def _digest_in(entry: dict[str, object]) -> bytes:
