@@ -9,9 +9,8 @@ import typer
 from roost.cli.db import DatabaseOptions
 from roost.cli.options import Format, Output, with_groups
 from roost.cli.pause import Signature
-from roost.domain.blockers import Cause
 from roost.domain.durations import format_duration
-from roost.runtime.terminal import counted, note, print_json, print_table, say
+from roost.runtime.terminal import note, print_json, print_table, say
 
 if TYPE_CHECKING:
     from roost.store.status import ClusterView
@@ -57,15 +56,6 @@ def retire(
 
 def _row(view: "ClusterView") -> tuple[object, ...]:
     age_s = view.heartbeat_age_s
-    notes = (
-        view.waiting,
-        view.paused,
-        Cause.NOMINATIONS_IGNORED().detail if view.steering_down else None,
-        view.refused_uid and f"refusing a second cluster, {view.refused_uid}",
-        view.overdue and f"{counted(view.overdue, 'release')} overdue: run `roost ungate`",
-        view.overdue_marks and f"{counted(view.overdue_marks, 'node')} with an overdue mark",
-        view.no_surge,
-    )
     return (
         view.name,
         view.mode,
@@ -75,5 +65,5 @@ def _row(view: "ClusterView") -> tuple[object, ...]:
         view.misplaced,
         view.moving,
         "open" if view.breaker_open else "closed",
-        "; ".join(each for each in notes if each),
+        "; ".join(each.text for each in view.notes),
     )

@@ -16,6 +16,24 @@ class Mode(StrEnum):
     RETIRED = "retired"
 
 
+class Level(StrEnum):
+    """In the order in which notes are shown."""
+
+    BAD = "bad"
+    WARN = "warn"
+    INFO = "info"
+
+
+class Note(Value, frozen=True):
+    """One thing to know about a cluster. Every view shows it as it stands here."""
+
+    code: str
+    """A stable word for scripts, such as `braked`."""
+    level: Level
+    text: str
+    """What is so, then the cure: lower case, no full stop."""
+
+
 class Status(Value, frozen=True):
     mode: Mode = Mode.DRY_RUN
     waiting: str | None = None
@@ -45,6 +63,8 @@ class Status(Value, frozen=True):
     """Why the hub's --surge has no effect."""
     overdue_marks: int = 0
     """Nodes that bear a mark of roost's which should have been lifted by now."""
+    notes: tuple[Note, ...] = ()
+    """What only the rebalancer can tell. `roost.store.condition` adds what the fields say."""
 
 
 class MoveStep(Value, frozen=True):

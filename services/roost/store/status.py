@@ -1,10 +1,14 @@
 """A cluster's live status, which its rebalancer writes and `roost clusters` and the API show."""
 
-import msgspec
-from sqlalchemy import select
+from typing import Any
 
+import msgspec
+from msgspec.structs import asdict, replace
+from sqlalchemy import Row, select
+
+from roost.store.condition import condition_of, notes_of
 from roost.store.database import Database
-from roost.store.reports import Mode, Status
+from roost.store.reports import Level, Mode, Note, Status
 from roost.store.tables import clusters
 
 FRESH_S = 30
@@ -35,19 +39,34 @@ class ClusterView(msgspec.Struct, frozen=True):
     overdue: int
     no_surge: str | None
     overdue_marks: int
+    condition: str
+    """`healthy`, `retired`, or the code of the first note that is more than information."""
+    level: Level
+    notes: list[Note]
+    """The gravest first."""
 
 
 async def list_clusters(database: Database, wall: float) -> list[ClusterView]:
     async with database.read() as connection:
         rows = await connection.execute(select(clusters).order_by(clusters.c.name))
-    views = []
-    for row in rows:
-        fields = msgspec.structs.asdict(msgspec.json.decode(row.status or "{}", type=Status))
-        age_s = None if row.heard_wall is None else round(max(0, wall - row.heard_wall), 1)
-        if row.retired:
-            fields.update(mode=Mode.RETIRED, waiting="it is retired")
-        elif row.status_wall is None or wall - row.status_wall > FRESH_S:
-            fields.update(waiting="no rebalancer is serving it")
-        fresh = fields["waiting"] is None
-        views.append(ClusterView(row.name, row.uid, fresh=fresh, heartbeat_age_s=age_s, **fields))
-    return views
+    return [_view(row, wall) for row in rows]
+
+
+def _view(row: Row[Any], wall: float) -> ClusterView:
+    status = msgspec.json.decode(row.status or "{}", type=Status)
+    if row.retired:
+        status = replace(status, mode=Mode.RETIRED, waiting="it is retired")
+    elif row.status_wall is None or wall - row.status_wall > FRESH_S:
+        status = replace(status, waiting="no rebalancer is serving it")
+    notes = notes_of(status)
+    condition, level = condition_of(status, notes)
+    own: dict[str, Any] = {"notes": notes}
+    return ClusterView(
+        row.name,
+        row.uid,
+        fresh=status.waiting is None,
+        heartbeat_age_s=None if row.heard_wall is None else round(max(0, wall - row.heard_wall), 1),
+        condition=condition,
+        level=level,
+        **(asdict(status) | own),
+    )
