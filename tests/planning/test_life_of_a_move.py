@@ -294,3 +294,8 @@ def test_a_plan_and_a_round_agree_on_whether_roost_steers(steering, reasons):
     hub.tell(WatcherStatus("1.34.3"), ExecutorStatus(apply=True, steering=steering))
     assert [held.reason for held in plan(hub.state, NOW).held] == reasons
     assert (len(hub.think()), hub.held) == (steering, reasons)
+
+
+def test_a_dry_run_proposes_every_replica_that_fits_and_holds_the_rest_for_room():
+    hub = Hub(node("a", 16), node("home", 10), web(placement="a" * 13, cpu="1"), apply=False)
+    assert (hub.think(), hub.held) == ([], ["dry-run"] * 10 + ["no-room"] * 3)

@@ -147,5 +147,6 @@ async def test_a_dry_run_logs_each_proposal_once_and_warns_of_downtime(start, lo
     proposals = [(p["pod"], p["surge"], p["log_level"]) for p in said(log, "would move")]
     assert sorted(proposals) == [
         ("default/pair-0", surge, "info"),
+        ("default/pair-1", surge, "info"),
         ("default/web-0", surge, "info" if surge else "warning"),
     ]

@@ -60,7 +60,7 @@ class Narrator(Observer):
         )
 
     def summarise_dry_run(self) -> None:
-        """A round proposes one move a workload, whereas a plan goes all the way to rest."""
+        """A round proposes only so many moves, whereas a plan goes all the way to rest."""
         whole = plan(self._core.state, self._core.time(time.monotonic()))
         for move in whole.moves:
             pod = f"{move.namespace}/{move.pod}"

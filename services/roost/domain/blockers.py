@@ -152,7 +152,10 @@ class Cause(StrEnum):
     BACKING_OFF = ("backing-off", Reason.BACK_OFF, Remedy.TIME, _PASSES, "{0}")
     """After a refusal, the blocker has that refusal's reason."""
     BEHIND_MOVES = ("behind-moves", Reason.WAITING, Remedy.MOVES, _PASSES,
-        "it waits its turn behind other moves")
+        "it waits its turn")
+    """A round says no more, so that a limit which comes and goes rewrites no hold."""
+    BEHIND_SIBLING = ("behind-sibling", Reason.WAITING, Remedy.MOVES, _PASSES,
+        "its workload has a move open")
     BEHIND_PENDING = ("behind-pending", Reason.WAITING, Remedy.MOVES, _PASSES,
         "a Pending pod may take its place first")
     COMPANIONS_CHANGING = ("companions-changing", Reason.WAITING, Remedy.WORKLOAD, _PASSES,
@@ -244,6 +247,12 @@ class Cause(StrEnum):
         "more than {0} of the nodes are not Ready")
     BREAKER = ("breaker", Reason.BREAKER, Remedy.TIME, _PASSES,
         "moves of {0} failed in a row; `roost resume` goes on")
+    BREAKER_TRIAL = ("breaker-trial", Reason.WAITING, Remedy.MOVES, _PASSES,
+        "the breaker is open, and lets one move through at a time")
+    RATE_SPENT = ("rate-spent", Reason.RATE, Remedy.TIME, _PASSES, "the rate of {0} is spent")
+    IN_FLIGHT = ("in-flight", Reason.WAITING, Remedy.MOVES, _PASSES,
+        "as many moves are open as {0} allows ({1})")
+    STALE = ("stale", Reason.STALE, Remedy.MODE, _PASSES, "the cluster is stale: {0}")
     PAUSED_AT_HUB = ("paused-at-hub", Reason.PAUSED, Remedy.MODE, _LASTS, "{0} paused roost{1}")
     PAUSED_IN_CLUSTER = ("paused-in-cluster", Reason.PAUSED, Remedy.MODE, _LASTS,
         "the in-cluster switch is set: {0}")

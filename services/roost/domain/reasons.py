@@ -45,6 +45,7 @@ class Reason(StrEnum):
     BRAKE = "brake"
     BREAKER = "breaker"
     PAUSED = "paused"
+    STALE = "stale"
     DRY_RUN = "dry-run"
     OLD_EXECUTOR = "old-executor"
     # The API server.

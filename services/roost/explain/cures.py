@@ -45,6 +45,10 @@ _CURES: dict[str, str] = {
     Reason.OLD_EXECUTOR: "Upgrade the cluster's executor, and give it the hub's options.",
     Reason.LAST_REPLICA: "Add a replica, or accept the downtime with --allow-downtime or the "
     "annotation roost.dev/downtime: allowed.",
+    Reason.RATE: "Wait, or raise --rate on both the rebalancer and the executor.",
+    Reason.DRY_RUN: "Run roost with --apply: in a fleet, both the rebalancer and the executor.",
+    Reason.PAUSED: "Run `roost resume`, once the reason for the pause has passed.",
+    Reason.STALE: "The watcher and the rebalancer must both run; `roost doctor` checks them.",
     Reason.BRAKE: "More nodes must be Ready, or raise --brake.",
     Reason.BREAKER: "Find out why with `roost history`, then run `roost resume`.",
 }
@@ -54,6 +58,10 @@ _CURES_BY_CAUSE: dict[str, str] = {
     Cause.CLAIM_DROPPED: "Delete the pod yourself if its data can go.",
     Cause.NEWLY_UNREADY: "Wait: it may move once it is Ready, or has been unready for that long.",
     Cause.REPLICA_AWAITED: "That replica must be Ready, or move first.",
+    Cause.IN_FLIGHT: "Wait for an open move to end, or raise that limit.",
+    Cause.PAUSED_IN_CLUSTER: "Lift the switch in the cluster; a resume at the hub leaves it set.",
+    Cause.PREDICTIVE: "Set the policy's mode to Automatic.",
+    Cause.NO_EXECUTOR: "Start the cluster's executor.",
     Cause.NO_PRIMARY: "Let the failover finish.",
     Cause.BUDGET_SHUT: "Waiting will not help. Loosen the budget, or let a Deployment's pod "
     "through it with --surge and the annotation roost.dev/surge: true.",

@@ -65,36 +65,46 @@ class CycleLimits:
 
 
 class Pacing:
-    """Limits that change when a pod moves and never whether, so `plan` leaves them out."""
+    """Limits that change when a pod moves and never whether, so a plan is made without them."""
 
     def __init__(self, book: Book, clock: Clock, fleet_slots: int | None) -> None:
         self._settings = settings = book.configuration.settings
         self._pods = [move.pod for move in book.open.values()]
-        rates = [settings.rate, book.executor.rate if book.executor else None]
-        slots = [settings.max_in_flight - len(book.open)]
-        slots += [_tokens(book, rate, clock) for rate in rates if rate]
+        rates = filter(None, (settings.rate, book.executor.rate if book.executor else None))
+        most = settings.max_in_flight
+        self._slots = [(_tokens(book, rate, clock), Cause.RATE_SPENT(rate)) for rate in rates]
+        self._slots.append((most - len(book.open), Cause.IN_FLIGHT("--max-in-flight", most)))
         if fleet_slots is not None:
-            slots.append(fleet_slots)
+            self._slots.append((fleet_slots, Cause.BEHIND_MOVES()))
         if book.breaker.open:
-            slots.append(1 - len(book.open))
-        self._slots = min(slots)
+            self._slots.append((1 - len(book.open), Cause.BREAKER_TRIAL()))
+        self._least, self._taken = min(slots for slots, _ in self._slots), 0
 
     @property
     def spent(self) -> bool:
-        return self._slots <= 0
+        return self._taken >= self._least
+
+    @property
+    def exhausted(self) -> Blocker | None:
+        """The limit that lets no pod go."""
+        return next((limit for slots, limit in self._slots if slots <= self._taken), None)
 
     def has_turn(self, pod: Pod) -> bool:
-        settings = self._settings
-        return (
-            not self.spent
-            and _under(settings.max_per_node, [p.node == pod.node for p in self._pods])
-            and _under(
-                settings.max_per_namespace, [p.namespace == pod.namespace for p in self._pods]
-            )
-        )
+        return self.blocker(pod) is None
+
+    def blocker(self, pod: Pod) -> Blocker | None:
+        if self.spent:
+            return self.exhausted
+        per_node, per_namespace = self._settings.max_per_node, self._settings.max_per_namespace
+        if not _under(per_node, [p.node == pod.node for p in self._pods]):
+            return Cause.IN_FLIGHT.of("Node", pod.node or "", "--max-per-node", per_node)
+        if not _under(per_namespace, [p.namespace == pod.namespace for p in self._pods]):
+            terms = "--max-per-namespace", per_namespace
+            return Cause.IN_FLIGHT.of("Namespace", pod.namespace, *terms)
+        return None
 
     def take(self, pod: Pod) -> None:
-        self._slots -= 1
+        self._taken += 1
         self._pods.append(pod)
 
 

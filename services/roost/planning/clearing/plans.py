@@ -29,6 +29,8 @@ class Playout:
     rehearsal: Rehearsal
     moves: list[tuple[str, Choice]] = field(default_factory=list)
     """Each with its operation."""
+    subjects: dict[str, str] = field(default_factory=dict)
+    """By operation on whole nodes, what rests after one is given up."""
     holds: dict[str, Hold] = field(default_factory=dict)
     emptied: list[str] = field(default_factory=list)
     seated: list[tuple[Pod, str]] = field(default_factory=list)
@@ -107,6 +109,7 @@ class Playout:
             put_marks(rehearsal.state.cluster, rehearsal.trial, marking)
             self.emptied += marking.nodes
         name = new_id(marking.mark, *marking.nodes, len(self.moves))
+        self.subjects[name] = clearance.subject
         for choice in filter(None, (*clearance.choices, clearance.homecoming)):
             evict.finish(choice, rehearsal)
             self.moves.append((name, choice))

@@ -46,13 +46,8 @@ def start_operations(rehearsal: Rehearsal, conductor: Conductor) -> Found:
 
 
 def next_moves(rehearsal: Rehearsal) -> Found:
-    """The first move of each workload, each taken to land at once."""
-
-    def play(choice: Choice) -> None:
-        evict.finish(choice, rehearsal)
-        rehearsal.busy.add(choice.wish.workload)
-
-    return _round(rehearsal, play)
+    """The start of a plan, as far as a round's effort goes. Each is taken to land at once."""
+    return _round(rehearsal, lambda choice: evict.finish(choice, rehearsal))
 
 
 def moves_to_rest(rehearsal: Rehearsal) -> tuple[list[Choice], list[Hold]]:
