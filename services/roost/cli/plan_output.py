@@ -7,11 +7,14 @@ from msgspec.structs import astuple
 from roost.cli.plan_input import note_unchecked
 from roost.journal.state import State
 from roost.planning.plan import FreedNode, PinnedNode, Plan, PlannedMove
+from roost.planning.unchecked import no_all_clear
 from roost.runtime.terminal import counted, note, print_table, say
 
 
 def print_plan(planned: Plan, state: State) -> None:
-    if planned.moves or planned.held or planned.emptied:
+    if doubt := no_all_clear(state.cluster):
+        say(doubt, "bold red")
+    if planned.moves or planned.held or planned.emptied or doubt:
         _print_pods(planned)
     else:
         pods, nodes = counted(len(state.cluster.pods), "pod"), state.cluster.nodes.size

@@ -27,6 +27,7 @@ from roost.planning.clearing.clearance import trying
 from roost.planning.operations import rehearsing
 from roost.planning.plan import HeldPod, Plan, PlannedMove, held_pod, plan
 from roost.planning.trial import supposing
+from roost.planning.unchecked import no_all_clear
 from roost.planning.ways import Ways
 from roost.safety.clock import Clock
 from roost.safety.owners import owners_of, workload_key
@@ -267,7 +268,8 @@ def _verdict(
         return "hold", f"{name} is held{where} ({held.reason}): {held.detail}.", None
     if pod.node is not None:
         stays = f"{name} stays on {pod.node}: {_why_at_rest(state, pod)}."
-        return "stay", stays + why_not_emptied(state, pod, whole), None
+        stays += why_not_emptied(state, pod, whole)
+        return "stay", f"{stays} {no_all_clear(state.cluster)}".rstrip(), None
     return seat_verdict(pod, whole) or (
         "schedule",
         *_where_it_would_go(name, state.cluster, placement),

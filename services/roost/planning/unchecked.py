@@ -25,17 +25,33 @@ _CHECKS = {
 
 
 def unchecked(cluster: Cluster) -> list[str]:
+    checks = [_CHECKS[kind] for kind in unread_kinds(cluster)]
+    if absent := cluster.absent_nodes():
+        checks.append(f"the pods of {_named(absent)}")
+    return checks
+
+
+def unread_kinds(cluster: Cluster) -> list[str]:
     missing = REQUIRED_KINDS - cluster.listed
     if not missing:
         return []
-    pods = cluster.pods.values()
-    shapes = {pod.shape.key: pod.shape for pod in pods}.values()
+    shapes = {pod.shape.key: pod.shape for pod in cluster.pods.values()}.values()
     missing &= {kind for shape in shapes for kind in _kinds_read(shape, cluster)}
-    checks = [check for kind, check in _CHECKS.items() if kind in missing]
-    if absent := {pod.node for pod in pods if pod.node} - cluster.nodes.rows.keys():
-        more = f" and {len(absent) - 1:,} more" if len(absent) > 1 else ""
-        checks.append(f"the pods of node {min(absent)}{more}")
-    return checks
+    return [kind for kind in _CHECKS if kind in missing]
+
+
+def no_all_clear(cluster: Cluster) -> str:
+    """What must go with any word that all is well. Empty if every pod's node is there."""
+    if not (absent := cluster.absent_nodes()):
+        return ""
+    return (
+        f"No all-clear: pods name {_named(absent)}, which the input lacks; "
+        f"`roost what-if --without {absent[0]}` says what becomes of them."
+    )
+
+
+def _named(nodes: list[str]) -> str:
+    return f"node {nodes[0]}" + (f" and {len(nodes) - 1:,} more" if len(nodes) > 1 else "")
 
 
 def _kinds_read(shape: PodShape, cluster: Cluster) -> Iterator[str]:

@@ -151,6 +151,11 @@ class Cluster:
         """The same in no order, which is cheaper."""
         return self._loads.pods_on(node).values()
 
+    def absent_nodes(self) -> list[str]:
+        """The nodes that unfinished pods name, and that the cluster lacks."""
+        absent = self._loads.node_names - self.nodes.rows.keys()
+        return sorted(n for n in absent if not all(pod.finished for pod in self.residents(n)))
+
     def attachments_on(self, node: str) -> list[VolumeAttachment]:
         return self._attachments.in_order(node)
 

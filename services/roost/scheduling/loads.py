@@ -1,6 +1,6 @@
 """What the pods on each node take from it. Kept by name: a pod may outlive its node."""
 
-from collections.abc import Mapping
+from collections.abc import KeysView, Mapping
 
 import numpy as np
 
@@ -43,6 +43,10 @@ class Loads:
 
     def pods_on(self, node: str) -> Mapping[str, Pod]:
         return self._pods.get(node) or {}
+
+    @property
+    def node_names(self) -> KeysView[str]:
+        return self._pods.keys()
 
     def column(self, total: str, rows: Mapping[str, int]) -> Ints:
         """A read-only view that later changes show through. `rows` is in row order."""
