@@ -118,6 +118,8 @@ class PodShape(msgspec.Struct, frozen=True, omit_defaults=True, dict=True, weakr
     """Its resources were or are being changed in place, so a replacement would differ."""
     gang: str = ""
     """The annotation or field that makes it a member of a gang."""
+    preempts: bool = True
+    """False under `preemptionPolicy: Never`. An old watcher does not say."""
 
     @cached_property
     def key(self) -> str:

@@ -13,11 +13,12 @@ from roost.scheduling.config import DEFAULT_SCORES, Profile, SchedulerConfig
 from roost.scheduling.plugins.registry import PLUGINS
 
 _KIND = "KubeSchedulerConfiguration"
+_PREEMPTION = "DefaultPreemption"
 _NO_SAY_IN_PLACEMENT = {
     "AzureDiskLimits",
     "CinderLimits",
     "DefaultBinder",
-    "DefaultPreemption",
+    _PREEMPTION,
     "DynamicResources",
     "EBSLimits",
     "GCEPDLimits",
@@ -146,12 +147,14 @@ def _profile(section: _Profile, configuration: _Configuration) -> Profile:
         unmodelled.append("no score plugin")
     if any(each.get(f"{verb}Verb") for each in configuration.extenders for verb in _PLACING_VERBS):
         unmodelled.append("an extender")
+    preempting = plugins.multi_point.applied_to({_PREEMPTION: 1})
     profile = Profile(
         name=section.scheduler_name,
         percentage=configuration.percentage_of_nodes_to_score if percentage is None else percentage,
         disabled_filters=tuple(n for n, p in PLUGINS.items() if p.filter and n not in filters),
         scores=tuple(sorted(scores.items())),
         unmodelled=tuple(unmodelled),
+        preempts=_PREEMPTION in plugins.post_filter.applied_to(preempting),
     )
     refuse_repeats("pluginConfig", tuple(each.name for each in section.plugin_config))
     for index, each in enumerate(section.plugin_config):

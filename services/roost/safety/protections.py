@@ -26,12 +26,12 @@ def pinned(pod: Pod, waivers: Waivers, trusted: Collection[str]) -> Blocker | No
         return Cause.OWN_POD()
     if (shape.priority or 0) >= SYSTEM_CRITICAL_PRIORITY and not waivers.system_critical:
         return Cause.CRITICAL()
-    if (mark := _gang_mark(shape)) and not pod.finished:
+    if (mark := gang_mark(shape)) and not pod.finished:
         return Cause.GANG(mark)
     return _controller_blocker(pod, waivers, trusted)
 
 
-def _gang_mark(shape: PodShape) -> str:
+def gang_mark(shape: PodShape) -> str:
     if markers.KUEUE_POD_SET_LABEL in shape.labels and controller_of(shape.controller).runs_to_end:
         return markers.KUEUE_POD_SET_LABEL
     return shape.gang or min(markers.GANG_LABELS.intersection(shape.labels), default="")

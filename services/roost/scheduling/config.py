@@ -51,6 +51,7 @@ class Profile(Value, frozen=True):
     """None for the system defaults."""
     guessed: bool = False
     """Its makers do not publish its weights."""
+    preempts: bool = True
 
 
 _GKE = Profile(

@@ -142,6 +142,7 @@ class PodSpec(Part, frozen=True):
     scheduling_gates: tuple[Gate, ...] = ()
     priority: Int32 | None = None
     priority_class_name: str = ""
+    preemption_policy: str = ""
     resources: ResourceSpec | None = None
     overhead: Quantities = {}
     host_network: bool = False

@@ -100,6 +100,7 @@ def pod_shape(meta: Metadata, spec: PodSpec, granted: Granted, resize: str) -> P
         mirror=MIRROR in notes or notes.get(CONFIG_SOURCE, "api") != "api",
         resized=bool(resize) or needs.resized,
         gang=_gang(spec, notes),
+        preempts=spec.preemption_policy != "Never",
     )
     return shared(shape)
 

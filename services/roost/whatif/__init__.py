@@ -1,0 +1,1 @@
+"""What would become of the pods if nodes were lost or added."""
