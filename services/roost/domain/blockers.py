@@ -242,6 +242,23 @@ class Cause(StrEnum):
         "the room on {name} did not go to the pod that it was made for")
     NODE_COMING = ("node-coming", Reason.WAITING, Remedy.TIME, _PASSES, "{0}")
 
+    # A person's word.
+    AWAITS_APPROVAL = ("awaits-approval", Reason.AWAITING_APPROVAL, Remedy.MODE, _LASTS,
+        "proposal {name} waits for approval")
+    FOLLOWS_PROPOSALS = ("follows-proposals", Reason.WAITING, Remedy.MOVES, _PASSES,
+        "proposal {name} holds only after earlier ones, which have not been carried out")
+    BEHIND_PROPOSALS = ("behind-proposals", Reason.AWAITING_APPROVAL, Remedy.MODE, _LASTS,
+        "{0} proposals are open already")
+    NOT_APPROVED = ("not-approved", Reason.AWAITING_APPROVAL, Remedy.MODE, _LASTS,
+        "it came after the proposal was approved")
+    ROUGHER = ("rougher", Reason.AWAITING_APPROVAL, Remedy.WORKLOAD, _PASSES,
+        "it would now move {0}, and was approved to move {1}")
+    VETOED = ("vetoed", Reason.VETOED, Remedy.TIME, _PASSES,
+        "{0} vetoed proposal {name} until {1}{2}")
+    STAYS = ("stays", Reason.ORDERED, Remedy.TIME, _PASSES,
+        "{0} ordered a move of its workload, which is left alone until {1}")
+    CANNOT_ORDER = ("cannot-order", Reason.ORDERED, Remedy.POD, _LASTS, "{0}")
+
     # The cluster.
     BRAKE = ("brake", Reason.BRAKE, Remedy.NODE, _PASSES,
         "more than {0} of the nodes are not Ready")

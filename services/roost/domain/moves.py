@@ -4,7 +4,9 @@ from enum import StrEnum
 
 from roost.domain.blockers import Blocker
 from roost.domain.commands import Evict
+from roost.domain.orders import MoveOrder
 from roost.domain.pods import OwnerRef
+from roost.domain.proposals import Consent
 from roost.domain.value import Value
 
 
@@ -55,6 +57,13 @@ class Move(Value, frozen=True):
     """Set if the workload will have no Ready replica for a while: how to avoid that."""
     parent: str = ""
     """The operation on whole nodes that it is a part of."""
+    consent: Consent | None = None
+    order: MoveOrder | None = None
+
+    @property
+    def decided_by(self) -> str | None:
+        """Who approved or ordered it."""
+        return signed.by if (signed := self.consent or self.order) else None
 
     @property
     def id(self) -> str:

@@ -5,6 +5,8 @@ from enum import StrEnum
 from roost.domain.drains import DrainReport
 from roost.domain.events import Tagged
 from roost.domain.marks import Marking
+from roost.domain.orders import MoveOrder
+from roost.domain.proposals import Consent, Way
 from roost.domain.value import Value
 
 
@@ -19,6 +21,8 @@ class EvictPod(Tagged, frozen=True):
     strategy: str
     profile: str
     why: str
+    approved: Way | None = None
+    """As its proposal showed it. The pod goes in no rougher way."""
 
 
 class ReleasePod(Tagged, frozen=True):
@@ -83,6 +87,9 @@ class Origin(Value, frozen=True):
     """The operation on whole nodes that it is a part of."""
     subject: str = ""
     """What rests, as a workload backs off, if an operation on whole nodes is given up."""
+    consent: Consent | None = None
+    """For it, or for its parent."""
+    order: MoveOrder | None = None
 
 
 class Operation(Value, frozen=True):

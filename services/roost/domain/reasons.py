@@ -39,6 +39,10 @@ class Reason(StrEnum):
     NODE_UNFIT = "node-unfit"
     PINNED_NODE = "node-pinned"
     UNPREDICTABLE = "unpredictable"
+    # A person's word.
+    AWAITING_APPROVAL = "awaiting-approval"
+    VETOED = "vetoed"
+    ORDERED = "ordered"
     # The cluster.
     LIMIT = "limit"
     RATE = "rate"

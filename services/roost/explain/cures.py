@@ -49,12 +49,18 @@ _CURES: dict[str, str] = {
     Reason.DRY_RUN: "Run roost with --apply: in a fleet, both the rebalancer and the executor.",
     Reason.PAUSED: "Run `roost resume`, once the reason for the pause has passed.",
     Reason.STALE: "The watcher and the rebalancer must both run; `roost doctor` checks them.",
+    Reason.AWAITING_APPROVAL: "`roost proposals` lists what waits; `roost approve` or "
+    "`roost veto` decides it.",
+    Reason.VETOED: "Wait until then, or lift the veto with `roost veto ID --lift`.",
+    Reason.ORDERED: "Wait until then, or move it yourself with `roost move`.",
     Reason.BRAKE: "More nodes must be Ready, or raise --brake.",
     Reason.BREAKER: "Find out why with `roost history`, then run `roost resume`.",
 }
 _CURES_BY_CAUSE: dict[str, str] = {
     Cause.UNTRUSTED_CONTROLLER: "If that controller recreates an evicted pod, pass that option, or "
     "annotate the pod descheduler.alpha.kubernetes.io/evict: true.",
+    Cause.FOLLOWS_PROPOSALS: "Approve or veto the proposals that `roost proposals` lists first.",
+    Cause.CANNOT_ORDER: "Order a move of a running pod to another node.",
     Cause.CLAIM_DROPPED: "Delete the pod yourself if its data can go.",
     Cause.NEWLY_UNREADY: "Wait: it may move once it is Ready, or has been unready for that long.",
     Cause.REPLICA_AWAITED: "That replica must be Ready, or move first.",

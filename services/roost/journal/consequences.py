@@ -2,6 +2,7 @@
 
 from roost.domain.blockers import Remedy
 from roost.domain.pods import OwnerSpecs
+from roost.domain.proposals import Veto
 from roost.domain.value import Value
 
 """Each owner's size and revision, which a rollout, a scale change or a deletion alters."""
@@ -30,6 +31,13 @@ class BackOff(Value, frozen=True):
 class Landing(Value, frozen=True):
     node: str
     at: float
+
+
+class Stay(Value, frozen=True):
+    """A person has moved a pod of this workload, and strategies leave it alone."""
+
+    by: str
+    until: float
 
 
 class Breaker(Value, frozen=True):
@@ -90,3 +98,5 @@ class Consequences(Value, frozen=True):
     """For each move that the round opened."""
     upsets: dict[str, Upset | None] = {}
     distrust: Distrust | None = None
+    vetoes: dict[str, Veto | None] = {}
+    stays: dict[str, Stay | None] = {}

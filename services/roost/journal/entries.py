@@ -13,9 +13,11 @@ from roost.domain.events import (
 )
 from roost.domain.moves import Hold, Move, MoveState
 from roost.domain.operations import Operation, StepState
+from roost.domain.proposals import Proposal
 from roost.domain.settings import Settings
 from roost.domain.value import Value
 from roost.journal.consequences import Consequences, Look, Sweep
+from roost.journal.decisions import Answered, Closed, Decided
 from roost.policy.model import DEFAULT_POLICY, Policy
 from roost.scheduling.config import SchedulerConfig
 
@@ -130,6 +132,9 @@ class Round(Tagged, frozen=True):
     """None leaves the book's as it is."""
     looks: dict[str, Look | None] = {}
     """Changes to the book's. None removes one."""
+    proposed: tuple[Proposal, ...] = ()
+    closed: tuple[Closed, ...] = ()
+    answered: tuple[Answered, ...] = ()
 
     @property
     def commands(self) -> list[StepCommand]:
@@ -139,7 +144,8 @@ class Round(Tagged, frozen=True):
     def empty(self) -> bool:
         moves = self.transitions or self.undone or self.opened
         holds = self.held or self.released or self.sweep or self.looks
-        return not (moves or holds or self.steps or self.ended)
+        asked = self.proposed or self.closed or self.answered
+        return not (moves or holds or asked or self.steps or self.ended)
 
 
 Change = (
@@ -156,6 +162,7 @@ Change = (
     | Paused
     | Resumed
     | Declined
+    | Decided
     | Retired
     | Round
 )

@@ -25,9 +25,11 @@ from roost.domain.facts import Fact, Node, PodDisruptionBudget
 from roost.domain.marks import NodeMark
 from roost.domain.moves import MoveState
 from roost.domain.pods import Pod
+from roost.domain.proposals import Consent, Veto
 from roost.domain.versions import parse_version
 from roost.journal import first_release
 from roost.journal.consequences import Breaker, Distrust, Sweep
+from roost.journal.decisions import Approved, Decided, Ordered, Vetoed, VetoLifted
 from roost.journal.entries import (
     Configured,
     Declined,
@@ -63,6 +65,9 @@ def evolve(state: State, entry: Entry) -> None:
             _fold_round(state, change, entry.at)
         case Retired():
             book.operations, book.open, book.held, book.landings = {}, {}, {}, {}
+            book.proposals, book.consents, book.orders = {}, {}, {}
+        case Approved() | Vetoed() | VetoLifted() | Ordered():
+            _note_decision(book, change, entry.at)
         case Declined():
             pass
         case _:
@@ -106,6 +111,25 @@ def _switch_mode(
             book.breaker, book.distrust = Breaker(), Distrust()
         case _:
             assert_never(change)
+
+
+def _note_decision(book: Book, change: Decided, at: float) -> None:
+    match change:
+        case Approved(names, by, why):
+            for name in filter(book.proposals.__contains__, names):
+                book.consents.setdefault(name, Consent(name, by, at, why))
+        case Vetoed(name, by, for_s, pods, nodes, why):
+            _drop_proposal(book, name)
+            book.vetoes[name] = Veto(by, at + for_s, pods, nodes, why)
+        case VetoLifted(name):
+            book.vetoes.pop(name, None)
+        case Ordered(order):
+            book.orders[order.id] = order
+
+
+def _drop_proposal(book: Book, name: str) -> None:
+    book.proposals.pop(name, None)
+    book.consents.pop(name, None)
 
 
 def _upsert(state: State, fact: Fact, at: float) -> None:
@@ -197,6 +221,12 @@ def _fold_round(state: State, round_: Round, at: float) -> None:
     book.breaker = consequences.breaker or book.breaker
     _merge(book.upsets, consequences.upsets)
     _merge(book.looks, round_.looks)
+    _merge(book.vetoes, consequences.vetoes)
+    _merge(book.stays, consequences.stays)
+    _merge(book.orders, dict.fromkeys(answer.order for answer in round_.answered))
+    for closed in round_.closed:
+        _drop_proposal(book, closed.proposal)
+    book.proposals.update((proposal.id, proposal) for proposal in round_.proposed)
     book.distrust, book.sweep = consequences.distrust or book.distrust, round_.sweep or book.sweep
 
 

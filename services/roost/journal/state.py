@@ -8,7 +8,9 @@ from roost.domain.events import ExecutorStatus, Outcome, WatcherStatus
 from roost.domain.facts import REQUIRED_KINDS
 from roost.domain.moves import Hold, Move, MoveState
 from roost.domain.operations import Operation, StepState
+from roost.domain.orders import MoveOrder
 from roost.domain.pods import OwnerSpecs, Pod
+from roost.domain.proposals import Consent, Proposal, Veto
 from roost.journal.consequences import (
     BackOff,
     Breaker,
@@ -16,6 +18,7 @@ from roost.journal.consequences import (
     Eviction,
     Landing,
     Look,
+    Stay,
     Sweep,
     Upset,
 )
@@ -81,6 +84,15 @@ class Book(msgspec.Struct, omit_defaults=True):
     sweep: Sweep = Sweep()
     looks: dict[str, Look] = {}
     """By subject."""
+    proposals: dict[str, Proposal] = {}
+    """By id, those that wait or are approved."""
+    consents: dict[str, Consent] = {}
+    """By proposal id, as are the vetoes."""
+    vetoes: dict[str, Veto] = {}
+    orders: dict[str, MoveOrder] = {}
+    """By id, those that have not been answered."""
+    stays: dict[str, Stay] = {}
+    """By workload."""
 
     @property
     def cycle_s(self) -> float:
