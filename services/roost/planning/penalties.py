@@ -11,6 +11,7 @@ from roost.journal.consequences import Eviction
 from roost.journal.state import State
 from roost.planning.aftermath import SAMPLE_LAG_S
 from roost.planning.strategies.base import Context, Costs, Strategy
+from roost.planning.strategies.reach import Reach
 from roost.planning.strategies.registry import strategies_for
 from roost.policy.model import Profile
 from roost.safety.clock import Clock
@@ -40,7 +41,7 @@ class Penalties:
         policy = state.book.configuration.policy
         self._nodes = state.cluster.nodes
         self._cluster, self._clock, self._profiles = state.cluster, clock, policy.profiles
-        self._selected = self._nodes.matching(policy.node_selector)
+        self.reach = Reach(self._nodes, policy.node_selector)
         self._disturbed: set[str] = set()
         self._reached: set[tuple[str, str]] = set()
         for move, eviction in state.book.evictions.items():
@@ -56,11 +57,11 @@ class Penalties:
         return [strategy for rule in profile.rules for strategy in strategies_for(rule, context)]
 
     def context(self, profile: Profile) -> Context:
-        shared = self._cluster, self._clock, self._selected, self._disturbed, self._reached
+        shared = self._cluster, self._clock, self.reach, self._disturbed, self._reached
         return Context(*shared, profile)
 
     def renew(self) -> None:
-        """A strategy may have indexed groups that are gone."""
+        """A strategy may have worked out figures that moves have changed since."""
         self.__dict__.pop("strategies", None)
 
     def note(self, eviction: Eviction) -> None:
@@ -74,7 +75,9 @@ class Penalties:
 
     @cached_property
     def _ready(self) -> set[str | None]:
-        return set(compress(self._nodes.names, (self._selected & self._nodes.ready()).tolist()))
+        return set(
+            compress(self._nodes.names, (self.reach.selected & self._nodes.ready()).tolist())
+        )
 
     def judge(self, pod: Pod, strategy: Strategy) -> Judgement:
         """Call this with the pod out of the cluster, and `pod.node` a known node."""

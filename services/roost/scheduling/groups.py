@@ -62,6 +62,15 @@ def terms_of(shape: PodShape) -> Iterator[tuple[TermKind, PodTerm]]:
     return ((kind, term) for kind in TermKind for term in getattr(shape, kind))
 
 
+def family_key(shape: PodShape) -> str:
+    return controlled_family(shape.controller.uid) if shape.controller else shape.key
+
+
+def controlled_family(uid: str) -> str:
+    """A pod can name any text as its owner's UID, but no shape's key starts like this."""
+    return f"/{uid}"
+
+
 def _scope(term: PodTerm, holder: PodShape) -> tuple[str, ...] | None:
     """The namespaces that a term covers, or None where their labels decide."""
     return (term.namespaces or (holder.namespace,)) if term.namespace_selector is None else None
@@ -86,6 +95,7 @@ class GroupIndex:
         # Only the label keys that some selector has asked about.
         self._by_label: dict[str, Buckets[str, Group]] = {}
         self._term_holders: SelectorIndex[Group] = SelectorIndex()
+        self._spread_holders: SelectorIndex[Group] = SelectorIndex()
         self._matches: Cache[Hashable, Groups] = Cache(4096)
         self._held_terms: Cache[str, tuple[HeldTerm, ...]] = Cache(4096)
 
@@ -111,6 +121,15 @@ class GroupIndex:
 
     def controlled_by(self, uid: str) -> list[Group]:
         return self._by_controller.in_order(uid)
+
+    def family_of(self, shape: PodShape) -> list[Group]:
+        """The groups of its controller's pods, or without a controller its own."""
+        return self.family(family_key(shape))
+
+    def family(self, key: str) -> list[Group]:
+        if key.startswith("/"):
+            return self.controlled_by(key[1:])
+        return [self.groups[key]] if key in self.groups else []
 
     def using_port(self, protocol: str, port: int) -> list[Group]:
         return self._by_use.in_order(("port", protocol, port))
@@ -157,6 +176,15 @@ class GroupIndex:
             ),
         )
 
+    def spreading_with(self, shape: PodShape) -> list[Group]:
+        """The groups with a spread constraint that may count pods of this shape."""
+        return self._spread_holders.candidates(shape.namespace, shape.labels)
+
+    def minding(self, shape: PodShape) -> list[Group]:
+        """Those, and the groups with an inter-pod term that may, whatever a namespace's labels."""
+        holders = self._term_holders.candidates(shape.namespace, shape.labels)
+        return holders + self.spreading_with(shape)
+
     def term_matches(self, term: PodTerm, holder: PodShape, other: PodShape) -> bool:
         return selects(term.selector, other.labels) and self._covers(term, holder, other.namespace)
 
@@ -198,6 +226,8 @@ class GroupIndex:
         for _, term in terms_of(shape):
             for namespace in _scope(term, shape) or (None,):
                 self._term_holders.add(namespace, term.selector, key, group)
+        for constraint in shape.spread:
+            self._spread_holders.add(shape.namespace, constraint.selector or None, key, group)
 
     def _unindex(self, shape: PodShape) -> None:
         key = shape.key
@@ -212,3 +242,5 @@ class GroupIndex:
         for _, term in terms_of(shape):
             for namespace in _scope(term, shape) or (None,):
                 self._term_holders.discard(namespace, term.selector, key)
+        for constraint in shape.spread:
+            self._spread_holders.discard(shape.namespace, constraint.selector or None, key)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Hashable, Iterable, Mapping
 from functools import cached_property
 from itertools import compress
 from operator import is_not
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -25,6 +25,25 @@ from roost.scheduling.containers import Cache
 from roost.scheduling.loads import LEGACY_EXTRA, MOUNTS, SCORED, Loads
 
 HARD_EFFECTS = (NO_SCHEDULE, NO_EXECUTE)
+
+
+class Needs(NamedTuple):
+    """What a shape asks of a node's labels and taints. Workloads share these, but never a shape."""
+
+    node_selector: Selector = ()
+    required_nodes: tuple[NodeTerm, ...] | None = None
+    tolerations: tuple[Toleration, ...] = ()
+    preferred_nodes: tuple[Preference, ...] = ()
+
+    @classmethod
+    def hard(cls, shape: PodShape) -> "Needs":
+        return cls(shape.node_selector, shape.required_nodes, shape.tolerations)
+
+    @classmethod
+    def of(cls, shape: PodShape) -> "Needs":
+        return cls(
+            shape.node_selector, shape.required_nodes, shape.tolerations, shape.preferred_nodes
+        )
 
 
 class _Coded(NamedTuple):
@@ -74,6 +93,7 @@ class NodeTable:
         self._columns: Cache[Hashable, Ints] = Cache(32)
         self._allocatable: Cache[str, Ints] = Cache(32)
         self._images: Cache[str, tuple[Mask, int]] = Cache(512)
+        self._memos: dict[Hashable, Cache[Hashable, Any]] = {}
 
     def put(self, node: Node) -> None:
         old = self._nodes.get(node.name)
@@ -87,6 +107,7 @@ class NodeTable:
         self.version += 1
         self._masks.clear()
         self._columns.clear()
+        self._memos.clear()
         stale = ["facts"]
         if old is None or new is None:
             self.layout += 1
@@ -163,9 +184,19 @@ class NodeTable:
             key, lambda: frozen(np.fromiter(map(value, self.facts), np.int64, self.size))
         )
 
+    def memo(self, subject: Hashable) -> Cache[Hashable, Any]:
+        """A cache of the caller's, which lasts until any node changes."""
+        if subject not in self._memos:
+            self._memos[subject] = Cache(512)
+        return self._memos[subject]
+
     def domains(self, topology_key: str) -> Ints:
         """Each node's domain as a code from 0 up, or -1 where it lacks the label."""
         return self._label(topology_key).codes
+
+    def domain_names(self, topology_key: str) -> tuple[str, ...]:
+        """By code."""
+        return tuple(self._label(topology_key).code_of)
 
     def domain_count(self, topology_key: str) -> int:
         return len(self._label(topology_key).code_of)
@@ -208,7 +239,7 @@ class NodeTable:
             mask |= self.matching_term(term)
         return mask
 
-    def required_by(self, shape: PodShape) -> Mask:
+    def required_by(self, shape: PodShape | Needs) -> Mask:
         """The nodes that its nodeSelector and required node affinity allow."""
         selector, terms = shape.node_selector, shape.required_nodes
         return self._label_masks.get(
@@ -216,7 +247,7 @@ class NodeTable:
             lambda: frozen(self.matching(selector) & self.matching_any(terms)),
         )
 
-    def preferred_by(self, shape: PodShape) -> Ints:
+    def preferred_by(self, shape: PodShape | Needs) -> Ints:
         return self.weights(shape.preferred_nodes)
 
     def weights(self, preferences: tuple[Preference, ...]) -> Ints:

@@ -97,7 +97,8 @@ class Rooms:
         names, seen = {strategy.name for strategy in strategies}, set()
         uids = {hold.uid for hold in full if hold.strategy in names}
         for strategy in strategies if uids else ():
-            found = (each for each in strategy.misplaced() if each.pod.uid in uids)
+            named = strategy.misplaced(self._cluster.groups.values())
+            found = (each for each in named if each.pod.uid in uids)
             for pod, _, why in sorted(found, key=lambda each: (each.pod.name, each.pod.uid)):
                 if (
                     pod.shape.key not in seen

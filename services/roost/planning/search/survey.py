@@ -43,7 +43,7 @@ def survey(rehearsal: Rehearsal, spared: Container[str] = ()) -> list[Batch]:
     for strategy in sorted(penalties.strategies, key=lambda each: each.rank):
         sources = penalties.sources(strategy)
         alike: dict[tuple[str, bool, str], Batch | None] = {}
-        for found in strategy.misplaced():
+        for found in strategy.misplaced(rehearsal.state.cluster.groups.values()):
             pod = found.pod
             key = pod.shape.key, pod.health.ready, pod.health.phase
             if key not in alike:

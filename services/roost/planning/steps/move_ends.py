@@ -153,7 +153,8 @@ def is_good(move: OpenMove, new: Pod, state: State, clock: Clock, old: Pod | Non
             judgements = [penalties.judge(before, each) for each in own]
         if any(each.good[row] for each in judgements):
             return True
-        named = any(found.pod.uid == new.uid for each in own for found in each.misplaced())
+        family = state.cluster.index.family_of(new.shape)
+        named = any(found.pod.uid == new.uid for each in own for found in each.misplaced(family))
     harmless = not any(rows[row] for each in judgements for rows in each.raised.values())
     return harmless and not named and new.node != command.from_node
 

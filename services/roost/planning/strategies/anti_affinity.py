@@ -1,12 +1,13 @@
 """RemovePodsViolatingInterPodAntiAffinity."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
+from functools import cached_property
 
 from roost.domain.pods import Pod
 from roost.planning.strategies.base import Costs, Misplaced, Rank, Strategy
 from roost.planning.strategies.domains import NO_DOMAIN, placed
 from roost.planning.strategies.pod_terms import Matches, describe, pair_costs, total
-from roost.scheduling.groups import TermKind
+from roost.scheduling.groups import Group, TermKind
 
 
 class RequiredAntiAffinity(Strategy):
@@ -14,9 +15,13 @@ class RequiredAntiAffinity(Strategy):
 
     rank = Rank.HARD
 
-    def misplaced(self) -> Iterator[Misplaced]:
-        matches, nodes = Matches(self.cluster), self.cluster.nodes
-        for group in self.cluster.groups.values():
+    @cached_property
+    def _matches(self) -> Matches:
+        return Matches(self.cluster)
+
+    def misplaced(self, groups: Collection[Group]) -> Iterator[Misplaced]:
+        matches, nodes = self._matches, self.cluster.nodes
+        for group in groups:
             broken = [
                 (term, others)
                 for term in group.shape.required_anti_affinity
@@ -37,7 +42,7 @@ class RequiredAntiAffinity(Strategy):
         return total(pair_costs(self.cluster, pod.shape, TermKind.REQUIRED_ANTI_AFFINITY))
 
     def gain_now(self, found: Misplaced) -> float:
-        matches, nodes, shape = Matches(self.cluster), self.cluster.nodes, found.pod.shape
+        matches, nodes, shape = self._matches, self.cluster.nodes, found.pod.shape
         row = nodes.rows[found.pod.node or ""]
         return sum(
             matches.of(term, shape)[domain] - matches.itself(term, shape)

@@ -1,7 +1,7 @@
 """What a strategy is."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 from typing import NamedTuple
@@ -13,11 +13,13 @@ from roost.domain.blockers import Blocker
 from roost.domain.commands import Waivers
 from roost.domain.pods import Pod
 from roost.domain.selectors import selects
+from roost.planning.strategies.reach import Reach
 from roost.policy.model import BaseRule, Profile
 from roost.safety.clock import Clock
 from roost.safety.policy_protections import waivers_for
 from roost.scheduling.arrays import Mask
 from roost.scheduling.cluster import Cluster
+from roost.scheduling.groups import Group
 
 Costs = NDArray[np.int64] | NDArray[np.float64]
 WHOLE_STEP = 0.5
@@ -44,13 +46,17 @@ class Context:
 
     cluster: Cluster
     clock: Clock
-    selected: Mask
-    """The nodes that the policy's `nodeSelector` picks, Ready or not."""
+    reach: Reach
     disturbed: set[str]
     """Nodes that a move has lately left or reached, or is about to: their samples are stale."""
     reached: set[tuple[str, str]]
     """The strategy and the destination of each of those moves."""
     profile: Profile
+
+    @property
+    def selected(self) -> Mask:
+        """The nodes that the policy's `nodeSelector` picks, Ready or not."""
+        return self.reach.selected
 
 
 class Misplaced(NamedTuple):
@@ -65,6 +71,8 @@ class Strategy(ABC):
     """Made afresh for each pass. It must not depend on the order of any mapping or set."""
 
     rank: Rank
+    looks_everywhere = False
+    """Any change may alter which pods it names, so every round asks it about all of them."""
     node_limit: int | None = None
     """The most evictions from one node in a cycle."""
     held_when_nowhere_is_better = False
@@ -98,9 +106,17 @@ class Strategy(ABC):
         )
 
     @abstractmethod
-    def misplaced(self) -> Iterable[Misplaced]:
-        """In any order. The planner drops pods that are out of scope, terminating, or on a node
-        that is not selected and Ready, and for a placement strategy finished and unbound ones."""
+    def misplaced(self, groups: Collection[Group]) -> Iterable[Misplaced]:
+        """Among these groups, which are whole families, in any order.
+
+        The answer is kept until `search/touched.py` says that a change concerns the family. So it
+        may go by the family's pods and volumes, the pods that their terms and constraints select,
+        the nodes that all those are on, `clock.reached` and `reach.ask`, and by nothing else,
+        unless the strategy `looks_everywhere`. Then it may also name pods of other groups.
+
+        The planner drops pods that are out of scope, terminating, or on a node that is not
+        selected and Ready, and for a placement strategy finished and unbound ones.
+        """
 
     def costs(self, pod: Pod) -> Costs | None:
         """By node, how much the penalty would grow if this pod were put there.

@@ -2,20 +2,23 @@
 
 import math
 from abc import abstractmethod
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 from roost.domain.pods import ContainerState, Pod, PodHealth, PodShape
 from roost.planning.strategies.base import Misplaced, Rank, Strategy
+from roost.scheduling.groups import Group
+
+_FAR_FUTURE = 2**33
 
 
 class CleanUp(Strategy):
     rank = Rank.CLEAN_UP
 
-    def misplaced(self) -> Iterator[Misplaced]:
+    def misplaced(self, groups: Collection[Group]) -> Iterator[Misplaced]:
         # The cluster keeps one object for equal healths, and most pods are equally healthy.
         verdicts: dict[int, bool] = {}
         cut_off = self.scope.created_before or math.inf
-        for group in self.cluster.groups.values():
+        for group in groups:
             if not (self.covers(next(iter(group.pods.values()))) and self.takes(group.shape)):
                 continue
             for pod in group.pods.values():
@@ -35,6 +38,11 @@ class CleanUp(Strategy):
     @abstractmethod
     def examine(self, pod: Pod) -> Misplaced | None:
         """The rest, for a pod whose shape and health qualify."""
+
+
+def oldest_first(pod: Pod) -> int:
+    """An urgency that does not change with the time, unlike the pod's age."""
+    return _FAR_FUTURE - pod.created
 
 
 def containers(

@@ -1,6 +1,6 @@
 """What a move for another's sake must not cost a workload, whatever the policy has."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 import numpy as np
 
@@ -9,6 +9,7 @@ from roost.domain.selectors import ZONE
 from roost.planning.strategies.base import Context, Costs, Misplaced, Rank, Strategy
 from roost.planning.strategies.domains import NO_DOMAIN
 from roost.policy import model
+from roost.scheduling.groups import Group
 
 DECLARED = model.Profile(
     "what a pod declares",
@@ -29,7 +30,7 @@ class Redundancy(Strategy):
         super().__init__(model.BaseRule(), context)
         self.name = "its workload's spread over nodes and zones"
 
-    def misplaced(self) -> Iterable[Misplaced]:
+    def misplaced(self, groups: Collection[Group]) -> Iterable[Misplaced]:
         return ()
 
     def costs(self, pod: Pod) -> Costs | None:

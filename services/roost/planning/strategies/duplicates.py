@@ -1,13 +1,16 @@
 """RemoveDuplicates."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
+from itertools import compress
 
 from roost.domain.pods import Pod, PodShape
 from roost.planning.strategies.base import Context, Costs, Misplaced, Rank, Strategy
-from roost.planning.strategies.domains import Reach, placed
+from roost.planning.strategies.domains import placed
+from roost.planning.strategies.reach import Reach
 from roost.policy.model import RemoveDuplicates
 from roost.scheduling.groups import Group
+from roost.scheduling.nodes import Needs
 
 _Likeness = tuple[str, tuple[str, ...]]
 
@@ -20,17 +23,17 @@ class Duplicates(Strategy):
     def __init__(self, rule: RemoveDuplicates, context: Context) -> None:
         super().__init__(rule, context)
         self._excluded_kinds, self._evenly = rule.exclude_owner_kinds, rule.evenly
-        self._reach = Reach(context)
+        self._reach = context.reach
 
-    def misplaced(self) -> Iterator[Misplaced]:
+    def misplaced(self, groups: Collection[Group]) -> Iterator[Misplaced]:
         alike: dict[_Likeness, list[Group]] = {}
-        for group in self.cluster.groups.values():
+        for group in groups:
             if likeness := self._likeness(group.shape):
                 alike.setdefault(likeness, []).append(group)
-        for groups in alike.values():
-            rows = self._rows(groups)
+        for siblings in alike.values():
+            rows = self._rows(siblings)
             if len(set(rows)) < len(rows):
-                yield from self._beyond_share(groups, Counter(rows))
+                yield from self._beyond_share(siblings, Counter(rows))
 
     def _beyond_share(self, groups: list[Group], counts: Counter[int]) -> Iterator[Misplaced]:
         most = max(counts.values())
@@ -53,12 +56,12 @@ class Duplicates(Strategy):
 
     def _share(self, shape: PodShape, counts: Counter[int]) -> int:
         """The most that a node may keep: its part of an even spread over those that admit them."""
-        pods, nodes = counts.total(), max(self._reach.node_count(shape), 1)
-        even = -(-pods // nodes)
+        needs, rows = Needs.hard(shape), self.cluster.nodes.rows
+        even = self._reach.ask(_even_share, needs, counts.total())
         if not self._evenly or even == 1:
             return even
-        rows = self._reach.mask(shape).nonzero()[0].tolist()
-        return min(even, 1 + min((counts[row] for row in rows), default=even))
+        names = self._reach.ask(_admitting, needs)
+        return min(even, 1 + min((counts[rows[name]] for name in names), default=even))
 
     def _rows(self, groups: list[Group]) -> list[int]:
         nodes = self.cluster.nodes
@@ -78,3 +81,11 @@ class Duplicates(Strategy):
         ):
             return None
         return shape.controller.uid, tuple(sorted(shape.images))
+
+
+def _even_share(reach: Reach, needs: Needs, pods: int) -> int:
+    return -(-pods // max(int(reach.mask(needs).sum()), 1))
+
+
+def _admitting(reach: Reach, needs: Needs) -> tuple[str, ...]:
+    return tuple(compress(reach.nodes.names, reach.mask(needs).tolist()))

@@ -2,7 +2,14 @@
 
 from roost.domain.pods import Pod, PodHealth, PodShape
 from roost.planning.strategies.base import Context, Misplaced
-from roost.planning.strategies.clean_up import CleanUp, containers, exited_with, owned_by, reasons
+from roost.planning.strategies.clean_up import (
+    CleanUp,
+    containers,
+    exited_with,
+    oldest_first,
+    owned_by,
+    reasons,
+)
 from roost.policy.model import RemoveFailedPods
 
 
@@ -29,4 +36,4 @@ class FailedPods(CleanUp):
         clock = self.context.clock
         if not clock.reached(pod.created + self._rule.min_age_s):
             return None
-        return Misplaced(pod, clock.now - pod.created, "it has failed")
+        return Misplaced(pod, oldest_first(pod), "it has failed")

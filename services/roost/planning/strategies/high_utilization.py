@@ -1,6 +1,6 @@
 """HighNodeUtilization."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from roost.planning.strategies.usage import Requests, can_relocate
 from roost.policy.model import HighNodeUtilization
 from roost.scheduling.arrays import Ints, Mask
 from roost.scheduling.containers import Cache
+from roost.scheduling.groups import Group
 
 
 class HighUtilization(Strategy):
@@ -21,6 +22,7 @@ class HighUtilization(Strategy):
     """
 
     rank = Rank.UTILIZATION
+    looks_everywhere = True
     empties_nodes = True
 
     def __init__(self, rule: HighNodeUtilization, context: Context) -> None:
@@ -31,7 +33,7 @@ class HighUtilization(Strategy):
         self._latest_gains: Cache[int, Costs] = Cache(1)
         self._threshold = usage.share(rule.thresholds[name] for name in usage.resources)
 
-    def misplaced(self) -> Iterator[Misplaced]:
+    def misplaced(self, groups: Collection[Group]) -> Iterator[Misplaced]:
         usage, gains = self._usage, self._gains()
         for row in gains.nonzero()[0].tolist():
             why, gain = f"{usage.nodes.names[row]} is underused and could be emptied", gains[row]

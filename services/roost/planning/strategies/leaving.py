@@ -1,6 +1,6 @@
 """The strategies of operations on whole nodes. They name no pod: the operation says which go."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 
 from msgspec.structs import replace
 
@@ -19,6 +19,7 @@ from roost.planning.strategies.domains import emptied
 from roost.policy import model
 from roost.safety.policy_protections import is_offered
 from roost.scheduling.arrays import Mask
+from roost.scheduling.groups import Group
 
 _ORDERED = model.Profile(
     "drain", evictor=model.Evictor(protect_local_storage=False, protect_system_critical=False)
@@ -39,7 +40,7 @@ class Leaving(Strategy):
         """By pod UID. Steering keeps to it while it can."""
         self.packs: Callable[[Pod, Mask], int] | None = None
 
-    def misplaced(self) -> Iterable[Misplaced]:
+    def misplaced(self, groups: Collection[Group]) -> Iterable[Misplaced]:
         return ()
 
     def costs(self, pod: Pod) -> Costs:

@@ -3,7 +3,14 @@
 from roost.domain.durations import format_duration
 from roost.domain.pods import Pod, PodCondition, PodHealth, PodShape
 from roost.planning.strategies.base import Context, Misplaced
-from roost.planning.strategies.clean_up import CleanUp, containers, exited_with, owned_by, reasons
+from roost.planning.strategies.clean_up import (
+    CleanUp,
+    containers,
+    exited_with,
+    oldest_first,
+    owned_by,
+    reasons,
+)
 from roost.policy.model import ConditionFilter, PodLifeTime
 
 
@@ -38,7 +45,7 @@ class Lifetime(CleanUp):
             for condition in pod.health.conditions
         ):
             return None
-        return Misplaced(pod, clock.now - pod.created, self._why)
+        return Misplaced(pod, oldest_first(pod), self._why)
 
     def _matches(self, wanted: ConditionFilter, condition: PodCondition, pod: Pod) -> bool:
         if not (

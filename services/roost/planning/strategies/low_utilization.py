@@ -1,6 +1,6 @@
 """LowNodeUtilization."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from itertools import compress
 from operator import mul
 
@@ -12,6 +12,7 @@ from roost.planning.strategies.usage import Metrics, Query, Requests
 from roost.policy.model import LowNodeUtilization
 from roost.scheduling.arrays import Ints, Mask
 from roost.scheduling.containers import Cache
+from roost.scheduling.groups import Group
 
 
 class LowUtilization(Strategy):
@@ -21,6 +22,7 @@ class LowUtilization(Strategy):
     """
 
     rank = Rank.UTILIZATION
+    looks_everywhere = True
     held_when_nowhere_is_better = True
 
     def __init__(self, rule: LowNodeUtilization, context: Context) -> None:
@@ -41,7 +43,7 @@ class LowUtilization(Strategy):
             low, high = (mean - low).clip(0, 100), (mean + high).clip(0, 100)
         self._threshold, self._target = usage.share(low), usage.share(high)
 
-    def misplaced(self) -> Iterator[Misplaced]:
+    def misplaced(self, groups: Collection[Group]) -> Iterator[Misplaced]:
         usage, excess = self._usage, self._excess()
         for row in self._sources().nonzero()[0].tolist():
             beyond = excess[:, row].tolist()

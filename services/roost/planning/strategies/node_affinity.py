@@ -1,11 +1,14 @@
 """RemovePodsViolatingNodeAffinity."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 import numpy as np
 
 from roost.domain.pods import Pod
 from roost.planning.strategies.base import Costs, Misplaced, Rank, Strategy
+from roost.planning.strategies.reach import Reach
+from roost.scheduling.groups import Group
+from roost.scheduling.nodes import Needs
 
 
 class RequiredNodeAffinity(Strategy):
@@ -13,9 +16,9 @@ class RequiredNodeAffinity(Strategy):
 
     rank = Rank.HARD
 
-    def misplaced(self) -> Iterator[Misplaced]:
+    def misplaced(self, groups: Collection[Group]) -> Iterator[Misplaced]:
         nodes = self.cluster.nodes
-        for group in self.cluster.groups.values():
+        for group in groups:
             if group.shape.required_nodes is None:
                 continue
             allowed = nodes.required_by(group.shape)
@@ -37,16 +40,14 @@ class PreferredNodeAffinity(Strategy):
 
     rank = Rank.NODE_PREFERENCE
 
-    def misplaced(self) -> Iterator[Misplaced]:
+    def misplaced(self, groups: Collection[Group]) -> Iterator[Misplaced]:
         nodes = self.cluster.nodes
-        for group in self.cluster.groups.values():
+        for group in groups:
             shape = group.shape
             if not shape.preferred_nodes:
                 continue
             weights = nodes.preferred_by(shape)
-            best = int(
-                (weights * (nodes.required_by(shape) & self.context.selected)).max(initial=0)
-            )
+            best = self.context.reach.ask(_best_weight, Needs.of(shape))
             if weights[group.rows(nodes)].min(initial=best) >= best:
                 continue
             for pod in group.pods.values():
@@ -61,3 +62,8 @@ class PreferredNodeAffinity(Strategy):
 
     def costs(self, pod: Pod) -> Costs | None:
         return -self.cluster.nodes.preferred_by(pod.shape) if pod.shape.preferred_nodes else None
+
+
+def _best_weight(reach: Reach, needs: Needs) -> int:
+    allowed = reach.nodes.required_by(needs) & reach.selected
+    return int((reach.nodes.preferred_by(needs) * allowed).max(initial=0))

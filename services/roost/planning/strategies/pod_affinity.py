@@ -1,6 +1,6 @@
 """RemovePodsViolatingPodAffinity."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -39,15 +39,15 @@ class RequiredPodAffinity(Strategy):
 
     rank = Rank.HARD
 
-    def misplaced(self) -> Iterator[Misplaced]:
+    def misplaced(self, groups: Collection[Group]) -> Iterator[Misplaced]:
         holders: dict[_Demand, list[Group]] = {}
-        for group in self.cluster.groups.values():
+        for group in groups:
             if group.shape.required_affinity:
                 holders.setdefault(self._demand(group.shape), []).append(group)
-        for (_, _, itself), groups in holders.items():
-            if not (unmet := self._unmet(groups, itself)):
+        for (_, _, itself), alike in holders.items():
+            if not (unmet := self._unmet(alike, itself)):
                 continue
-            for group in groups:
+            for group in alike:
                 for pod, row in placed(self.cluster.nodes, group):
                     if why := _why_at(unmet, row):
                         yield Misplaced(pod, 1 + itself, why)

@@ -11,14 +11,20 @@ from roost.scheduling.groups import Group, TermKind
 
 
 class Matches:
-    """How many pods each term matches in each domain. Good until a pod changes."""
+    """How many pods each term matches in each domain."""
 
     def __init__(self, cluster: Cluster) -> None:
         self._cluster = cluster
         self._counts: dict[tuple[PodTerm, str], Counter[int]] = {}
+        self._as_of = -1, -1
 
     def of(self, term: PodTerm, holder: PodShape) -> Counter[int]:
-        key = term, holder.namespace
+        key, now = (
+            (term, holder.namespace),
+            (self._cluster.revisions["Pod"], self._cluster.nodes.version),
+        )
+        if self._as_of != now:
+            self._counts, self._as_of = {}, now
         if key not in self._counts:
             groups = self._cluster.groups_matching_term(term, holder)
             self._counts[key] = count_by_domain(self._cluster.nodes, groups, term.topology_key)

@@ -1,11 +1,11 @@
 """RemovePodsViolatingPreferredPodAffinity."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from typing import NamedTuple
 
 from roost.domain.pods import Pod, PodShape
 from roost.planning.strategies.base import Context, Costs, Misplaced, Rank, Strategy
-from roost.planning.strategies.domains import Reach, fewest, placed
+from roost.planning.strategies.domains import placed
 from roost.planning.strategies.pod_terms import (
     Matches,
     describe,
@@ -38,24 +38,21 @@ class PreferredPodAffinity(Strategy):
 
     def __init__(self, rule: BaseRule, context: Context) -> None:
         super().__init__(rule, context)
-        self._reach = Reach(context)
+        self._reach, self._matches = context.reach, Matches(self.cluster)
 
-    def misplaced(self) -> Iterator[Misplaced]:
-        matches = Matches(self.cluster)
-        for group in self.cluster.groups.values():
+    def misplaced(self, groups: Collection[Group]) -> Iterator[Misplaced]:
+        for group in groups:
             if group.shape.preferred_anti_affinity or group.shape.preferred_affinity:
-                yield from self._unmet(group, matches, placed(self.cluster.nodes, group))
+                yield from self._unmet(group, placed(self.cluster.nodes, group))
 
     def gain_now(self, found: Misplaced) -> float:
         pod, cluster = found.pod, self.cluster
         own = [(pod, cluster.nodes.rows[pod.node or ""])]
-        unmet = self._unmet(cluster.groups[pod.shape.key], Matches(cluster), own)
+        unmet = self._unmet(cluster.groups[pod.shape.key], own)
         return sum(each.gain for each in unmet)
 
-    def _unmet(
-        self, group: Group, matches: Matches, pods: Iterable[tuple[Pod, int]]
-    ) -> Iterator[Misplaced]:
-        wishes = [*self._wishes_to_part(group, matches), *self._wishes_to_join(group, matches)]
+    def _unmet(self, group: Group, pods: Iterable[tuple[Pod, int]]) -> Iterator[Misplaced]:
+        wishes = [*self._wishes_to_part(group), *self._wishes_to_join(group)]
         codes = [self.cluster.nodes.domains(wish.topology_key) for wish in wishes]
         for pod, row in pods if wishes else ():
             unmet = [
@@ -66,18 +63,19 @@ class PreferredPodAffinity(Strategy):
             if unmet:
                 yield Misplaced(pod, sum(gain for gain, _ in unmet), unmet[0][1])
 
-    def _wishes_to_part(self, group: Group, matches: Matches) -> Iterator[_Wish]:
+    def _wishes_to_part(self, group: Group) -> Iterator[_Wish]:
+        matches = self._matches
         for term in group.shape.preferred_anti_affinity:
             others, key = matches.others(term, group), term.topology_key
             if not any(others.values()):
                 continue
-            least = fewest(matches.of(term, group.shape), self._reach.domains(group.shape, key))
+            least = self._reach.fewest(matches.of(term, group.shape), group.shape, key)
             if least is not None and max(others.values()) > least:
                 gains = {d: term.weight * max(count - least, 0) for d, count in others.items()}
                 yield _Wish(key, gains, f"it prefers not to share a {key} with {describe(term)}")
 
-    def _wishes_to_join(self, group: Group, matches: Matches) -> Iterator[_Wish]:
-        nodes, shape = self.cluster.nodes, group.shape
+    def _wishes_to_join(self, group: Group) -> Iterator[_Wish]:
+        nodes, shape, matches = self.cluster.nodes, group.shape, self._matches
         for term in shape.preferred_affinity:
             others, key = matches.others(term, group), term.topology_key
             own = set(nodes.domains(key)[group.rows(nodes, terminating=False)].tolist())

@@ -1,6 +1,6 @@
 """RemovePodsViolatingNodeTaints."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from functools import cached_property
 
 from roost.domain import markers
@@ -8,6 +8,7 @@ from roost.domain.pods import Pod
 from roost.domain.selectors import NO_SCHEDULE, PREFER_NO_SCHEDULE, Taint, tolerates
 from roost.planning.strategies.base import Context, Costs, Misplaced, Rank, Strategy
 from roost.policy.model import RemovePodsViolatingNodeTaints
+from roost.scheduling.groups import Group
 
 # A cordon is not a drain, and an autoscaler drains for itself.
 _PASSING_PREFIXES = (
@@ -27,12 +28,12 @@ class NodeTaints(Strategy):
         super().__init__(rule, context)
         self._rule = rule
 
-    def misplaced(self) -> Iterator[Misplaced]:
-        for taints, rows in self._tainted.items():
-            for row in rows:
-                for pod in self.cluster.residents(self.cluster.nodes.names[row]):
-                    if taint := _untolerated(pod, taints):
-                        yield Misplaced(pod, 1, f"it does not tolerate {pod.node}'s taint {taint}")
+    def misplaced(self, groups: Collection[Group]) -> Iterator[Misplaced]:
+        taints_on = self._taints_on
+        for group in groups if taints_on else ():
+            for pod in group.pods.values():
+                if pod.node in taints_on and (taint := _untolerated(pod, taints_on[pod.node])):
+                    yield Misplaced(pod, 1, f"it does not tolerate {pod.node}'s taint {taint}")
 
     def costs(self, pod: Pod) -> Costs | None:
         if not self._tainted:
@@ -48,11 +49,17 @@ class NodeTaints(Strategy):
         return row is not None and bool(self.cluster.nodes.untolerated(pod.shape.tolerations)[row])
 
     @cached_property
+    def _taints_on(self) -> dict[str | None, tuple[Taint, ...]]:
+        nodes = self.cluster.nodes
+        tainted = nodes.where("tainted", lambda node: bool(node.taints)).nonzero()[0].tolist()
+        counting = (tuple(filter(self._counts, nodes.facts[row].taints)) for row in tainted)
+        return {nodes.names[row]: each for row, each in zip(tainted, counting, strict=True) if each}
+
+    @cached_property
     def _tainted(self) -> dict[tuple[Taint, ...], list[int]]:
         rows: dict[tuple[Taint, ...], list[int]] = {}
-        for row, node in enumerate(self.cluster.nodes.facts):
-            if node.taints and (taints := tuple(filter(self._counts, node.taints))):
-                rows.setdefault(taints, []).append(row)
+        for name, taints in self._taints_on.items():
+            rows.setdefault(taints, []).append(self.cluster.nodes.rows[name or ""])
         return rows
 
     def _counts(self, taint: Taint) -> bool:

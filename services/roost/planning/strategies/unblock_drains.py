@@ -1,6 +1,6 @@
 """UnblockDrains."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 from roost.domain.blockers import Cause
 from roost.domain.facts import Node, PodDisruptionBudget
@@ -11,6 +11,7 @@ from roost.planning.strategies.usage import can_relocate
 from roost.safety.availability import over_budget
 from roost.safety.destination import is_leaving
 from roost.scheduling.arrays import Mask
+from roost.scheduling.groups import Group
 from roost.scheduling.nodes import HARD_EFFECTS
 
 
@@ -21,9 +22,10 @@ class UnblockDrains(Strategy):
     """
 
     rank = Rank.DRAIN
+    looks_everywhere = True
     held_when_nowhere_is_better = True
 
-    def misplaced(self) -> Iterator[Misplaced]:
+    def misplaced(self, groups: Collection[Group]) -> Iterator[Misplaced]:
         cluster = self.cluster
         for row in self._drained().nonzero()[0].tolist():
             node = cluster.nodes.names[row]

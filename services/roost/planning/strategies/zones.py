@@ -1,23 +1,23 @@
 """BalanceZones."""
 
 from bisect import bisect_right
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Collection, Hashable, Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
 from roost.domain.controllers import controller_of
+from roost.domain.facts import PersistentVolume
 from roost.domain.pods import Pod, PodShape
-from roost.domain.selectors import HOSTNAME, PREFER_NO_SCHEDULE, ZONE
+from roost.domain.selectors import HOSTNAME, PREFER_NO_SCHEDULE, ZONE, NodeTerm
 from roost.planning.strategies.base import Context, Costs, Misplaced, Rank, Strategy
-from roost.planning.strategies.domains import NO_DOMAIN, Reach, placed
+from roost.planning.strategies.domains import NO_DOMAIN, placed
+from roost.planning.strategies.reach import Reach, domain_names
 from roost.policy.model import BaseRule
-from roost.scheduling import config
 from roost.scheduling.arrays import Mask
-from roost.scheduling.attempt import Attempt
-from roost.scheduling.containers import Cache
 from roost.scheduling.groups import Group
+from roost.scheduling.nodes import Needs
 from roost.scheduling.plugins import volume_binding, volume_zone
 from roost.scheduling.volumes import bound_volumes
 
@@ -27,6 +27,10 @@ _CROWDING = 1e-7
 """Of a move. Too little to outweigh one, or to show in a gain."""
 _WHY = "its zone has more than its share of the replicas"
 
+_Needs = tuple[Needs, bool]
+"""And whether the replicas avoid sharing a node."""
+_Volume = tuple[tuple[NodeTerm, ...] | None, tuple[tuple[str, str], ...]]
+"""Its node affinity and its zone labels."""
 _ByZone = tuple[int, ...]
 _Ways = dict[int, set[int]]
 """From which zones to which a move leaves one move fewer to make, by their codes."""
@@ -53,21 +57,19 @@ class BalanceZones(Strategy):
 
     def __init__(self, rule: BaseRule, context: Context) -> None:
         super().__init__(rule, context)
-        self._reach = Reach(context)
-        self._zones: Cache[Hashable, _Zones] = Cache(4096)
-        self._attachable: Cache[Hashable, frozenset[int]] = Cache(8192)
+        self._reach = context.reach
 
-    def misplaced(self) -> Iterator[Misplaced]:
-        if self.cluster.nodes.domain_count(ZONE) < 2:
+    def misplaced(self, groups: Collection[Group]) -> Iterator[Misplaced]:
+        if len(self._reach.ask(domain_names, ZONE)) < 2:
             return
         alike: dict[Hashable, list[Group]] = {}
-        for group in self.cluster.groups.values():
+        for group in groups:
             if likeness := self._likeness(group.shape):
                 alike.setdefault(likeness, []).append(group)
         nodes = self.cluster.nodes
-        for groups in alike.values():
-            ways = self._ways(groups)
-            for group in groups if ways else ():
+        for siblings in alike.values():
+            ways = self._ways(siblings)
+            for group in siblings if ways else ():
                 may_leave = self._may_leave(group.shape, ways)
                 for pod, row in placed(nodes, group):
                     if may_leave(row):
@@ -81,9 +83,9 @@ class BalanceZones(Strategy):
         shape, nodes = pod.shape, self.cluster.nodes
         groups = self._siblings(shape)
         alone = not any(group.rows(nodes, terminating=False).size for group in groups)
-        if alone or len((zones := self._zones_of(shape)).codes) < 2:
+        if alone or len((zones := self._reach.work_out(_zones, self._needs(shape))).codes) < 2:
             return None
-        counts = self._counts(groups, zones)
+        counts = self._counts(groups, zones.codes)
         astray = _moves_to_even(counts, zones.sizes) + _ASTRAY
         by_code = np.full(nodes.domain_count(ZONE) + 1, astray, np.float64)
         inside = np.zeros(len(by_code), np.bool_)
@@ -95,8 +97,9 @@ class BalanceZones(Strategy):
         return np.where(disliked, by_code[codes] + _ASTRAY, by_code[codes])
 
     def _ways(self, groups: list[Group]) -> _Ways:
-        zones = self._zones_of(groups[0].shape)
-        return _ways_to_even(self._counts(groups, zones), zones) if len(zones.codes) > 1 else {}
+        needs = self._needs(groups[0].shape)
+        codes, _ = self._reach.ask(_liked, needs)
+        return self._reach.ask(_ways, needs, self._counts(groups, codes)) if len(codes) > 1 else {}
 
     def _may_leave(self, shape: PodShape, ways: _Ways) -> Callable[[int], bool]:
         """By its node's row, whether a pod of this shape can take one of these ways."""
@@ -106,15 +109,16 @@ class BalanceZones(Strategy):
             sources = {code for code in ways if not attachable.isdisjoint(ways[code])}
         if not shape.preferred_nodes:
             return lambda row: codes.item(row) in sources
-        weights, best = self.cluster.nodes.preferred_by(shape), self._zones_of(shape).weight
+        weights = self.cluster.nodes.preferred_by(shape)
+        _, best = self._reach.ask(_liked, self._needs(shape))
         return lambda row: codes.item(row) in sources and weights.item(row) == best
 
-    def _counts(self, groups: list[Group], zones: _Zones) -> _ByZone:
+    def _counts(self, groups: list[Group], zones: _ByZone) -> _ByZone:
         nodes, found = self.cluster.nodes, []
         codes = nodes.domains(ZONE)
         for group in groups:
             found += codes[group.rows(nodes, terminating=False)].tolist()
-        return tuple(map(found.count, zones.codes))
+        return tuple(map(found.count, zones))
 
     def _siblings(self, shape: PodShape) -> list[Group]:
         if shape.controller is None or (likeness := self._likeness(shape)) is None:
@@ -133,45 +137,58 @@ class BalanceZones(Strategy):
             return None
         return shape.controller.uid, shape.images, self._needs(shape)
 
-    def _needs(self, shape: PodShape) -> Hashable:
-        limits = shape.node_selector, shape.required_nodes, shape.tolerations
-        return limits, shape.preferred_nodes, self._keeps_apart(shape)
+    def _needs(self, shape: PodShape) -> _Needs:
+        return Needs.of(shape), self._keeps_apart(shape)
 
     def _keeps_apart(self, shape: PodShape) -> bool:
         terms = shape.required_anti_affinity + shape.preferred_anti_affinity
         return bool(terms) and any(self.cluster.index.term_matches(t, shape, shape) for t in terms)
 
-    def _zones_of(self, shape: PodShape) -> _Zones:
-        def compute() -> _Zones:
-            nodes = self.cluster.nodes
-            homes, weight = self._homes(shape)
-            codes, sizes = np.unique(nodes.domains(ZONE)[homes], return_counts=True)
-            limits = tuple(sizes.tolist()) if self._keeps_apart(shape) else None
-            return _Zones(tuple(codes.tolist()), limits, weight)
-
-        return self._zones.get(self._needs(shape), compute)
-
-    def _homes(self, shape: PodShape) -> tuple[Mask, int]:
-        nodes = self.cluster.nodes
-        shunned = nodes.untolerated(shape.tolerations, (PREFER_NO_SCHEDULE,))
-        usable, weights = self._reach.mask(shape) & ~shunned, nodes.preferred_by(shape)
-        best = int(weights[usable].max(initial=0))
-        return usable & (weights == best) & (nodes.domains(ZONE) != NO_DOMAIN), best
-
     def _attachable_in(self, shape: PodShape) -> frozenset[int]:
         """The zones to which its volumes can follow it."""
-
-        def compute() -> frozenset[int]:
-            attempt, homes = Attempt(self.cluster, config.Profile(), shape), self._homes(shape)[0]
-            for check in (*volume_binding.checks(attempt), *volume_zone.checks(attempt)):
-                homes &= check.passes
-            return frozenset(self.cluster.nodes.domains(ZONE)[homes].tolist())
-
+        if any(volume_binding.claim_fault(self.cluster, shape, name) for name in shape.claims):
+            return frozenset()
         volumes = tuple(
-            (volume.required_nodes, *sorted(volume.zone_labels.items()))
+            (volume.required_nodes, tuple(sorted(volume.zone_labels.items())))
             for volume in bound_volumes(self.cluster, shape)
         )
-        return self._attachable.get((self._needs(shape), volumes), compute)
+        return self._reach.ask(_attachable, Needs.of(shape), volumes)
+
+
+def _homes(reach: Reach, needs: Needs) -> tuple[Mask, int]:
+    nodes = reach.nodes
+    shunned = nodes.untolerated(needs.tolerations, (PREFER_NO_SCHEDULE,))
+    usable, weights = reach.mask(needs) & ~shunned, nodes.preferred_by(needs)
+    best = int(weights[usable].max(initial=0))
+    return usable & (weights == best) & (nodes.domains(ZONE) != NO_DOMAIN), best
+
+
+def _zones(reach: Reach, needs: _Needs) -> _Zones:
+    homes, weight = _homes(reach, needs[0])
+    sizes = np.bincount(reach.nodes.domains(ZONE)[homes])
+    [codes] = sizes.nonzero()
+    return _Zones(tuple(codes.tolist()), tuple(sizes[codes].tolist()) if needs[1] else None, weight)
+
+
+def _liked(reach: Reach, needs: _Needs) -> tuple[_ByZone, int]:
+    """Without the zones' sizes, which every cordon changes."""
+    zones = reach.work_out(_zones, needs)
+    return zones.codes, zones.weight
+
+
+def _ways(reach: Reach, needs: _Needs, counts: _ByZone) -> _Ways:
+    zones = reach.work_out(_zones, needs)
+    return _ways_to_even(counts, zones) if len(counts) == len(zones.codes) else {}
+
+
+def _attachable(reach: Reach, needs: Needs, volumes: tuple[_Volume, ...]) -> frozenset[int]:
+    homes, _ = _homes(reach, needs)
+    for terms, labels in volumes:
+        volume = PersistentVolume("", dict(labels), terms)
+        for plugin in (volume_binding, volume_zone):
+            for check in plugin.volume_checks(reach.nodes, volume):
+                homes &= check.passes
+    return frozenset(reach.nodes.domains(ZONE)[homes].tolist())
 
 
 def _has_own_plan(shape: PodShape) -> bool:
