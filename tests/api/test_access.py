@@ -68,7 +68,7 @@ async def test_only_an_operator_pauses_and_is_named_as_the_author(recorder, serv
     paused = await api.post(f"{PROD}/pause", headers=bearer(OPERATOR), json={"reason": "upgrade"})
     resumed = await api.post(f"{PROD}/resume", headers=bearer(OPERATOR))
     assert (paused.status_code, resumed.status_code) == (202, 202)
-    assert [request[1:] for request in await recorder.owner.requests()] == [
+    assert [request[1:4] for request in await recorder.owner.requests()] == [
         (requests.Action.PAUSE, "on-call", "upgrade"),
         (requests.Action.RESUME, "on-call", ""),
     ]

@@ -11,14 +11,17 @@ from litestar.response import ServerSentEvent
 
 from roost.api.access import identify, operators_only
 from roost.api.hub import Hub
-from roost.api.paging import DEFAULT_PAGE, Cursor, Limit, read_cursor, write_cursor
+from roost.api.paging import DEFAULT_PAGE, Cursor, Limit, Search, read_cursor, write_cursor
+from roost.api.scoping import SCOPED
 from roost.api.stream import open_stream
 from roost.api.tokens import Caller
 from roost.audit.operation_story import OperationStory
 from roost.audit.story import Story, operation_story_of, story_of
+from roost.audit.story_scoped import operation_story_within, story_within
 from roost.audit.times import parse_span
 from roost.domain.moves import MoveState
 from roost.domain.reasons import Reason
+from roost.domain.search import matches
 from roost.explain.explanation import Explanation
 from roost.store import queries, queries_cluster, requests
 from roost.store.queries import MoveFilter, MoveKey, MoveView
@@ -26,6 +29,7 @@ from roost.store.queries_cluster import HoldKey, HoldView, NodeView, Sample
 from roost.store.queries_operations import NodeOperation, list_operations
 from roost.store.requests import MAX_REASON, Action
 from roost.store.status import ClusterView, list_clusters
+from roost.store.status_scoped import recounted
 
 _CLUSTER = "/clusters/{name:str}"
 _DAY_S = 86400
@@ -78,27 +82,30 @@ class Accepted(msgspec.Struct):
     author: str
 
 
-@get("/whoami")
+@get("/whoami", opt=SCOPED)
 async def whoami(request: Call) -> Caller:
-    """The caller's name, role and clusters."""
+    """The caller's name, role, clusters and namespaces."""
     return request.user
 
 
-@get("/clusters")
-async def clusters(request: Call, hub: Shared) -> Clusters:
+@get("/clusters", opt=SCOPED)
+async def clusters(request: Call, hub: Shared, search: Search = None) -> Clusters:
     """The clusters that the caller may see."""
     views = await list_clusters(hub.database, time.time())
-    return Clusters([view for view in views if request.user.sees(view.name)])
+    views = [v for v in views if request.user.sees(v.name) and matches(search, v.name, v.mode)]
+    return Clusters(await recounted(hub.database, views, request.user.scope))
 
 
-@get(_CLUSTER)
-async def cluster(hub: Shared, name: Name) -> ClusterView:
+@get(_CLUSTER, opt=SCOPED)
+async def cluster(request: Call, hub: Shared, name: Name) -> ClusterView:
     """One cluster's mode, freshness and counts."""
-    return {view.name: view for view in await list_clusters(hub.database, time.time())}[name]
+    views = [view for view in await list_clusters(hub.database, time.time()) if view.name == name]
+    return (await recounted(hub.database, views, request.user.scope))[0]
 
 
-@get(f"{_CLUSTER}/moves")
+@get(f"{_CLUSTER}/moves", opt=SCOPED)
 async def moves(
+    request: Call,
     hub: Shared,
     name: Name,
     namespace: Namespace = None,
@@ -106,6 +113,7 @@ async def moves(
     node: Annotated[str | None, QueryParameter(description="Only from or to this node.")] = None,
     states: Annotated[list[MoveState] | None, QueryParameter(name="state")] = None,
     operation: Annotated[str | None, QueryParameter(description="The start of its id.")] = None,
+    search: Search = None,
     since: Time = None,
     until: Time = None,
     limit: Limit = DEFAULT_PAGE,
@@ -114,11 +122,12 @@ async def moves(
     """Moves, newest first."""
     span = parse_span(since, until, time.time())
     wanted = MoveFilter(name, namespace, workload, node, states or (), *span, operation)
+    wanted = wanted._replace(search=search, scope=request.user.scope)
     page, key = await queries.list_moves(hub.database, wanted, limit, read_cursor(cursor, MoveKey))
     return Moves(page, write_cursor(key))
 
 
-@get(f"{_CLUSTER}/moves/stream", media_type="text/event-stream")
+@get(f"{_CLUSTER}/moves/stream", media_type="text/event-stream", opt=SCOPED)
 async def move_stream(
     request: Call,
     hub: Shared,
@@ -129,24 +138,26 @@ async def move_stream(
     """Server-sent events: `ready` or `reset`, then a `move` whenever one changes."""
 
     def allowed() -> bool:
-        caller = identify(request, hub.tokens)
-        return caller is not None and caller.sees(name)
+        return identify(request, hub.tokens) == request.user
 
-    return await open_stream(hub, name, last_event_id, follow, allowed)
+    return await open_stream(hub, name, last_event_id, follow, request.user.scope, allowed)
 
 
-@get(f"{_CLUSTER}/moves/{{move:str}}")
-async def story(hub: Shared, name: Name, move: Name) -> Story:
+@get(f"{_CLUSTER}/moves/{{move:str}}", opt=SCOPED)
+async def story(request: Call, hub: Shared, name: Name, move: Name) -> Story:
     """One move's story, by its id or the start of it."""
-    return await story_of(hub.database, move, name)
+    scope = request.user.scope
+    return story_within(scope, await story_of(hub.database, move, name, scope))
 
 
-@get(f"{_CLUSTER}/operations")
+@get(f"{_CLUSTER}/operations", opt=SCOPED)
 async def operations(
+    request: Call,
     hub: Shared,
     name: Name,
     node: Annotated[str | None, QueryParameter(description="Only on or to this node.")] = None,
     only_open: Annotated[bool, QueryParameter(name="open", description="Not ended.")] = False,
+    search: Search = None,
     since: Time = None,
     until: Time = None,
     limit: Limit = DEFAULT_PAGE,
@@ -155,23 +166,30 @@ async def operations(
     """Operations on whole nodes, newest first."""
     span, after = parse_span(since, until, time.time()), read_cursor(cursor, MoveKey)
     wanted = MoveFilter(name, node=node, since=span.since, until=span.until)
+    wanted = wanted._replace(search=search, scope=request.user.scope)
     page, key = await list_operations(hub.database, wanted, limit, after, only_open=only_open)
     return Operations(page, write_cursor(key))
 
 
-@get(f"{_CLUSTER}/operations/{{operation:str}}")
-async def operation_story(hub: Shared, name: Name, operation: Name) -> OperationStory:
+@get(f"{_CLUSTER}/operations/{{operation:str}}", opt=SCOPED)
+async def operation_story(
+    request: Call, hub: Shared, name: Name, operation: Name
+) -> OperationStory:
     """The story of one operation on whole nodes, by its id or the start of it."""
-    return await operation_story_of(hub.database, operation, name)
+    scope = request.user.scope
+    told = await operation_story_of(hub.database, operation, name, scope)
+    return operation_story_within(scope, told)
 
 
-@get(f"{_CLUSTER}/held")
+@get(f"{_CLUSTER}/held", opt=SCOPED)
 async def held(
+    request: Call,
     hub: Shared,
     name: Name,
     namespace: Namespace = None,
     node: Annotated[str | None, QueryParameter(description="Only pods on this node.")] = None,
     reason: Annotated[Reason | None, QueryParameter()] = None,
+    search: Search = None,
     limit: Limit = DEFAULT_PAGE,
     cursor: Cursor = None,
 ) -> HeldPods:
@@ -184,14 +202,16 @@ async def held(
         reason=reason and reason.value,
         limit=limit,
         after=read_cursor(cursor, HoldKey),
+        search=search,
+        scope=request.user.scope,
     )
     return HeldPods(found.page, write_cursor(found.next), found.by_reason)
 
 
-@get(f"{_CLUSTER}/nodes")
-async def nodes(hub: Shared, name: Name) -> Nodes:
+@get(f"{_CLUSTER}/nodes", opt=SCOPED)
+async def nodes(request: Call, hub: Shared, name: Name, search: Search = None) -> Nodes:
     """Every node, by name."""
-    return Nodes(await queries_cluster.list_nodes(hub.database, name))
+    return Nodes(await queries_cluster.list_nodes(hub.database, name, search, request.user.scope))
 
 
 @get(f"{_CLUSTER}/misplaced")
@@ -204,7 +224,7 @@ async def misplaced(hub: Shared, name: Name, since: Time = None, until: Time = N
     return Samples(await queries_cluster.list_samples(hub.database, name, start, end))
 
 
-@get(f"{_CLUSTER}/explanations/{{namespace:str}}/{{pod:str}}")
+@get(f"{_CLUSTER}/explanations/{{namespace:str}}/{{pod:str}}", opt=SCOPED)
 async def explanation(
     hub: Shared, name: Name, namespace: Name, pod: Name, limit: Limit = DEFAULT_PAGE
 ) -> Explanation:

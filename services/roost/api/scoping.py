@@ -19,7 +19,7 @@ Connection = ASGIConnection[Any, Any, Any, Any]
 class VeiledResponse(Response[Any]):
     """Veils the sentences of whatever a route returns, unless that is a response of its own."""
 
-    def to_asgi_response(  # type: ignore[override]
+    def to_asgi_response(
         self, app: Any, request: Request[Any, Any, Any], **options: Any
     ) -> ASGIResponse:
         self.content = scope_of(request).veil(self.content)

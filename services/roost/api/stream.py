@@ -10,6 +10,7 @@ from litestar.response import ServerSentEvent, ServerSentEventMessage
 
 from roost.api.hub import Hub
 from roost.domain.errors import UnavailableError
+from roost.domain.scope import Scope
 from roost.store.history import read_extent
 from roost.store.queries import MoveView, move_changes
 
@@ -20,9 +21,14 @@ _RECONNECT_MS = 2000
 
 
 async def open_stream(
-    hub: Hub, cluster: str, after: int | None, follow: bool, allowed: Callable[[], bool]
+    hub: Hub,
+    cluster: str,
+    after: int | None,
+    follow: bool,
+    scope: Scope,
+    allowed: Callable[[], bool],
 ) -> ServerSentEvent:
-    """`allowed` is asked as the stream runs, so that revoking a token ends its streams."""
+    """`allowed` is asked as the stream runs, so that any change to a token ends its streams."""
     if hub.streams >= MAX_STREAMS:
         raise TooManyRequestsException(
             f"{MAX_STREAMS} streams are open already", headers={"Retry-After": "5"}
@@ -42,8 +48,9 @@ async def open_stream(
             spoke_at = time.monotonic()
             while allowed() and not hub.stopping:
                 # A client that hangs up must not break off a query and lose its connection.
-                changes = await asyncio.shield(move_changes(hub.database, cluster, position))
-                for message in _messages(changes):
+                reading = move_changes(hub.database, cluster, position, scope)
+                changes = await asyncio.shield(reading)
+                for message in _messages(scope.veil(changes)):
                     yield message
                 if changes:
                     position = changes[-1][0]

@@ -21,7 +21,7 @@ _LOOK_EVERY_S = 1.0
 _TOKEN = re.compile(r"[!-~]{16,512}")
 _SHA256 = re.compile(r"[0-9a-fA-F]{64}")
 _KEYS = {"name", "token", "sha256", "role", "clusters", "namespaces"}
-_NOTHING = ("", "~", "null", "Null", "NULL", {})
+_NOTHING = ("", "~", "null", "Null", "NULL")
 
 log = structlog.get_logger()
 
@@ -65,7 +65,8 @@ class Tokens:
         return found[0] if found else None
 
     def _follow(self) -> None:
-        if self._clock() - self._looked_at < _LOOK_EVERY_S:
+        # A file that was caught empty, halfway through a save, locks nobody out for a second.
+        if self._callers and self._clock() - self._looked_at < _LOOK_EVERY_S:
             return
         self._looked_at = self._clock()
         try:
@@ -99,7 +100,7 @@ class Tokens:
             raise self._wrong(f"not YAML{f' at line {mark.line + 1}' if mark else ''}") from None
         entries = document.get("tokens") if isinstance(document, dict) else None
         # What is left when the last entry is deleted or commented out.
-        if document in (None, "") or entries in _NOTHING:
+        if not document or entries in _NOTHING:
             return {}
         if not isinstance(entries, list):
             raise self._wrong("it needs a list under `tokens:`, each with name, token and role")

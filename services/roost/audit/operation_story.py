@@ -11,6 +11,7 @@ from roost.domain.drains import DrainState, InTheWay
 from roost.domain.events import Outcome
 from roost.domain.marks import NodeMark
 from roost.domain.operations import MarkNodes, StepState, UnmarkNodes, VacateNodes
+from roost.domain.scope import EVERYTHING, Scope
 from roost.journal.entries import Round, StepChange
 from roost.journal.whole_nodes import marking_of, refusal_in
 from roost.planning.clearing.drains import listed
@@ -40,10 +41,12 @@ class OperationStory(msgspec.Struct, frozen=True):
     moves_left_out: bool
 
 
-async def tell_operation(connection: Connection, recorded: RecordedOperation) -> OperationStory:
+async def tell_operation(
+    connection: Connection, recorded: RecordedOperation, scope: Scope = EVERYTHING
+) -> OperationStory:
     view, operation = recorded.view, recorded.operation
     marking, refusal = marking_of(operation), refusal_in(operation)
-    moves = await moves_of_operation(connection, view.cluster, view.id, _MOST_MOVES + 1)
+    moves = await moves_of_operation(connection, view.cluster, view.id, _MOST_MOVES + 1, scope)
     return OperationStory(
         operation=view,
         trigger=recorded_trigger(operation.origin.trigger),

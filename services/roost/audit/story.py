@@ -12,6 +12,7 @@ from roost.audit.trigger import Evidence, Trigger, trigger_of
 from roost.domain.errors import InputError
 from roost.domain.moves import Candidate, Hold
 from roost.domain.operations import Mention, Operation
+from roost.domain.scope import EVERYTHING, Scope
 from roost.journal import first_release
 from roost.journal.entries import Configured, Round
 from roost.store import queries
@@ -132,19 +133,23 @@ async def why(database: Database, subject: str, cluster: str | None) -> Why:
     return Why(held[0] if held else None, story, [move.view for move in moved[1:]])
 
 
-async def story_of(database: Database, prefix: str, cluster: str | None) -> Story:
+async def story_of(
+    database: Database, prefix: str, cluster: str | None, scope: Scope = EVERYTHING
+) -> Story:
     async with database.read() as connection:
         if cluster is not None:
             await read_extent(connection, cluster)
-        found = await queries.moves_by_id(connection, cluster, prefix, _MOST_MATCHES)
+        found = await queries.moves_by_id(connection, cluster, prefix, _MOST_MATCHES, scope)
         return await _tell(connection, _only(found, prefix, "move"))
 
 
-async def operation_story_of(database: Database, prefix: str, cluster: str) -> OperationStory:
+async def operation_story_of(
+    database: Database, prefix: str, cluster: str, scope: Scope = EVERYTHING
+) -> OperationStory:
     async with database.read() as connection:
         await read_extent(connection, cluster)
-        found = await operations_by_id(connection, cluster, prefix, _MOST_MATCHES)
-        return await tell_operation(connection, _only(found, prefix, "operation"))
+        found = await operations_by_id(connection, cluster, prefix, _MOST_MATCHES, scope)
+        return await tell_operation(connection, _only(found, prefix, "operation"), scope)
 
 
 async def _by_id(connection: Connection, prefix: str, cluster: str | None) -> Why:

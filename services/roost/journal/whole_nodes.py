@@ -13,6 +13,7 @@ from roost.domain.operations import (
     UnmarkNodes,
     VacateNodes,
 )
+from roost.domain.scope import EVERYTHING, Scope
 
 
 class Purpose(StrEnum):
@@ -63,11 +64,12 @@ def purpose_of(operation: Operation) -> Purpose:
     return Purpose.ANSWER if refusal_in(operation) else Purpose.LIFT
 
 
-def planned_moves(operation: Operation) -> int:
+def planned_moves(operation: Operation, scope: Scope = EVERYTHING) -> int:
     """With the move that room is made for, which is a step of its own."""
     step = vacating(operation)
-    own = sum(isinstance(each, EvictPod | ReleasePod) for each in operation.steps)
-    return own + (len(step.moves) if step else 0)
+    own = [each.eviction if isinstance(each, ReleasePod) else each for each in operation.steps]
+    steps = (*own, *(step.moves if step else ()))
+    return sum(isinstance(each, EvictPod) and scope.sees(each.namespace) for each in steps)
 
 
 def short_name(mark: NodeMark) -> str:

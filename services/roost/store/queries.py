@@ -5,12 +5,14 @@ from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
 import msgspec
-from sqlalchemy import ColumnElement, Row, Select, func, or_, select, tuple_
+from sqlalchemy import ColumnElement, Row, Select, and_, func, or_, select, tuple_
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from roost.domain.moves import Move, MoveState
+from roost.domain.scope import EVERYTHING, Scope
 from roost.store.database import Database
 from roost.store.history import read_extent
+from roost.store.narrowing import matching, within
 from roost.store.tables import clusters, moves
 
 _CHANGES_PAGE = 500
@@ -55,6 +57,8 @@ class MoveFilter(NamedTuple):
     until: float | None = None
     operation: str | None = None
     """Its id, or the start of it."""
+    search: str | None = None
+    scope: Scope = EVERYTHING
 
 
 class MoveKey(NamedTuple):
@@ -108,9 +112,15 @@ async def read_page(
     return page, key
 
 
-async def move_changes(database: Database, cluster: str, after: int) -> list[tuple[int, MoveView]]:
+async def move_changes(
+    database: Database, cluster: str, after: int, scope: Scope = EVERYTHING
+) -> list[tuple[int, MoveView]]:
     """A page of the moves that changed after entry `after`. It never splits one entry's moves."""
-    later = (moves.c.cluster == cluster, moves.c.changed_seq > after)
+    later = (
+        moves.c.cluster == cluster,
+        moves.c.changed_seq > after,
+        *within(scope, moves.c.namespace),
+    )
     page = select(moves.c.changed_seq).where(*later).order_by(moves.c.changed_seq)
     last = select(func.max(page.limit(_CHANGES_PAGE).subquery().c.changed_seq)).scalar_subquery()
     query = _SUMMARY.where(*later, moves.c.changed_seq <= last)
@@ -120,10 +130,15 @@ async def move_changes(database: Database, cluster: str, after: int) -> list[tup
 
 
 async def moves_by_id(
-    connection: AsyncConnection, cluster: str | None, prefix: str, limit: int
+    connection: AsyncConnection,
+    cluster: str | None,
+    prefix: str,
+    limit: int,
+    scope: Scope = EVERYTHING,
 ) -> list[RecordedMove]:
+    named = moves.c.id.startswith(prefix, autoescape=True)
     return await _recorded(
-        connection, cluster, limit, moves.c.id.startswith(prefix, autoescape=True)
+        connection, cluster, limit, and_(named, *within(scope, moves.c.namespace))
     )
 
 
@@ -136,10 +151,14 @@ async def moves_of_pod(
 
 
 async def moves_of_operation(
-    connection: AsyncConnection, cluster: str, operation: str, limit: int
+    connection: AsyncConnection, cluster: str, operation: str, limit: int, scope: Scope = EVERYTHING
 ) -> list[MoveView]:
     """Newest first."""
-    query = _SUMMARY.where(moves.c.cluster == cluster, moves.c.operation == operation)
+    query = _SUMMARY.where(
+        moves.c.cluster == cluster,
+        moves.c.operation == operation,
+        *within(scope, moves.c.namespace),
+    )
     rows = await connection.execute(query.order_by(*_NEWEST_FIRST).limit(limit))
     return [_view(row) for row in rows]
 
@@ -176,7 +195,7 @@ async def _recorded(
 
 
 def conditions_of(wanted: MoveFilter) -> list[ColumnElement[bool]]:
-    conditions = []
+    conditions = [*within(wanted.scope, moves.c.namespace), *_search(wanted)]
     if wanted.cluster is not None:
         conditions.append(moves.c.cluster == wanted.cluster)
     if wanted.namespace:
@@ -196,6 +215,17 @@ def conditions_of(wanted: MoveFilter) -> list[ColumnElement[bool]]:
         operation = func.coalesce(moves.c.operation, moves.c.id)
         conditions.append(operation.startswith(wanted.operation, autoescape=True))
     return conditions
+
+
+def _search(wanted: MoveFilter) -> list[ColumnElement[bool]]:
+    its = moves.c
+    return matching(
+        wanted.search,
+        *(its.namespace + "/" + pod for pod in (its.pod, its.replacement)),
+        *(its.id, its.workload, its.strategy, its.state),
+        *(its.from_node, its.to_node, its.landed_node),
+        *(() if wanted.scope.limited else (its.detail,)),
+    )
 
 
 def _is_workload(text: str) -> ColumnElement[bool]:

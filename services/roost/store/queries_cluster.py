@@ -8,8 +8,11 @@ from sqlalchemy import ColumnElement, Row, func, select, tuple_
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from roost.domain.blockers import Blocker, BlockerView
+from roost.domain.scope import EVERYTHING, Scope
+from roost.domain.search import matches
 from roost.store.database import Database
 from roost.store.history import read_extent
+from roost.store.narrowing import matching, within
 from roost.store.queries import moment
 from roost.store.tables import holds, nodes, placements, samples
 
@@ -77,14 +80,19 @@ async def list_held(
     reason: str | None,
     limit: int,
     after: HoldKey | None,
+    search: str | None = None,
+    scope: Scope = EVERYTHING,
 ) -> Held:
     """A page in the order of names. The counts ignore `reason` and paging."""
-    scope = [holds.c.cluster == cluster]
+    its = holds.c
+    fields = its.namespace + "/" + its.pod, its.workload, its.node, its.to_node, its.strategy
+    wanted = [its.cluster == cluster, *within(scope, its.namespace)]
+    wanted += matching(search, *fields, its.reason, *(() if scope.limited else (its.detail,)))
     if namespace:
-        scope.append(holds.c.namespace == namespace)
+        wanted.append(holds.c.namespace == namespace)
     if node:
-        scope.append(holds.c.node == node)
-    query = select(holds).where(*scope).order_by(*_BY_NAME).limit(limit + 1)
+        wanted.append(holds.c.node == node)
+    query = select(holds).where(*wanted).order_by(*_BY_NAME).limit(limit + 1)
     if reason:
         query = query.where(holds.c.reason == reason)
     if after is not None:
@@ -92,7 +100,7 @@ async def list_held(
     async with database.read() as connection:
         await read_extent(connection, cluster)
         rows = (await connection.execute(query)).all()
-        by_reason = await _count_by(connection, holds.c.reason, *scope)
+        by_reason = await _count_by(connection, holds.c.reason, *wanted)
     page = rows[:limit]
     key = HoldKey(page[-1].namespace, page[-1].pod, page[-1].uid) if len(rows) > limit else None
     return Held([_hold_view(row) for row in page], key, by_reason)
@@ -107,17 +115,24 @@ async def holds_of_pod(
     return [_hold_view(row) for row in await connection.execute(query)]
 
 
-async def list_nodes(database: Database, cluster: str) -> list[NodeView]:
+async def list_nodes(
+    database: Database, cluster: str, search: str | None = None, scope: Scope = EVERYTHING
+) -> list[NodeView]:
     query = select(nodes.c.name, nodes.c.zone, nodes.c.ready, nodes.c.cordoned, nodes.c.mark)
     running = placements.c.cluster == cluster, placements.c.phase.not_in(_FINISHED)
     async with database.read() as connection:
         await read_extent(connection, cluster)
         rows = await connection.execute(query.where(nodes.c.cluster == cluster))
-        pods = await _count_by(connection, placements.c.node, *running)
-        held = await _count_by(connection, holds.c.node, holds.c.cluster == cluster)
+        pods = await _count_by(
+            connection, placements.c.node, *running, *within(scope, placements.c.namespace)
+        )
+        held = await _count_by(
+            connection, holds.c.node, holds.c.cluster == cluster, *within(scope, holds.c.namespace)
+        )
     return [
         NodeView(name, zone, ready, cordoned, pods.get(name, 0), held.get(name, 0), mark)
         for name, zone, ready, cordoned, mark in sorted(rows)
+        if matches(search, name, zone, mark)
     ]
 
 
