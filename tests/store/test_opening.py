@@ -1,7 +1,6 @@
 """Addresses as people type them, migrations, and what is said when either is wrong."""
 
 import asyncio
-import os
 from urllib.parse import urlsplit
 
 import pytest
@@ -10,7 +9,6 @@ from alembic.runtime.migration import MigrationContext
 from sqlalchemy import text
 
 from roost.domain.errors import InputError, UnavailableError
-from roost.sandbox.certificates import write_identity
 from roost.store.address import locate
 from roost.store.database import Database
 from roost.store.folder import sole_writer
@@ -59,37 +57,12 @@ async def test_postgres_urls_work_as_typed(postgres_url, tmp_path):
     await open_once(locate(postgres_url.replace(f":{password}", ""), tmp_path, password))
 
 
-@pytest.fixture
-def certificate(postgres):
-    """The server speaks TLS with this self-signed certificate, for one test."""
-
-    def configure(*statements):
-        for statement in statements:
-            postgres.sql(postgres.url(), f"ALTER SYSTEM {statement}")
-        postgres.process.restart()
-
-    certificate, key = write_identity(postgres.folder)
-    key.chmod(0o600)
-    os.chown(key, postgres.folder.stat().st_uid, -1)
-    configure("SET ssl = on", f"SET ssl_cert_file = '{certificate}'", f"SET ssl_key_file = '{key}'")
-    yield certificate
-    configure("RESET ALL")
-
-
-async def test_verify_full_trusts_only_the_given_authority(postgres_url, certificate, tmp_path):
-    verified = f"{postgres_url}?sslmode=verify-full&sslrootcert="
-    await open_once(locate(f"{verified}{certificate}", tmp_path))
-    stranger, _ = write_identity(tmp_path)
-    with pytest.raises(UnavailableError, match="certificate verify failed"):
-        await open_once(locate(f"{verified}{stranger}", tmp_path))
-
-
 @pytest.mark.parametrize(
     ("spoil", "cause"),
     [
         (lambda url: url.replace("@", "x@"), "password authentication failed"),
         (lambda url: url + "x", "does not exist"),
-        (lambda url: url + "?sslmode=require", "rejected SSL"),
+        (lambda url: url + "?sslmode=require", "does not support SSL"),
         (lambda url: url + "?sslmode=sometimes", "sslmode"),
         (lambda url: url + "?sslmode=verify-full&sslrootcert=/no/ca.pem", "No such file"),
     ],

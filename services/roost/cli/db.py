@@ -37,8 +37,9 @@ class DatabaseOptions:
 
     def address(self) -> Address:
         file = self.database_password_file
-        password = read_secret(file, "--database-password-file") if file else None
-        return locate(self.database, self.data_dir or user_data_path("roost"), password)
+        if file:
+            read_secret(file, "--database-password-file")  # A bad one stops the start.
+        return locate(self.database, self.data_dir or user_data_path("roost"), file)
 
     def run(self, work: Callable[["Database"], Awaitable[T]]) -> T:
         """Do one piece of work on a database that exists and has this release's schema."""

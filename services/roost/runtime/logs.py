@@ -25,7 +25,7 @@ class LogFormat(StrEnum):
 
 # These report every failed attempt, and at debug level their payloads. The adapters report an
 # outage themselves, once.
-_SILENCED = ("aiokafka", "sqlalchemy.pool", "urllib3")
+_SILENCED = ("aiokafka", "botocore", "psycopg", "sqlalchemy.pool", "urllib3")
 _URL_CREDENTIALS = re.compile(r"(?<=://)[^\s/@:]*(?::[^\s@]{0,2000})?(?:@[^\s/@]*)*@")
 _SECRET_PARAMETER = re.compile(r"((?:password|token|secret)=)[^\s&]+", re.IGNORECASE)
 

@@ -2,13 +2,13 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
-from urllib.parse import parse_qsl, urlsplit
+from urllib.parse import parse_qsl, unquote, urlsplit
 
 from roost.domain.errors import InputError
 
 SQLITE_FILE = "roost.db"
 _EXAMPLE = "write one like postgresql://roost@db.example.com:5432/roost"
-_POSTGRES_SCHEMES = ("postgresql", "postgres", "postgresql+asyncpg")
+_POSTGRES_SCHEMES = ("postgresql", "postgres", "postgresql+asyncpg", "postgresql+psycopg")
 
 
 @dataclass(frozen=True)
@@ -22,9 +22,10 @@ class SqliteAddress:
 @dataclass(frozen=True)
 class PostgresAddress:
     shown: str
-    dsn: str = field(repr=False)
-    password: str | None = field(default=None, repr=False)
-    connect_timeout_s: float = 10
+    """The URL without its user and its query."""
+    parameters: tuple[tuple[str, str], ...] = field(default=(), repr=False)
+    password: str | Path | None = field(default=None, repr=False)
+    """A file is read for each new connection."""
 
     def __str__(self) -> str:
         return self.shown
@@ -33,7 +34,7 @@ class PostgresAddress:
 Address = SqliteAddress | PostgresAddress
 
 
-def locate(url: str | None, data_dir: Path, password: str | None = None) -> Address:
+def locate(url: str | None, data_dir: Path, password: str | Path | None = None) -> Address:
     """The database at `url`, or else the SQLite file in `data_dir`."""
     if not url:
         return SqliteAddress(data_dir.expanduser() / SQLITE_FILE)
@@ -45,16 +46,20 @@ def locate(url: str | None, data_dir: Path, password: str | None = None) -> Addr
     return _postgres(f"postgresql://{rest}", password)
 
 
-def _postgres(dsn: str, password: str | None) -> PostgresAddress:
+def _postgres(dsn: str, password: str | Path | None) -> PostgresAddress:
     try:
         parts = urlsplit(dsn)
         hosts = parts.netloc.rpartition("@")[2]
         ports = [urlsplit(f"//{host}").port for host in hosts.split(",")]
-        options = dict(parse_qsl(parts.query, strict_parsing=True))
-        timeout_s = float(options.get("connect_timeout", 10))
+        options = parse_qsl(parts.query, strict_parsing=True)
         # These are the marks of a password that spilled into the rest of the URL.
         spilled = parts.fragment or "@" in parts.path or parts.netloc.count("@") > 1
-        if 0 in ports or spilled or ("@" in parts.query and "@" not in parts.netloc):
+        if (
+            0 in ports
+            or spilled
+            or "%00" in dsn
+            or ("@" in parts.query and "@" not in parts.netloc)
+        ):
             raise ValueError
     except ValueError:
         # The parser's own message would quote the URL, password and all.
@@ -62,11 +67,6 @@ def _postgres(dsn: str, password: str | None) -> PostgresAddress:
             "--database is not a valid URL; check its port, and percent-encode the password "
             "or use --database-password-file"
         ) from None
-    # asyncpg would pass this one libpq option on to the server, which does not know it.
-    query = "&".join(o for o in parts.query.split("&") if not o.startswith("connect_timeout="))
-    return PostgresAddress(
-        shown=f"postgresql://{hosts}{parts.path}",
-        dsn=f"postgresql://{parts.netloc}{parts.path}{'?' if query else ''}{query}",
-        password=password,
-        connect_timeout_s=timeout_s or 10,
-    )
+    login = [("user", parts.username), ("password", parts.password)]
+    parameters = [*((name, unquote(value)) for name, value in login if value), *options]
+    return PostgresAddress(f"postgresql://{hosts}{parts.path}", tuple(parameters), password)

@@ -7,28 +7,29 @@ from contextlib import asynccontextmanager
 from enum import IntEnum
 from typing import Any, Self
 
-import asyncpg
 from sqlalchemy import URL, Connection, event, func, select
 from sqlalchemy.exc import DBAPIError
 from sqlalchemy.exc import TimeoutError as PoolTimeoutError
 from sqlalchemy.ext.asyncio import AsyncConnection, AsyncEngine, create_async_engine
 
 from roost.domain.errors import UnavailableError
-from roost.store.address import Address, PostgresAddress, SqliteAddress
+from roost.store.address import Address, SqliteAddress
 
 CONNECTIONS = 20
-_STATEMENT_TIMEOUT_S = 120
-# A frozen rebalancer must not keep its successor waiting on a row lock.
-_ABANDON_WRITER = "SET LOCAL idle_in_transaction_session_timeout = '10s'"
-_FAILURES = (
-    DBAPIError,
-    PoolTimeoutError,
-    OSError,
-    sqlite3.Error,
-    asyncpg.PostgresError,
-    asyncpg.InterfaceError,
-    asyncpg.InternalClientError,
+PATIENT_S = 120.0
+BRIEF_S = 15.0
+"""How long Postgres may take over one statement of the work that keeps a cluster going."""
+# A frozen rebalancer must not keep its successor waiting on a row lock, and a writer that has hung
+# up must not go on waiting for one.
+_ABANDON_WRITER = (
+    "SET LOCAL idle_in_transaction_session_timeout = '10s'; SET LOCAL lock_timeout = '13s'"
 )
+_FAILURES = (DBAPIError, PoolTimeoutError, OSError, sqlite3.Error)
+READ_ONLY, _DISK_FULL = "25006", "53100"
+
+
+class DiskFullError(UnavailableError):
+    """Nothing more can be stored, so nothing more is done."""
 
 
 class Lock(IntEnum):
@@ -50,25 +51,33 @@ class Database:
             self._reader = self._engine
             self._writer = self._engine.execution_options(sqlite_begin="BEGIN IMMEDIATE")
         else:
-            self._engine = self._writer = _postgres_engine(address)
+            from roost.store.postgres import postgres_engine
+
+            self._engine = self._writer = postgres_engine(address)
             self._reader = self._engine.execution_options(isolation_level="REPEATABLE READ")
 
     @asynccontextmanager
     async def read(self) -> AsyncIterator[AsyncConnection]:
         """A transaction that sees the database as it was at one moment."""
-        async with self._transaction(self._reader) as connection:
+        async with self._transaction(self._reader, PATIENT_S) as connection:
+            yield connection
+
+    @asynccontextmanager
+    async def brief_read(self) -> AsyncIterator[AsyncConnection]:
+        """Like `read`, for quick statements: a lost connection is noticed sooner."""
+        async with self._transaction(self._reader, BRIEF_S) as connection:
             yield connection
 
     @asynccontextmanager
     async def write(self) -> AsyncIterator[AsyncConnection]:
         """A transaction that commits unless the block raises."""
-        async with self._transaction(self._writer) as connection:
+        async with self._transaction(self._writer, PATIENT_S) as connection:
             yield connection
 
     @asynccontextmanager
-    async def brief_write(self) -> AsyncIterator[AsyncConnection]:
+    async def brief_write(self, *, patient: bool = False) -> AsyncIterator[AsyncConnection]:
         """Like `write`, but the server ends it if this process stalls."""
-        async with self.write() as connection:
+        async with self._transaction(self._writer, PATIENT_S if patient else BRIEF_S) as connection:
             if is_postgres(connection):
                 await connection.exec_driver_sql(_ABANDON_WRITER)
             yield connection
@@ -80,23 +89,38 @@ class Database:
         await self._engine.dispose()
 
     @asynccontextmanager
-    async def _transaction(self, engine: AsyncEngine) -> AsyncIterator[AsyncConnection]:
+    async def _transaction(
+        self, engine: AsyncEngine, patience_s: float
+    ) -> AsyncIterator[AsyncConnection]:
         try:
             async with self._queue, engine.begin() as connection:
+                if is_postgres(connection):
+                    driver: Any = (await connection.get_raw_connection()).driver_connection
+                    driver.patience_s = patience_s
                 yield connection
         except _FAILURES as error:
-            raise UnavailableError(self._describe(error)) from None
+            raise self._explain(error) from None
 
-    def _describe(self, error: BaseException) -> str:
+    def _explain(self, error: BaseException) -> UnavailableError:
         cause = error.orig if isinstance(error, DBAPIError) and error.orig else error
         cause = cause.__cause__ or cause
-        first_line = str(cause).partition("\n")[0] or type(cause).__name__
-        cure = (
-            "check the file, its folder's permissions and the free space"
-            if isinstance(self.address, SqliteAddress)
-            else "check that Postgres is up, and --database and its password"
-        )
-        return f"cannot use the database {self.address}: {first_line}; {cure}"
+        code = getattr(cause, "sqlstate", None) or getattr(cause, "sqlite_errorname", None)
+        if code in (_DISK_FULL, "SQLITE_FULL", "SQLITE_IOERR_SHMSIZE"):
+            return DiskFullError(
+                f"the disk of the database {self.address} is full, so no move starts; "
+                "give it more room, and set --journal-size below what it has"
+            )
+        lines = str(cause).splitlines() or [type(cause).__name__]
+        # With several hosts, each has a line of its own.
+        each_host = dict.fromkeys(line[2:] for line in lines if line.startswith("- host: "))
+        said = " ".join(("; ".join(each_host) or lines[0]).split())
+        if isinstance(self.address, SqliteAddress):
+            cure = "check the file, its folder's permissions and the free space"
+        elif code == READ_ONLY:
+            cure = "--database must lead to the primary, or list every host"
+        else:
+            cure = "check that Postgres is up, and --database and its password"
+        return UnavailableError(f"cannot use the database {self.address}: {said}; {cure}")
 
 
 def is_postgres(connection: AsyncConnection) -> bool:
@@ -107,25 +131,6 @@ async def lock(connection: AsyncConnection, key: Lock) -> None:
     """Hold `key` until this write ends. SQLite has only one writer at a time anyway."""
     if is_postgres(connection):
         await connection.execute(select(func.pg_advisory_xact_lock(int(key))))
-
-
-def _postgres_engine(address: PostgresAddress) -> AsyncEngine:
-    async def connect() -> Any:
-        # asyncpg reads libpq's URL options, such as sslmode, only from a whole URL.
-        return await asyncpg.connect(
-            address.dsn,
-            password=address.password,
-            timeout=address.connect_timeout_s,
-            command_timeout=_STATEMENT_TIMEOUT_S,
-        )
-
-    return create_async_engine(
-        "postgresql+asyncpg://",
-        async_creator=connect,
-        pool_size=CONNECTIONS,
-        max_overflow=0,
-        hide_parameters=True,
-    )
 
 
 def _sqlite_engine(address: SqliteAddress) -> AsyncEngine:

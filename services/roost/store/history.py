@@ -48,7 +48,7 @@ async def load_state(
     database: Database, cluster: str, *, at: float | None = None, seq: int | None = None
 ) -> Loaded:
     """The state after entry `seq`, after the last entry up to time `at`, or else the latest."""
-    async with database.read() as connection:
+    async with database.brief_read() as connection:
         extent = await read_extent(connection, cluster)
         last = extent.head.seq if seq is None else min(seq, extent.head.seq)
         state, start = await read_snapshot(connection, cluster, last, at)

@@ -103,7 +103,7 @@ class Ownership:
         waiting = select(outbox.c.id, outbox.c.body).where(
             outbox.c.receiver.is_(None), outbox.c.cluster == self.cluster
         )
-        async with self.database.read() as connection:
+        async with self.database.brief_read() as connection:
             await self._check(connection)
             if await requests.pending(connection, self.cluster, self.bookmark.last_request):
                 return {}
@@ -114,11 +114,11 @@ class Ownership:
         await done(self.database, ids)
 
     async def requests(self) -> list[Request]:
-        async with self.database.read() as connection:
+        async with self.database.brief_read() as connection:
             return await requests.pending(connection, self.cluster, self.bookmark.last_request)
 
     async def fleet_slots(self, cap: int, wall: float) -> int:
-        async with self.database.read() as connection:
+        async with self.database.brief_read() as connection:
             return max(0, cap - await _open_in_fleet(connection, wall))
 
     async def save_snapshot(self, head: Head, packed: bytes) -> None:
@@ -136,7 +136,7 @@ class Ownership:
         later = select(clusters.c.owner_epoch, clusters.c.status_wall).where(
             clusters.c.name == self.cluster, clusters.c.owner_epoch > self.epoch
         )
-        async with self.database.read() as connection:
+        async with self.database.brief_read() as connection:
             row = (await connection.execute(later)).first()
         return None if row is None else (row.owner_epoch, row.status_wall)
 

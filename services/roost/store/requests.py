@@ -62,7 +62,7 @@ async def submit(
 
 
 async def latest_id(database: Database) -> int:
-    async with database.read() as connection:
+    async with database.brief_read() as connection:
         return await connection.scalar(select(func.max(requests.c.id))) or 0
 
 

@@ -5,7 +5,7 @@ from functools import cache
 from operator import itemgetter
 from typing import Any
 
-from sqlalchemy import Column, Table, bindparam, delete
+from sqlalchemy import Column, Double, Table, bindparam, delete
 from sqlalchemy.dialects import postgresql
 from sqlalchemy.ext.asyncio import AsyncConnection
 
@@ -34,13 +34,14 @@ async def append(
     connection: AsyncConnection, table: Table, rows: Sequence[tuple[Any, ...]]
 ) -> None:
     """Insert rows whose values are in the order of the table's columns."""
-    await _write(connection, _insert(table, is_postgres(connection)), rows)
+    await _write(connection, table, _insert(table, is_postgres(connection)), rows)
 
 
 async def upsert(connection: AsyncConnection, table: Table, rows: Iterable[Row]) -> None:
     """No two rows may have the same key."""
     in_order = itemgetter(*table.columns.keys())
-    await _write(connection, _upsert(table, is_postgres(connection)), list(map(in_order, rows)))
+    sql = _upsert(table, is_postgres(connection))
+    await _write(connection, table, sql, list(map(in_order, rows)))
 
 
 async def remove(
@@ -53,14 +54,24 @@ async def remove(
         await connection.execute(statement, rows)
 
 
-async def _write(connection: AsyncConnection, sql: str, rows: Sequence[tuple[Any, ...]]) -> None:
+async def _write(
+    connection: AsyncConnection, table: Table, sql: str, rows: Sequence[tuple[Any, ...]]
+) -> None:
     """SQLAlchemy's own handling of parameters would cost more than the rest of an event."""
     if not rows:
         return
     if is_postgres(connection):
-        await connection.exec_driver_sql(sql, tuple(zip(*rows, strict=True)))
+        arrays = map(_array, table.columns, zip(*rows, strict=True))
+        await connection.exec_driver_sql(sql, tuple(arrays))
     else:
         await connection.exec_driver_sql(sql, rows)
+
+
+def _array(column: Column[Any], values: Iterable[Any]) -> list[Any]:
+    """The driver wants one type in an array, and a time may be an `int`."""
+    if isinstance(column.type, Double):
+        return [None if value is None else float(value) for value in values]
+    return list(values)
 
 
 @cache
@@ -70,7 +81,7 @@ def _insert(table: Table, postgres: bool) -> str:
     if not postgres:
         return f"{into} VALUES ({', '.join('?' * len(table.columns))})"
     dialect = postgresql.dialect()  # type: ignore[no-untyped-call]
-    arrays = (f"${n}::{c.type.compile(dialect)}[]" for n, c in enumerate(table.columns, 1))
+    arrays = (f"%b::{column.type.compile(dialect)}[]" for column in table.columns)
     return f"{into} SELECT * FROM unnest({', '.join(arrays)})"
 
 

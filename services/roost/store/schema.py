@@ -67,7 +67,7 @@ async def serve_database(
 
 
 async def check_schema(database: Database) -> None:
-    async with database.read() as connection:
+    async with database.brief_read() as connection:
         found = await connection.run_sync(_revision)
     _refuse_newer(database, found)
     if found != latest_revision():
