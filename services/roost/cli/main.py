@@ -15,7 +15,7 @@ from roost.runtime.terminal import fail
 
 # Each name is a module of this package with a `command` function or, for a group, an `app`.
 COMMANDS = {
-    "Look": ["plan", "explain", "snapshot", "policy"],
+    "Look": ["plan", "explain", "what-if", "snapshot", "policy"],
     "Run": ["demo", "run", "watcher", "rebalancer", "executor", "api"],
     "Operate": ["drain", "doctor", "clusters", "pause", "resume", "ungate", "db"],
     "Audit": ["history", "why", "replay", "journal"],
@@ -51,7 +51,7 @@ def build_app(wanted: str | None = None) -> typer.Typer:
     )
     app.callback()(_root)
     for name in names:
-        module = import_module(f"roost.cli.{name}")
+        module = import_module(f"roost.cli.{name.replace('-', '_')}")
         if hasattr(module, "app"):
             app.add_typer(module.app, name=name, rich_help_panel=panels[name])
         else:
