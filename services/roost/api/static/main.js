@@ -1,9 +1,11 @@
 // Shows the page that the address names, once the API has said who is looking.
 
+import { address } from "./lib/address.js";
 import { get, token } from "./lib/api.js";
 import { h, replace } from "./lib/dom.js";
 import { clusterHref } from "./lib/format.js";
 import { live } from "./lib/live.js";
+import { rememberDepartures, returnToDeparture } from "./lib/return.js";
 import { button, link, notice } from "./lib/widgets.js";
 import { clusterPage } from "./pages/cluster.js";
 import { explanationPage } from "./pages/explanation.js";
@@ -19,6 +21,7 @@ const ROUTES = [
   [/^\/clusters\/([^/]+)\/operations\/([^/]+)$/, operationPage],
   [/^\/clusters\/([^/]+)\/pods\/([^/]+)\/([^/]+)$/, explanationPage],
 ];
+const CALLER_EVERY_MS = 5000;
 const main = document.querySelector("main");
 let visit = new AbortController();
 
@@ -53,20 +56,39 @@ function showCaller(caller) {
     token.clear();
     show();
   };
+  const limit = caller?.namespaces && ` in ${caller.namespaces.join(", ") || "no namespace"}`;
+  const who = caller && `${caller.name} · ${caller.role}${limit ?? ""}`;
   replace(document.querySelector("#caller"),
-    caller && [`${caller.name} · ${caller.role}`, token.get() && button("Sign out", signOut)]);
+    who && [h("span", { title: who }, who), token.get() && button("Sign out", signOut)]);
+}
+
+/** A token's role, clusters and namespaces can change under an open page, which then starts anew. */
+function followCaller(caller, signal) {
+  async function look() {
+    // The page itself says when roost does not answer.
+    const now = document.hidden ? caller : await get("whoami", signal).catch(() => caller);
+    if (signal.aborted) return;
+    if (JSON.stringify(now) === JSON.stringify(caller)) setTimeout(look, CALLER_EVERY_MS);
+    else show();
+  }
+  setTimeout(look, CALLER_EVERY_MS);
 }
 
 function show() {
   const signal = leave();
-  const [path, search] = location.hash.slice(1).split("?");
-  const [page, names] = resolve(path);
+  const [page, names] = resolve(address.path());
   const render = (caller) => {
     showCaller(caller);
-    return page({ signal, caller, parameters: new URLSearchParams(search) }, ...names);
+    followCaller(caller, signal);
+    return page({ signal, caller, parameters: address.parameters() }, ...names);
   };
   showTrail(names);
   replace(main, live(signal, () => get("whoami", signal), render, 0).element);
+}
+
+function enter() {
+  show();
+  main.focus({ preventScroll: true });
 }
 
 addEventListener("unauthorized", () => {
@@ -74,11 +96,12 @@ addEventListener("unauthorized", () => {
   leave();
   token.clear();
   showCaller(null);
-  replace(main, signInPage(refused, show));
+  replace(main, signInPage(refused, enter));
   main.querySelector("input").focus();
 });
 addEventListener("hashchange", () => {
-  show();
-  main.focus({ preventScroll: true });
+  enter();
+  returnToDeparture(main, visit.signal);
 });
+rememberDepartures(main);
 show();

@@ -20,16 +20,21 @@ export function replace(element, ...children) {
   element.replaceChildren(...shown);
 }
 
-/** Like `replace`, but a reader keeps their place: the focused control and the scrolling. */
+/**
+ * Like `replace`, but a reader keeps their place: the scrolling, and the focus. That goes to the
+ * control with the same `data-key` or address, or else to `element`, from where Tab goes on.
+ */
 export function redraw(element, ...children) {
   const keyOf = (control) => control.dataset.key ?? control.getAttribute("href");
-  const focused = element.contains(document.activeElement) && keyOf(document.activeElement);
+  const focused = element.contains(document.activeElement) && document.activeElement;
   const { scrollLeft = 0, scrollTop = 0 } = element.querySelector(".scroll") ?? {};
   replace(element, children);
   if (scrollLeft || scrollTop) element.querySelector(".scroll")?.scrollTo(scrollLeft, scrollTop);
   if (!focused) return;
   const controls = [...element.querySelectorAll("a, [data-key]")];
-  controls.find((control) => keyOf(control) === focused)?.focus({ preventScroll: true });
+  const heir = focused.isConnected ? focused : controls.find((c) => keyOf(c) === keyOf(focused));
+  if (!heir) element.tabIndex = -1;
+  (heir ?? element).focus({ preventScroll: true });
 }
 
 /** A box that calls `draw(width)` when its width changes, and on `repaint()`. */

@@ -2,6 +2,8 @@
 
 import { h } from "./dom.js";
 
+const LONG_NAME = /^\S{64,}$/;
+
 export const badge = (text, tone = "") => h("span", { class: `badge ${tone}` }, text);
 
 export const notice = (tone, ...text) => h("p", { class: `notice ${tone}` }, text);
@@ -37,14 +39,26 @@ export function form(attributes, submitted, ...children) {
   return h("form", { ...attributes, onsubmit }, children);
 }
 
-/** Each column is `[heading, cell(item), class]`. */
+function cell([heading, content, kind], item) {
+  const element = h("td", { class: kind, "data-label": heading }, content(item));
+  // A name may have 253 characters. Its first lines are shown, and the rest on hover.
+  if (kind !== "prose" && LONG_NAME.test(element.textContent)) {
+    element.title = element.textContent;
+    element.replaceChildren(h("span", { class: "clamped" }, [...element.childNodes]));
+  }
+  return element;
+}
+
+/** Each column is `[heading, cell(item), class]`. The class is `number`, or `prose` for sentences. */
 export function table(columns, items) {
   const headings = columns.map(([text, , kind]) => h("th", { scope: "col", class: kind }, text));
-  const cells = (item) => columns.map(([, cell, kind]) => h("td", { class: kind }, cell(item)));
-  return h("div", { class: "scroll" },
-    h("table", {},
-      h("thead", {}, h("tr", {}, headings)),
-      h("tbody", {}, items.map((item) => h("tr", {}, cells(item))))));
+  const cells = (item) => columns.map((column) => cell(column, item));
+  const element = h("table", {},
+    h("thead", {}, h("tr", {}, headings)),
+    h("tbody", {}, items.map((item) => h("tr", {}, cells(item)))));
+  const tracks = columns.map(([, , kind]) => (kind === "prose" ? "var(--prose)" : "var(--plain)"));
+  element.style.setProperty("--columns", tracks.join(" "));
+  return h("div", { class: "scroll" }, element);
 }
 
 /** Each figure is `[label, value, tone]`. */
@@ -63,23 +77,3 @@ export const facts = (values) =>
 export const legend = (keys) =>
   h("div", { class: "row legend" },
     Object.entries(keys).map(([text, kind]) => h("span", {}, h("i", { class: kind }), text)));
-
-/** Remembers the cursors that led to a page, since the API's only lead onward. */
-export function pager(turned) {
-  const cursors = [];
-  const turn = (step) => () => {
-    step();
-    turned();
-  };
-  return {
-    cursor: () => cursors.at(-1),
-    rewind: () => cursors.splice(0),
-    controls: (next) =>
-      (next || cursors.length > 0) &&
-      row(spacer(), muted(`Page ${cursors.length + 1}`),
-        button("Previous", turn(() => cursors.pop()), { disabled: !cursors.length }),
-        button("Next", turn(() => cursors.at(-1) === next || cursors.push(next)), {
-          disabled: !next,
-        })),
-  };
-}

@@ -3,9 +3,9 @@
 import { get } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { clusterPath, count, query } from "../lib/format.js";
-import { live } from "../lib/live.js";
+import { listPanel } from "../lib/list.js";
 import { podLink, wayBadge } from "../lib/terms.js";
-import { badge, button, empty, pager, panel, row, table } from "../lib/widgets.js";
+import { badge, button, row, table } from "../lib/widgets.js";
 
 const PAGE = 20;
 const COLUMNS = [
@@ -18,38 +18,31 @@ const COLUMNS = [
 
 export function heldPanel(scope, listed) {
   const { signal, name } = scope;
-  const pages = pager(() => view.reload());
-  let reason = "";
-
-  function reload() {
-    pages.rewind();
-    view.reload();
-  }
 
   function reasonButton([value, number]) {
-    const choose = () => {
-      reason = value;
-      reload();
-    };
-    const attributes = { "aria-pressed": String(value === reason), "data-key": `reason ${value}` };
-    return button([value || "All", " ", h("b", {}, count(number))], choose, attributes);
+    const chosen = value === list.get("reason");
+    const attributes = { "aria-pressed": String(chosen), "data-key": `reason ${value}` };
+    const text = [value || "All", " ", h("b", {}, count(number))];
+    return button(text, () => list.set("reason", value), attributes);
   }
 
-  function load() {
-    const wanted = { node: scope.node, reason, limit: PAGE, cursor: pages.cursor() };
-    return get(clusterPath(name, "held") + query(wanted), signal);
+  function load(wanted) {
+    const parameters = { ...wanted, node: scope.node, limit: PAGE };
+    return get(clusterPath(name, "held") + query(parameters), signal);
   }
 
-  const view = live(signal, load, ({ held, next, by_reason }) => {
+  function render({ held, by_reason }) {
     listed(held);
+    const reason = list.get("reason");
     const counts = Object.entries({ ...(reason && { [reason]: 0 }), ...by_reason });
     counts.sort(([, a], [, b]) => b - a);
     const total = counts.reduce((sum, [, number]) => sum + number, 0);
     return [
       counts.length > 0 && row([["", total], ...counts].map(reasonButton)),
-      held.length ? table(COLUMNS, held) : empty(total ? "No pod matches." : "No pod is held."),
-      pages.controls(next),
+      held.length ? table(COLUMNS, held) : list.nothing("No pod is held."),
     ];
-  });
-  return { element: panel("Held pods", null, view.element), reload };
+  }
+
+  const list = listPanel(signal, { title: "Held pods", key: "held", filters: ["reason"], load, render });
+  return list;
 }

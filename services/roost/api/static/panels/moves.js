@@ -3,10 +3,10 @@
 import { get } from "../lib/api.js";
 import { h, replace } from "../lib/dom.js";
 import { clusterHref, clusterPath, moment, query } from "../lib/format.js";
-import { live } from "../lib/live.js";
+import { listPanel } from "../lib/list.js";
 import { followMoves } from "../lib/stream.js";
 import { STATE_TONES, downtimeAdvice, stateBadge, wayBadge } from "../lib/terms.js";
-import { badge, choice, empty, link, pager, panel, table } from "../lib/widgets.js";
+import { badge, link, table } from "../lib/widgets.js";
 
 const PAGE = 10;
 const STATES = Object.fromEntries(Object.keys(STATE_TONES).map((state) => [state, state]));
@@ -23,28 +23,25 @@ const COLUMNS = [
 
 export function movesPanel(scope, listed) {
   const { signal, name } = scope;
-  const pages = pager(() => view.reload());
-  const state = choice("State", { "": "All states", ...STATES }, reload);
   const connection = h("span");
-
-  function reload() {
-    pages.rewind();
-    view.reload();
-  }
-
-  function load() {
-    const { node, operation } = scope;
-    const wanted = { node, operation, state: state.value, limit: PAGE, cursor: pages.cursor() };
-    return get(clusterPath(name, "moves") + query(wanted), signal);
-  }
-
-  const view = live(signal, load, ({ moves, next }) => {
-    listed(moves);
-    const none = scope.node || state.value ? "No move matches." : "No pod has been moved yet.";
-    return [moves.length ? table(COLUMNS, moves) : empty(none), pages.controls(next)];
-  }, 30_000);
-
-  followMoves(name, signal, view.refresh, (up) =>
+  const list = listPanel(signal, {
+    title: "Recent moves",
+    key: "moves",
+    tools: connection,
+    choices: { state: ["State", { "": "All states", ...STATES }] },
+    everyMs: 30_000,
+    load(wanted) {
+      const { node, operation } = scope;
+      const parameters = { ...wanted, node, operation, limit: PAGE };
+      return get(clusterPath(name, "moves") + query(parameters), signal);
+    },
+    render({ moves }) {
+      listed(moves);
+      if (moves.length) return table(COLUMNS, moves);
+      return list.nothing(scope.node ? "No move concerns this node." : "No pod has been moved yet.");
+    },
+  });
+  followMoves(name, signal, list.refresh, (up) =>
     replace(connection, up ? badge("live", "good") : badge("reconnecting", "warn")));
-  return { element: panel("Recent moves", [connection, state], view.element), reload };
+  return list;
 }

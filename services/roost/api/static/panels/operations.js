@@ -2,9 +2,9 @@
 
 import { get } from "../lib/api.js";
 import { clusterPath, moment, query } from "../lib/format.js";
-import { live } from "../lib/live.js";
+import { listPanel } from "../lib/list.js";
 import { operationBadge, operationLink, operationProgress } from "../lib/terms.js";
-import { pager, panel, table } from "../lib/widgets.js";
+import { table } from "../lib/widgets.js";
 
 const PAGE = 5;
 const COLUMNS = [
@@ -18,27 +18,26 @@ const COLUMNS = [
 
 export function operationsPanel(scope) {
   const { signal, name } = scope;
-  const pages = pager(() => view.reload());
-  const list = (wanted) =>
+  const read = (wanted) =>
     get(clusterPath(name, "operations") + query({ node: scope.node, ...wanted }), signal);
 
-  function reload() {
-    pages.rewind();
-    view.reload();
-  }
-
   // A long drain must not be pushed off the page by those that came and went since.
-  async function load() {
+  async function load({ search, cursor }) {
     const [open, page] = await Promise.all([
-      list({ open: true }),
-      list({ limit: PAGE, cursor: pages.cursor() }),
+      read({ search, open: true }),
+      read({ search, cursor, limit: PAGE }),
     ]);
     const others = page.operations.filter(({ id }) => !open.operations.some((o) => o.id === id));
     return { operations: [...open.operations, ...others], next: page.next };
   }
 
-  const view = live(signal, load, ({ operations, next }) =>
-    (operations.length > 0 || pages.cursor()) &&
-    panel("Operations on nodes", null, table(COLUMNS, operations), pages.controls(next)));
-  return { element: view.element, reload };
+  const list = listPanel(signal, {
+    title: "Operations on nodes",
+    key: "operations",
+    load,
+    isVacant: ({ operations }) => !operations.length,
+    render: ({ operations }) =>
+      operations.length ? table(COLUMNS, operations) : list.nothing("There has been none."),
+  });
+  return list;
 }
