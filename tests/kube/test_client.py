@@ -46,7 +46,8 @@ async def test_kubeconfig_variable_is_merged_and_its_first_context_wins(api, tmp
         assert (client.namespace, await client.server_version()) == ("ops", "1.33.5")
 
 
-async def test_in_a_pod_the_service_account_is_used(tmp_path, monkeypatch):
+@pytest.mark.parametrize(("host", "in_url"), [("127.0.0.1", "127.0.0.1"), ("::1", "[::1]")])
+async def test_in_a_pod_the_service_account_is_used(tmp_path, monkeypatch, host, in_url):
     certificate, _ = write_identity(tmp_path)
     (tmp_path / "ca.crt").write_bytes(certificate.read_bytes())
     (tmp_path / "token").write_text("own\n")
@@ -54,10 +55,16 @@ async def test_in_a_pod_the_service_account_is_used(tmp_path, monkeypatch):
     monkeypatch.setattr(credentials, "SERVICE_ACCOUNT", tmp_path)
     monkeypatch.delenv("KUBECONFIG", raising=False)
     monkeypatch.setenv("HOME", str(tmp_path))
-    monkeypatch.setenv("KUBERNETES_SERVICE_HOST", "127.0.0.1")
-    monkeypatch.setenv("KUBERNETES_SERVICE_PORT", str(free_port()))
+    monkeypatch.setenv("KUBERNETES_SERVICE_HOST", host)
+    monkeypatch.setenv("KUBERNETES_SERVICE_PORT", "443")
+    (tmp_path / ".kube").mkdir()
+    (tmp_path / ".kube/config").touch()
     found = await credentials.load_credentials(None, None)
     assert (found.namespace, found.authorization) == ("roost-system", "Bearer own")
+    assert found.route.server.removesuffix(":443") == f"https://{in_url}"
+    monkeypatch.setenv("KUBECONFIG", str(tmp_path / "not-mounted"))
+    with pytest.raises(InputError, match="there is no kubeconfig at"):
+        await credentials.load_credentials(None, None)
 
 
 @pytest.mark.parametrize("by_plugin", [False, True])
@@ -75,7 +82,7 @@ async def test_a_refused_token_is_renewed(api, tmp_path, by_plugin):
 @pytest.mark.parametrize(
     ("text", "said"),
     [
-        ("", "not laid out as a kubeconfig"),
+        ("", "has no clusters and no contexts"),
         ("just words", "not laid out as a kubeconfig"),
         ("users:\n- user: {token: s3cret\n", "bad YAML at line 3"),
         ("contexts: [{name: a}]", "no current context; give --context with one of: a"),
@@ -83,8 +90,16 @@ async def test_a_refused_token_is_renewed(api, tmp_path, by_plugin):
         (
             "{current-context: a, contexts: [{name: a, context: {user: u, cluster: c}}],"
             " users: [{name: u, token: s3cret}]}",
-            "Expected key user",
+            "names the cluster 'c', which is not there",
         ),
+        ("{current-context: a, contexts: [{name: a}, {name: a}]}", "2 contexts named 'a'"),
+        (
+            "{current-context: a, contexts: [{name: a, context: {user: u, cluster: c}}],"
+            " clusters: [{name: c}], users: [{name: u, user: {as-groups: s3cret}}]}",
+            "Expected array, got str at as-groups",
+        ),
+        pytest.param("[" * 100, "nested more than 40 deep", id="deep"),
+        ("a: !!int s3cret", "a number or a tag"),
     ],
 )
 async def test_a_broken_kubeconfig_is_explained_without_its_secrets(tmp_path, text, said):

@@ -1,15 +1,15 @@
 """/healthz and /metrics over HTTPS, in a pod that can write no file."""
 
-import os
 import ssl
 import time
-from collections.abc import AsyncIterator, Iterator
-from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager
 from typing import NamedTuple
 
 from roost.domain.errors import InputError
 from roost.executor.certificate import Identity, renewed
 from roost.runtime.health import Readiness, serve_health
+from roost.runtime.tls import load_identity
 
 _OLDER_VERSIONS = ("", "VersionTLS10", "VersionTLS11", "VersionTLS12")
 _EVERY_ADDRESS = ("0.0.0.0", "::")
@@ -56,18 +56,5 @@ def _context(https: Https) -> ssl.SSLContext:
             ) from None
         return context
     identity = renewed(Identity(), "localhost", time.time())
-    with _piped(identity.certificate) as certificate, _piped(identity.key) as key:
-        context.load_cert_chain(certificate, key)
+    load_identity(context, identity.certificate, identity.key)
     return context
-
-
-@contextmanager
-def _piped(text: bytes) -> Iterator[str]:
-    """`ssl` reads keys only from paths."""
-    reading, writing = os.pipe()
-    os.write(writing, text)
-    os.close(writing)
-    try:
-        yield f"/dev/fd/{reading}"
-    finally:
-        os.close(reading)

@@ -1,1 +1,1 @@
-"""The Kubernetes adapter, and the only home of kubernetes-asyncio."""
+"""The Kubernetes adapter."""

@@ -2,7 +2,6 @@
 
 import asyncio
 import re
-import ssl
 import time
 from collections.abc import AsyncGenerator, AsyncIterator, Iterator, Mapping
 from contextlib import asynccontextmanager, contextmanager
@@ -10,15 +9,15 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any, Self
+from urllib.parse import urlencode
 
 import aiohttp
 import msgspec
-from kubernetes_asyncio.client import Configuration
-from kubernetes_asyncio.client.rest import RESTClientObject
 
 from roost.domain.errors import InputError, RoostError, UnavailableError
+from roost.kube.access.transport import NETWORK_ERRORS, Transport, tls_failure
 from roost.kube.clock import ServerClock
-from roost.kube.credentials import Credentials, load_credentials
+from roost.kube.credentials import Credentials, load_credentials, renew_credentials
 from roost.kube.errors import refusal
 from roost.runtime.health import Readiness
 from roost.runtime.retry import retry
@@ -65,16 +64,14 @@ class KubeClient:
 
     def __init__(self, kubeconfig: Path | str | None, credentials: Credentials) -> None:
         self.namespace = credentials.namespace
-        self._host = str(credentials.configuration.host)
-        self.server = re.sub(r"//.*@", "//", self._host)
-        self.in_cluster = credentials.context is None
+        self.server = credentials.route.server
+        self.in_cluster = credentials.selection is None
         self.clock = ServerClock()
         self._kubeconfig = kubeconfig
         self._credentials = credentials
         self._loaded_at = -float("inf")
         self._reloading = asyncio.Lock()
-        self._certificates = _certificates(credentials.configuration)
-        self._pools = [_new_pool(credentials.configuration)]
+        self._pools = [Transport(credentials.route)]
 
     def now(self) -> float:
         """The API server's time."""
@@ -139,19 +136,17 @@ class KubeClient:
         content_type: str,
         timeout: aiohttp.ClientTimeout,
     ) -> aiohttp.ClientResponse:
+        url = self.server + path + (f"?{urlencode(query)}" if query else "")
+        data = None if body is None else msgspec.json.encode(body)
+
         async def send() -> aiohttp.ClientResponse:
-            headers = {"Accept": JSON, "Content-Type": content_type, "User-Agent": "roost"}
+            headers = [("Accept", JSON), ("Content-Type", content_type), ("User-Agent", "roost")]
+            headers += self._credentials.headers
             if self._credentials.authorization:
-                headers["Authorization"] = self._credentials.authorization
+                headers.append(("Authorization", self._credentials.authorization))
             sent = time.monotonic()
-            answer: aiohttp.ClientResponse = await self._pools[-1].request(
-                method,
-                self._host + path,
-                query_params=dict(query or {}),
-                headers=headers,
-                body=body,
-                _preload_content=False,
-                _request_timeout=timeout,
+            answer = await self._pools[-1].request(
+                method, url, headers=headers, data=data, timeout=timeout
             )
             self.clock.observe(answer.headers.get("Date", ""), sent, time.monotonic())
             return answer
@@ -180,29 +175,28 @@ class KubeClient:
                     raise UnavailableError(str(error)) from None
 
     async def _reload(self) -> None:
-        credentials = await load_credentials(self._kubeconfig, self._credentials.context)
-        if credentials.configuration.host != self._host:
+        credentials = await renew_credentials(self._credentials, self._kubeconfig)
+        if credentials.route.server != self.server:
             raise InputError("the kubeconfig now names another server; restart roost to use it")
-        certificates = _certificates(credentials.configuration)
-        if certificates != self._certificates:
+        if credentials.route != self._credentials.route:
             # The pool before this one stays open for the requests that it still carries.
-            self._pools.append(_new_pool(credentials.configuration))
-            if len(self._pools) > 2:
-                await self._pools.pop(0).close()
-        self._credentials, self._certificates = credentials, certificates
+            self._pools.append(Transport(credentials.route))
+        self._credentials = credentials
+        if len(self._pools) > 2:
+            await self._pools.pop(0).close()
 
     @contextmanager
     def _reaching(self) -> Iterator[None]:
         try:
             yield
-        except aiohttp.ClientSSLError as error:
+        except NETWORK_ERRORS as error:
+            if failure := tls_failure(error):
+                raise UnavailableError(
+                    f"TLS with {self.server} failed ({failure}); "
+                    "check the kubeconfig's server and certificate-authority"
+                ) from None
             raise UnavailableError(
-                f"TLS with {self.server} failed ({error.__cause__ or type(error).__name__}); "
-                "check the kubeconfig's server and certificate-authority"
-            ) from None
-        except (aiohttp.ClientError, OSError, ValueError) as error:
-            raise UnavailableError(
-                f"cannot reach the API server at {self.server} ({_network_cause(error)}); "
+                f"cannot reach the API server at {self.server} ({self._pools[-1].cause(error)}); "
                 "check that it is up, the network, and the kubeconfig's server"
             ) from None
 
@@ -225,35 +219,3 @@ async def connect(
         yield client
     finally:
         await client.close()
-
-
-def _certificates(configuration: Configuration) -> list[bytes]:
-    files = (configuration.ssl_ca_cert, configuration.cert_file, configuration.key_file)
-    try:
-        return [Path(file).read_bytes() for file in files if file]
-    except OSError as error:
-        raise InputError(f"cannot read {error.filename} ({error.strerror}); allow it") from None
-
-
-def _new_pool(configuration: Configuration) -> RESTClientObject:
-    # Many clusters' own CAs lack extensions that Python's strict mode demands and kubectl does not.
-    configuration.disable_strict_ssl_verification = True
-    try:
-        return RESTClientObject(configuration)
-    except ssl.SSLError as error:
-        raise InputError(
-            f"a certificate or key in the kubeconfig is not valid ({error.reason or 'bad PEM'}); "
-            "fetch the kubeconfig again"
-        ) from None
-
-
-def _network_cause(error: Exception) -> str:
-    if isinstance(error, TimeoutError):
-        return "no answer in time"
-    if isinstance(error, aiohttp.ClientConnectorDNSError):
-        return "unknown host"
-    if isinstance(error, aiohttp.ClientConnectorError):
-        return "no connection"
-    if isinstance(error, ValueError):
-        return "the address or the token is malformed"
-    return "the connection broke"

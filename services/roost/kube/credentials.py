@@ -1,44 +1,44 @@
 """Finds the cluster and the credentials for it: a kubeconfig, or the pod's service account."""
 
-import asyncio
-import logging
-import math
 import os
-import re
 import time
-from dataclasses import dataclass
+from base64 import b64encode
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
+from urllib.parse import quote
 
-import yaml
-from kubernetes_asyncio.client import Configuration
-from kubernetes_asyncio.config import ConfigException, load_incluster_config
-from kubernetes_asyncio.config.kube_config import KubeConfigLoader, KubeConfigMerger
+from yarl import URL
 
-from roost.domain.errors import InputError, UnavailableError
+from roost.domain.errors import InputError
+from roost.kube.access.exec_plugin import run_plugin
+from roost.kube.access.kubeconfig import Kubeconfig, Selection, Source, User
+from roost.kube.access.oidc import oidc_proof
+from roost.kube.access.proof import Proof
+from roost.kube.access.transport import Route
+from roost.runtime.listening import host_and_port, is_loopback
+from roost.runtime.proxies import proxy_from_environment, read_proxy
 
 SERVICE_ACCOUNT = Path("/var/run/secrets/kubernetes.io/serviceaccount")
 IN_CLUSTER = "<in-cluster>"
 """In place of a kubeconfig: the service account, whatever files there are."""
 _REREAD_S = 60
-_PLUGIN_TIMEOUT_S = 120
-_MALFORMED = (AssertionError, AttributeError, LookupError, TypeError, ValueError, RecursionError)
+_SAFE_IN_HEADER_NAME = "!#$&'*+^`|"
+_SUCCESSORS = {"gcp": "gke-gcloud-auth-plugin", "azure": "kubelogin"}
 
-# The library logs each failure before it raises it, and roost reports it once.
-logging.getLogger("kubernetes_asyncio.config.kube_config").disabled = True
+Headers = tuple[tuple[str, str], ...]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Credentials:
-    configuration: Configuration
+    route: Route
     namespace: str
-    context: str | None
+    authorization: str | None
     fresh_until: float
     """On the monotonic clock."""
-
-    @property
-    def authorization(self) -> str | None:
-        header: str | None = self.configuration.api_key.get("BearerToken")
-        return header.strip() if header else None
+    headers: Headers = ()
+    selection: Selection | None = None
+    """None for the service account."""
 
 
 async def load_credentials(kubeconfig: Path | str | None, context: str | None) -> Credentials:
@@ -46,103 +46,166 @@ async def load_credentials(kubeconfig: Path | str | None, context: str | None) -
     if kubeconfig == IN_CLUSTER:
         return _from_service_account()
     named = str(kubeconfig or os.environ.get("KUBECONFIG", ""))
-    paths = named or str(Path("~/.kube/config").expanduser())
-    if any(Path(path).expanduser().exists() for path in paths.split(os.pathsep) if path):
-        return await _from_kubeconfig(paths, context)
-    if not named and not context and "KUBERNETES_SERVICE_HOST" in os.environ:
+    listed = named or os.path.expanduser("~/.kube/config")  # noqa: PTH111
+    paths = _existing(listed)
+    merged = Kubeconfig(paths)
+    # A file that was named and is missing must not turn roost on the cluster that it runs in.
+    if merged.is_empty and not named and not context and "KUBERNETES_SERVICE_HOST" in os.environ:
         return _from_service_account()
-    raise InputError(f"there is no kubeconfig at {paths}; name one with --kubeconfig or KUBECONFIG")
+    if not paths:
+        raise InputError(
+            f"there is no kubeconfig at {listed}; name one with --kubeconfig or KUBECONFIG"
+        )
+    return await _from_selection(merged.select(context))
+
+
+async def renew_credentials(old: Credentials, kubeconfig: Path | str | None) -> Credentials:
+    """For the same context, whichever is the current one by now."""
+    if old.selection is None:
+        return _from_service_account()
+    if old.selection.piped:
+        return await _from_selection(old.selection)
+    return await load_credentials(kubeconfig, old.selection.context)
+
+
+def _existing(listed: str) -> list[Path]:
+    """Unlike Path's, these functions raise nothing for a home or a folder that is not there."""
+    names = [listed] if os.path.exists(listed) else listed.split(os.pathsep)  # noqa: PTH110
+    expanded = map(os.path.expanduser, names)
+    return [Path(name) for name in expanded if os.path.exists(name)]  # noqa: PTH110
 
 
 def _from_service_account() -> Credentials:
-    configuration = Configuration()
+    host, port = (os.environ.get(f"KUBERNETES_SERVICE_{part}") for part in ("HOST", "PORT"))
     try:
-        load_incluster_config(
-            configuration,
-            try_refresh_token=False,
-            token_filename=str(SERVICE_ACCOUNT / "token"),
-            cert_filename=str(SERVICE_ACCOUNT / "ca.crt"),
-        )
+        if not host or not port:
+            raise ValueError("KUBERNETES_SERVICE_HOST or KUBERNETES_SERVICE_PORT is not set")
+        token = (SERVICE_ACCOUNT / "token").read_text().strip()
+        authority = (SERVICE_ACCOUNT / "ca.crt").read_bytes()
         namespace = (SERVICE_ACCOUNT / "namespace").read_text().strip()
-    except (ConfigException, OSError) as error:
+        if not token or not authority:
+            raise ValueError("its token or its ca.crt is empty")
+        server = f"https://{host_and_port(host, int(port))}"
+    except (OSError, ValueError) as error:
         raise InputError(
             f"the pod's service account cannot be used ({error}); "
             "set automountServiceAccountToken, or give --kubeconfig"
         ) from None
-    return Credentials(configuration, namespace, None, time.monotonic() + _REREAD_S)
+    route = Route(server, authority, proxy=proxy_from_environment(server))
+    return Credentials(route, namespace, f"Bearer {token}", time.monotonic() + _REREAD_S)
 
 
-async def _from_kubeconfig(paths: str, context: str | None) -> Credentials:
-    loader = _open_kubeconfig(paths, context)
-    configuration = Configuration()
-    try:
-        async with asyncio.timeout(_PLUGIN_TIMEOUT_S):
-            await loader.load_and_set(configuration)
-    except (ConfigException, OSError, *_MALFORMED) as error:
-        if _uses_plugin(loader):
-            raise UnavailableError(
-                f"the credential plugin in {paths} failed ({_cause(error)}); "
-                "install it or log in again, until `kubectl get nodes` works"
-            ) from None
-        raise _broken(paths, error) from None
-    if not re.match(r"https?://[^/]", getattr(loader, "host", "")):
-        raise InputError(f"the kubeconfig {paths} names no server; set one like https://HOST:6443")
-    current = loader.current_context or {}
-    namespace = str(current["context"].get("namespace") or "default")
+async def _from_selection(selection: Selection) -> Credentials:
+    cluster, source = selection.cluster, selection.cluster_source
+    url = _server_url(selection)
+    server = str(url.with_user(None)).rstrip("/")
+    headers = _impersonation(selection.user, selection.user_source)
+    if cluster.disable_compression:
+        headers += (("Accept-Encoding", "identity"),)
+    if cluster.proxy_url:
+        proxy: URL | None = read_proxy(cluster.proxy_url, f"proxy-url in {source.path}")
+    else:
+        proxy = proxy_from_environment(server)
+    route, proof = Route(server, proxy=proxy), Proof()
+    if url.scheme == "https":
+        authority = source.pem(
+            "certificate-authority",
+            cluster.certificate_authority_data,
+            cluster.certificate_authority,
+        )
+        route = replace(
+            route,
+            authority=authority,
+            insecure=cluster.insecure_skip_tls_verify,
+            server_name=cluster.tls_server_name,
+        )
+    # Credentials never cross a network in the clear.
+    if url.scheme == "https" or (is_loopback(url.host or "") and proxy is None):
+        proof = await _prove(selection, route.authority)
     return Credentials(
-        configuration, namespace, current["name"], time.monotonic() + _lifetime_s(loader)
+        replace(route, certificate=proof.certificate, key=proof.key),
+        selection.namespace,
+        _basic(url.user, url.password or "") if url.user else proof.authorization,
+        time.monotonic() + _lifetime_s(proof),
+        headers,
+        selection,
     )
 
 
-def _open_kubeconfig(paths: str, context: str | None) -> KubeConfigLoader:
-    try:
-        merger = KubeConfigMerger("")
-        # As in kubectl, the first file that names a current context wins.
-        for path in (Path(path).expanduser() for path in paths.split(os.pathsep) if path):
-            if path.exists():
-                merger.load_config(str(path))
-                context = context or merger.config_files[str(path)].get("current-context")
-        merged = merger.config.value if merger.config else {}
-        names = [str(entry["name"]) for entry in merged["contexts"]]
-        if context not in names:
-            problem = f"no context {context!r}" if context else "no current context"
+def _server_url(selection: Selection) -> URL:
+    server = selection.cluster.server
+    with suppress(ValueError):
+        url = URL(server if "://" in server else f"http://{server}")
+        if url.scheme in ("http", "https") and url.host:
+            return url.with_query(None).with_fragment(None)
+    raise InputError(
+        f"the kubeconfig {selection.cluster_source.path} names no server; "
+        "set one like https://HOST:6443"
+    )
+
+
+def _impersonation(user: User, source: Source) -> Headers:
+    headers = [("Impersonate-Uid", user.as_uid)] if user.as_uid else []
+    headers += [("Impersonate-Group", group) for group in user.as_groups]
+    for key, values in user.as_user_extra.items():
+        name = f"Impersonate-Extra-{quote(key, safe=_SAFE_IN_HEADER_NAME)}"
+        headers += [(name, value) for value in values]
+    if user.as_user:
+        return (("Impersonate-User", user.as_user), *headers)
+    if headers:
+        raise source.broken("as-uid, as-groups and as-user-extra need `as`")
+    return ()
+
+
+async def _prove(selection: Selection, authority: bytes) -> Proof:
+    """What is written in the file comes before a plugin, which is then not run."""
+    user, source = selection.user, selection.user_source
+    if user.exec and user.auth_provider:
+        raise source.broken("a user has both exec and auth-provider")
+    authorization = _authorization(user, source)
+    certificate = source.pem(
+        "client-certificate", user.client_certificate_data, user.client_certificate
+    )
+    key = source.pem("client-key", user.client_key_data, user.client_key) if certificate else b""
+    if certificate and not key:
+        raise source.broken("client-certificate needs client-key")
+    if user.exec and not authorization and not certificate:
+        return await run_plugin(user.exec, selection, authority)
+    if (provider := user.auth_provider) and not authorization:
+        if provider.name != "oidc":
             raise InputError(
-                f"the kubeconfig {paths} has {problem}; "
-                f"give --context with one of: {', '.join(names[:20]) or '(it has none)'}"
+                f"the kubeconfig {source.path} has the auth-provider {provider.name[:80]!r}, which "
+                f"kubectl no longer has either; use {_SUCCESSORS.get(provider.name, 'a plugin')} "
+                "under `exec`"
             )
-        return KubeConfigLoader(merger.config, active_context=context, config_base_path=None)
-    except (ConfigException, OSError, yaml.YAMLError, *_MALFORMED) as error:
-        raise _broken(paths, error) from None
+        return replace(await oidc_proof(provider.config, source), certificate=certificate, key=key)
+    return Proof(authorization, certificate, key)
 
 
-def _uses_plugin(loader: KubeConfigLoader) -> bool:
-    user = loader._user
-    return bool(loader.provider) or (user is not None and "exec" in user)
+def _authorization(user: User, source: Source) -> str | None:
+    token = user.token
+    if user.token_file:
+        try:
+            text = source.read("tokenFile", user.token_file).decode("utf-8-sig", "replace")
+            if not text.strip():
+                raise source.broken("the file that tokenFile names is empty")
+            token = text
+        except InputError:
+            if not token:
+                raise
+    if token and (user.username or user.password):
+        raise source.broken("a user has both a token and a username or password")
+    if token:
+        return f"Bearer {token.strip()}"
+    return _basic(user.username, user.password) if user.username else None
 
 
-def _lifetime_s(loader: KubeConfigLoader) -> float:
-    if hasattr(loader, "exec_plugin_expiry"):
-        left_s = loader.exec_plugin_expiry.timestamp() - time.time()
-        return max(left_s - _REREAD_S, left_s / 2, 1)
-    # A plugin that names no expiry runs again only when the server refuses its token.
-    return math.inf if _uses_plugin(loader) else _REREAD_S
+def _basic(name: str, password: str) -> str:
+    return f"Basic {b64encode(f'{name}:{password}'.encode()).decode()}"
 
 
-def _broken(paths: str, error: Exception) -> InputError:
-    return InputError(
-        f"the kubeconfig {paths} cannot be used ({_cause(error)}); "
-        "check it with `kubectl config view`"
-    )
-
-
-def _cause(error: Exception) -> str:
-    """Never quotes the file, as the libraries' own messages do: it holds secrets."""
-    if isinstance(error, yaml.MarkedYAMLError) and error.problem_mark:
-        return f"bad YAML at line {error.problem_mark.line + 1}"
-    if isinstance(error, UnicodeError | yaml.YAMLError):
-        return "it is not UTF-8 text"
-    if isinstance(error, TimeoutError):
-        return f"no answer in {_PLUGIN_TIMEOUT_S} s"
-    if isinstance(error, ConfigException | OSError):
-        return " ".join(str(error).partition("/{")[0].split())[:300]
-    return "it is not laid out as a kubeconfig"
+def _lifetime_s(proof: Proof) -> float:
+    if proof.expires_at is None:
+        return _REREAD_S
+    left_s = proof.expires_at - time.time()
+    return max(left_s - _REREAD_S, left_s / 2, 1)

@@ -14,6 +14,7 @@ from roost.domain.errors import UnavailableError
 from roost.domain.usage import PrometheusSource
 from roost.kube import credentials
 from roost.kube.client import KubeClient
+from roost.runtime.tls import trust_as_go_does
 
 TOKEN_KEY = "prometheusAuthToken"
 _TIMEOUT_S = 15
@@ -108,6 +109,7 @@ async def _token(client: KubeClient, source: PrometheusSource) -> str | None:
 def _trust() -> ssl.SSLContext:
     """The system's authorities, the cluster's, and the one that signs OpenShift's services."""
     context = ssl.create_default_context()
+    trust_as_go_does(context)
     for authority in credentials.SERVICE_ACCOUNT.glob("*ca.crt"):
         context.load_verify_locations(authority)
     return context

@@ -7,10 +7,13 @@ from textwrap import wrap
 
 import msgspec
 from rich.console import Console
+from rich.status import Status
 from rich.text import Text
 
 _GAP = "   "
 _NARROWEST_PROSE = 36
+
+_spinners: list[Status] = []
 
 
 def printable(text: object) -> str:
@@ -86,4 +89,20 @@ def progress(text: str) -> Iterator[Callable[[str], None]]:
         yield lambda _: None
         return
     with Console(stderr=True).status(Text(text)) as status:
-        yield lambda update: status.update(Text(printable(update)))
+        _spinners.append(status)
+        try:
+            yield lambda update: status.update(Text(printable(update)))
+        finally:
+            _spinners.remove(status)
+
+
+@contextmanager
+def without_progress() -> Iterator[None]:
+    """A spinner would wipe out what another program asks on the same terminal."""
+    for spinner in _spinners:
+        spinner.stop()
+    try:
+        yield
+    finally:
+        for spinner in _spinners:
+            spinner.start()

@@ -44,8 +44,10 @@ class ControlPlane(Service):
         scheduler: bool = True,
         scheduler_verbosity: int = 0,
         scheduler_config: Json | None = None,
+        api_server_flags: Sequence[str] = (),
     ) -> None:
         self.version = version
+        self._api_server_flags = api_server_flags
         self._with_controllers = controllers
         self._controllers = ",".join((_CONTROLLERS, *more_controllers))
         self._with_kubelet = kubelet
@@ -157,6 +159,7 @@ class ControlPlane(Service):
             f"--audit-policy-file={policy}",
             f"--audit-log-path={self.audit.path}",
             "--audit-log-maxsize=100000",
+            *self._api_server_flags,
             ready=self._api_is_ready,
         )
 

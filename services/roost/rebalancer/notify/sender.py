@@ -10,6 +10,7 @@ from prometheus_client import Counter
 
 from roost.domain.errors import UnavailableError
 from roost.rebalancer.notify.receivers import Receiver
+from roost.runtime.proxies import is_exempt
 from roost.runtime.retry import Outage
 from roost.runtime.supervise import run_together
 from roost.store import outbox
@@ -45,7 +46,9 @@ async def run_notifier(database: Database, receivers: Sequence[Receiver]) -> Non
 async def _serve(database: Database, receiver: Receiver) -> None:
     outage = Outage(receiver.name)
     timeout = aiohttp.ClientTimeout(total=TIMEOUT_S)
-    async with aiohttp.ClientSession(timeout=timeout, trust_env=True) as session:
+    # aiohttp reads no CIDR in NO_PROXY.
+    proxied = not is_exempt(receiver.url)
+    async with aiohttp.ClientSession(timeout=timeout, trust_env=proxied) as session:
         while True:
             try:
                 claimed = await outbox.claim(database, receiver.name, time.time(), _LEASE_S, _CLAIM)
