@@ -345,7 +345,7 @@ def test_each_is_the_same_as_one_at_a_time_and_leaves_the_state_as_it_was(crowde
         answer, alone = each.answer(value), asked(crowded, f"{ZONE}={value}").answer()
         assert answer.stranded and answer.missing_nodes
         assert (answer.moves, answer.stranded) == (alone.moves, alone.stranded)
-        more = [f"{nodes.count}:{nodes.like}" for nodes in answer.missing_nodes]
+        more = [f"{nodes.count}:{nodes.like}" for nodes in answer.standby_nodes]
         mended = asked(crowded, f"{ZONE}={value}", with_=more).answer()
         assert names(mended.stranded) == [p.pod for p in answer.stranded if not p.curable]
     assert list(crowded.cluster.all_facts()) == before

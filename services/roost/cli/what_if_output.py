@@ -77,6 +77,9 @@ def _print_damage(answer: Answer, top: int) -> None:
         print_table(
             ["count", "like", "which has"], ((m.count, m.like, m.description) for m in missing)
         )
+        if (standby := answer.standby_nodes) and standby != missing:
+            flags = " ".join(f"--with {each.count}:{each.like}" for each in standby)
+            say(f"That is if they come after the loss. To stand ready before it: {flags}")
 
 
 def print_each(each: EachAnswer, top: int) -> None:

@@ -81,7 +81,10 @@ class Answer(Value, frozen=True, kw_only=True, omit_defaults=False):
     budgets: list[BrokenBudget]
     stranded: list[Stranded]
     missing_nodes: list[NodesLike] | None
-    """Null for a reader who is limited to namespaces."""
+    """They seat the curable pods if they come after the loss, as an autoscaler's do. Null for a
+    reader who is limited to namespaces."""
+    standby_nodes: list[NodesLike] | None
+    """They do if they are there before it, as those of `--with` are. Null if not worked out."""
     at_risk: list[Affected]
     """They fit in one order of arrival and not in another."""
     unpredictable: list[Affected]
@@ -121,7 +124,8 @@ def within(answer: Answer, scope: Scope) -> Answer:
     }
     down = [key for key in answer.down if scope.sees_workload(key)]
     outages = [each for each in answer.outages if scope.sees_workload(each.workload)]
-    return concluded(replace(answer, **rows, down=down, outages=outages, missing_nodes=None))
+    answer = replace(answer, missing_nodes=None, standby_nodes=None)
+    return concluded(replace(answer, **rows, down=down, outages=outages))
 
 
 def concluded(answer: Answer) -> Answer:

@@ -35,7 +35,7 @@ Additions = Sequence[tuple[int, Template]]
 
 
 class Played(NamedTuple):
-    """All but `missing` are by UID."""
+    """Pods are given by UID."""
 
     originals: Mapping[str, Pod]
     placed: Mapping[str, str]
@@ -44,6 +44,7 @@ class Played(NamedTuple):
     """Why each fits nowhere."""
     incurable: set[str]
     missing: Additions
+    standby: Additions | None
     stranded_in: Counter[str]
     """In how many of the orders."""
     orders: int
@@ -118,21 +119,22 @@ class Stage:
             short = bool(unplaced.keys() - self.stuck)
             missing = top_up(recovery, offer(), self.stuck) if short else Counter()
             incurable = recovery.waiting.keys() - self.stuck
+        standby: Additions | None = None if missing else []
         if missing and len(displaced) <= MANY_PODS:
-            missing = self._recounted(displaced, missing, offer(), len(incurable))
+            standby = self._standby(displaced, missing, offer(), len(incurable))
         stranded_in = Counter(unplaced.keys())
         for order in others:
             with self.recovering(displaced, order) as recovery:
                 stranded_in.update(_as_named_first(recovery, originals, unplaced))
-        wanted = _additions(missing, offer()) if missing else []
+        late, orders = _additions(missing, offer()) if missing else [], 1 + len(others)
         return Played(
-            originals, placed, preemptors, unplaced, incurable, wanted, stranded_in, 1 + len(others)
+            originals, placed, preemptors, unplaced, incurable, late, standby, stranded_in, orders
         )
 
-    def _recounted(
+    def _standby(
         self, displaced: list[Pod], late: Counter[str], kinds: list[Template], incurable: int
-    ) -> Counter[str]:
-        """`late` do if they come after the loss. Nodes that stand ready fill up in another way."""
+    ) -> Additions | None:
+        """`late` do if they come after the loss. Standing ready, they draw small pods too."""
         count = late.copy()
         for _ in range(_MOST_RECOUNTS):
             with self.recovering(displaced, more=_additions(count, kinds)) as recovery:
@@ -141,7 +143,7 @@ class Stage:
                 break
             count += more
         else:
-            return late
+            return None
         for like in sorted(count)[:_MOST_RECOUNTS]:
             for _ in range(min(count[like], count.total() - 1, _MOST_RECOUNTS)):
                 fewer = count - Counter([like])
@@ -149,7 +151,7 @@ class Stage:
                     if len(recovery.waiting.keys() - self.stuck) > incurable:
                         break
                 count = fewer
-        return count
+        return _additions(count, kinds)
 
     def _until_removed(self, nodes: list[Node], displaced: list[Pod]) -> dict[str, str]:
         """In an outage the nodes stay listed, and their pods stay terminating."""

@@ -19,7 +19,7 @@ from roost.whatif.orders import MANY_PODS
 from roost.whatif.outages import outages
 from roost.whatif.question import Question, lost_nodes, node_named, values_of
 from roost.whatif.recovery import Tick
-from roost.whatif.scenario import Played, Stage
+from roost.whatif.scenario import Additions, Played, Stage
 from roost.whatif.spares import template_of
 
 _OF_NO_BEARING = ("Namespace", "Service", "ResourceQuota", "Job")
@@ -104,9 +104,8 @@ class WhatIf:
                 )
                 for pod in _by_name(cluster, stranded)
             ],
-            missing_nodes=[
-                NodesLike(n, like.node.name, like.description) for n, like in played.missing
-            ],
+            missing_nodes=_nodes_like(played.missing),
+            standby_nodes=None if played.standby is None else _nodes_like(played.standby),
             at_risk=_affected(cluster, at_risk),
             unpredictable=_affected(cluster, doubts),
             gone=_affected(
@@ -130,6 +129,10 @@ class WhatIf:
         return {uid: why for uid, why in found if why}
 
 
+def _nodes_like(additions: Additions) -> list[NodesLike]:
+    return [NodesLike(count, like.node.name, like.description) for count, like in additions]
+
+
 def _preemptions(played: Played) -> dict[str, str]:
     return {
         uid: f"it makes room for {by.namespace}/{by.name}" for uid, by in played.preemptors.items()
@@ -149,10 +152,7 @@ def _notes(cluster: Cluster, lost: Sequence[str], played: Played) -> Iterator[st
     if any(not markers.CONTROL_PLANE_LABELS.isdisjoint(nodes[name].labels) for name in lost):
         yield "A control-plane node is lost. This assumes that the control plane goes on working."
     if played.orders == 1 and len(played.originals) > MANY_PODS:
-        yield (
-            "So large a loss is played in one order only, small pods first. Missing nodes are "
-            "counted as if they came after the loss."
-        )
+        yield "So large a loss is played in one order only, with the small pods first."
 
 
 def _named(cluster: Cluster, pod: Pod) -> tuple[str, str, str, str | None]:
