@@ -65,7 +65,9 @@ async def test_a_pause_through_the_api_is_journalled_with_its_author(fleet, tmp_
         await api.post("/pause", json={"reason": "an upgrade"})
         await api.post("/resume")
         actions = await journalled(fleet, Paused | Resumed, 2)
-    assert actions == [Paused("on-call", "an upgrade"), Resumed("on-call")]
+    paused, resumed = actions
+    assert (paused.by, paused.why) == ("on-call", "an upgrade")
+    assert resumed == Resumed("on-call", "", (paused.id,))
 
 
 async def test_an_edited_policy_file_is_journalled_without_a_restart(fleet, tmp_path):
@@ -119,11 +121,12 @@ async def test_an_unknown_action_is_refused_and_neither_resumes_nor_blocks(fleet
             await ask_as_a_later_release(fleet, "drain", "late")
             await edge.carry_out(first)
             await edge.command(2)
-    assert await journalled(fleet, Paused | Resumed | Declined, 5) == [
-        Paused("ana"),
+    paused, *rest = await journalled(fleet, Paused | Resumed | Declined, 5)
+    assert paused.by == "ana"
+    assert rest == [
         Declined("approve", "bo"),
         Declined("veto", "bo"),
-        Resumed("ana"),
+        Resumed("ana", "", (paused.id,)),
         Declined("drain", "bo"),
     ]
     refused = [line["action"] for line in log if "unknown action" in line["event"]]

@@ -6,7 +6,7 @@ import msgspec
 import structlog
 
 from roost.bus.ports import Undecodable
-from roost.domain.commands import CommandMessage, Resync
+from roost.domain.commands import CommandMessage, StepCommand
 from roost.domain.errors import UnavailableError
 from roost.domain.events import MESSAGE_VERSION, EventMessage, Upserted
 
@@ -51,7 +51,7 @@ def due_command(raw: bytes, *, earlier: bool, unexpired_at: float | None) -> Com
         return None
     if not earlier:
         return message
-    if unexpired_at is None or isinstance(message.command, Resync):
+    if unexpired_at is None or not isinstance(message.command, StepCommand):
         return None
     return message if message.command.expires_at > unexpired_at else None
 

@@ -17,6 +17,7 @@ from roost.executor.rules import Rules
 from roost.executor.status import HEARTBEAT_S
 from roost.kube.client import KubeClient
 from roost.kube.lookup import list_facts
+from roost.kube.pause import read_pause
 from roost.runtime.retry import retry
 from roost.runtime.supervise import run_together
 from roost.safety.owners import workload_key
@@ -42,7 +43,9 @@ class _Port(KubePort):
         return version
 
     async def read_pause(self) -> str | None:
-        return await super().read_pause() if self._access.pause_switch else None
+        """It has no hub, and no ledger in the cluster."""
+        allowed = self._access.pause_switch
+        return await read_pause(self._client, self._namespace) if allowed else None
 
     async def read_budgets(self, namespace: str) -> tuple[PodDisruptionBudget, ...]:
         unread = PodDisruptionBudget.__name__ in self._access.unread

@@ -273,6 +273,8 @@ class Cause(StrEnum):
     PAUSED_AT_HUB = ("paused-at-hub", Reason.PAUSED, Remedy.MODE, _LASTS, "{0} paused roost{1}")
     PAUSED_IN_CLUSTER = ("paused-in-cluster", Reason.PAUSED, Remedy.MODE, _LASTS,
         "the in-cluster switch is set: {0}")
+    SETTINGS_REJECTED = ("settings-rejected", Reason.PAUSED, Remedy.MODE, _LASTS,
+        "the cluster's settings cannot be read; `roost clusters` says why")
     PREDICTIVE = ("predictive", Reason.DRY_RUN, Remedy.POLICY, _LASTS,
         "the policy's mode is Predictive")
     NOT_APPLYING = ("not-applying", Reason.DRY_RUN, Remedy.MODE, _LASTS,

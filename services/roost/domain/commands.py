@@ -3,6 +3,7 @@
 from roost.domain.drains import DrainReport
 from roost.domain.events import Tagged
 from roost.domain.marks import Marking
+from roost.domain.pauses import Pauses
 from roost.domain.value import Value
 
 
@@ -112,10 +113,16 @@ class Resync(Tagged, frozen=True):
     why: str
 
 
+class KeepPauses(Tagged, frozen=True):
+    """Asks the executor to merge these into the cluster's copy of the hub's pauses."""
+
+    pauses: Pauses
+
+
 StepCommand = Evict | Release | Restore | Mark | Unmark
 """For an executor. Each has its own id as `move`, and `expires_at`. Edges ignore fields that they
 do not know, so a step that must not be taken for another needs a type of its own."""
-Command = StepCommand | Resync
+Command = StepCommand | Resync | KeepPauses
 
 
 class CommandMessage(Value, frozen=True):

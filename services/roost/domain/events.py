@@ -4,6 +4,7 @@ from enum import StrEnum
 
 from roost.domain.durations import Rate
 from roost.domain.facts import Fact
+from roost.domain.pauses import Pause, Pauses
 from roost.domain.value import Value
 
 MESSAGE_VERSION = 1
@@ -57,6 +58,12 @@ class ExecutorStatus(Tagged, frozen=True):
     windows: tuple[str, ...] = ()
     commands: tuple[str, ...] = ()
     """The types of command that it obeys. Release 0.1.0 names none, and obeys `Evict`."""
+    switch: tuple[Pause, ...] = ()
+    """`paused`, author by author and with the times."""
+    pauses: Pauses = Pauses()
+    """The cluster's copy of the hub's."""
+    pauses_problem: str = ""
+    """Why that copy cannot be read or written."""
 
     @property
     def knows(self) -> tuple[str, ...]:

@@ -2,7 +2,7 @@
 
 import secrets
 import socket
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from contextlib import aclosing
 from functools import partial
 
@@ -10,8 +10,18 @@ import structlog
 
 from roost.bus.ports import EdgeBus
 from roost.bus.publisher import Publisher
-from roost.domain.commands import Evict, Mark, Release, Restore, StepCommand, Unmark
+from roost.domain.commands import (
+    Evict,
+    KeepPauses,
+    Mark,
+    Release,
+    Restore,
+    Resync,
+    StepCommand,
+    Unmark,
+)
 from roost.domain.events import Outcome, Result
+from roost.domain.pauses import Pauses
 from roost.domain.pods import OwnerRef
 from roost.executor import metrics
 from roost.executor.core import execute
@@ -50,17 +60,24 @@ class Dispatcher:
         self.recorder = EventRecorder(client, identity)
         self.marks = MarkMinder(new_port())
 
-    async def run(self, rules: Callable[[], Rules]) -> None:
+    async def run(
+        self, rules: Callable[[], Rules], keep: Callable[[Pauses], Awaitable[None]] | None = None
+    ) -> None:
+        """Without `keep`, the heartbeat must not name `KeepPauses`."""
         # An executor that stood by has not heard of the marks that the last one set.
         self.marks.wake()
         # A command that has just expired may have been carried out by an executor that then died.
         since = self._client.now() - REMEMBER_S / 2
         async with aclosing(self._bus.commands(unexpired_at=since)) as messages:
             async for message in messages:
-                if not isinstance(message.command, StepCommand):
+                if isinstance(message.command, Resync):
                     continue
                 if message.cluster_uid != self._cluster_uid:
                     log.warning("ignored a command for another cluster of the same name")
+                    continue
+                if isinstance(message.command, KeepPauses):
+                    if keep:
+                        await keep(message.command.pauses)
                     continue
                 outcome = await self._handle(message.command, rules())
                 await retry("an outcome", partial(self.publisher.publish, [outcome]))

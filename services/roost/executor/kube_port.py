@@ -31,14 +31,13 @@ from roost.executor.port import Family, Scene
 from roost.kube import releases
 from roost.kube.client import KubeClient, Response
 from roost.kube.eviction import request_eviction
+from roost.kube.kept_pauses import LEDGER, read_any_pause
 from roost.kube.lookup import get_fact, list_facts, pods_on
 from roost.kube.nodes import change_node
-from roost.kube.pause import read_pause
 from roost.kube.rights import MARKING_NODES, missing_rights
 from roost.kube.stored import Stored, version_of
 from roost.safety.owners import MAX_OWNERS
 
-LEDGER = "roost-ledger"
 _KEY = "ledger.json"
 _READS_AT_ONCE = 8
 """The siblings of a large workload must not use up the connections that renew the Lease."""
@@ -83,7 +82,7 @@ class KubePort:
         return await list_facts(self._client, PodDisruptionBudget, namespace)
 
     async def read_pause(self) -> str | None:
-        return await read_pause(self._client, self._namespace)
+        return await read_any_pause(self._client, self._namespace)
 
     async def read_pod(self, namespace: str, name: str) -> Pod | None:
         return await get_fact(self._client, Pod, namespace, name)

@@ -83,4 +83,4 @@ class _Executor:
 
     async def _obey(self, status: Status) -> None:
         await status.first_probe()
-        await self._dispatcher.run(lambda: status.rules)
+        await self._dispatcher.run(lambda: status.rules, status.keep)

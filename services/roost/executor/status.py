@@ -1,4 +1,4 @@
-"""The acting executor's heartbeat, and the probe and the switch that it reports."""
+"""The acting executor's heartbeat, and the probe and the pauses that it reports."""
 
 import asyncio
 from contextlib import suppress
@@ -8,12 +8,16 @@ import structlog
 from msgspec.structs import replace
 
 from roost.bus.publisher import Publisher
+from roost.domain.commands import KeepPauses
 from roost.domain.errors import UnavailableError
+from roost.domain.events import ExecutorStatus
+from roost.domain.pauses import Pauses, in_words
 from roost.executor import metrics
 from roost.executor.rules import Rules
 from roost.kube.client import KubeClient
 from roost.kube.errors import ApiError
-from roost.kube.pause import pause_changes, read_pause
+from roost.kube.kept_pauses import keep, read_kept
+from roost.kube.pause import pause_changes, read_switch
 from roost.runtime.retry import Outage, retry
 from roost.runtime.supervise import run_together
 
@@ -38,6 +42,7 @@ class Status:
         self._steering = steering
         self._changed = asyncio.Event()
         self._reached = asyncio.Event()
+        self._write_problem = ""
 
     async def run(self, publisher: Publisher) -> None:
         probing = [self._probe(self._steering)] if self._steering else []
@@ -50,14 +55,27 @@ class Status:
                 async with asyncio.timeout(_FIRST_PROBE_S):
                     await self._reached.wait()
 
+    async def keep(self, pauses: Pauses) -> None:
+        """The next heartbeat is the answer. The hub asks again until it likes that."""
+        if not self.rules.apply:
+            return
+        try:
+            await keep(self._client, self._namespace, pauses)
+        except UnavailableError as error:
+            self._write_problem = str(error)
+            log.warning("cannot keep the hub's pauses in the cluster", why=str(error))
+        else:
+            self._write_problem = ""
+        self._changed.set()
+
     async def _beat(self, publisher: Publisher) -> None:
         paused = None
 
         async def send() -> str | None:
-            paused, rules = await self._paused(), self.rules
-            metrics.PAUSED.set(paused is not None)
-            await publisher.publish([rules.status(paused)])
-            return paused
+            status = await self._with_kept(await self._with_switch())
+            metrics.PAUSED.set(status.paused is not None)
+            await publisher.publish([status])
+            return status.paused
 
         while True:
             self._changed.clear()
@@ -68,11 +86,23 @@ class Status:
                 async with asyncio.timeout(HEARTBEAT_S):
                     await self._changed.wait()
 
-    async def _paused(self) -> str | None:
+    async def _with_switch(self) -> ExecutorStatus:
         try:
-            return await read_pause(self._client, self._namespace)
+            switch = await read_switch(self._client, self._namespace)
         except ApiError as error:
-            return str(error) if self.rules.apply else None
+            return self.rules.status(str(error) if self.rules.apply else None)
+        return replace(self.rules.status(in_words(switch)), switch=switch)
+
+    async def _with_kept(self, status: ExecutorStatus) -> ExecutorStatus:
+        """A dry run has no right to the ledger."""
+        if not status.apply:
+            return status
+        status = replace(status, commands=(*status.commands, KeepPauses.__name__))
+        try:
+            kept = await read_kept(self._client, self._namespace)
+        except ApiError as error:
+            return replace(status, pauses_problem=str(error))
+        return replace(status, pauses=kept, pauses_problem=self._write_problem)
 
     async def _watch_switch(self) -> None:
         """Only a shortcut: every heartbeat and every eviction reads the switch too."""

@@ -14,6 +14,7 @@ from roost.domain.events import (
 from roost.domain.moves import Hold, Move, MoveState
 from roost.domain.operations import Operation, StepState
 from roost.domain.proposals import Proposal
+from roost.domain.provenance import Provenance
 from roost.domain.settings import Settings
 from roost.domain.value import Value
 from roost.journal.consequences import Consequences, Look, Sweep
@@ -31,6 +32,7 @@ class Configured(Tagged, frozen=True):
     policy: Policy
     settings: Settings
     scheduler: SchedulerConfig
+    provenance: Provenance = Provenance()
 
 
 DEFAULT_CONFIGURATION = Configured(DEFAULT_POLICY, Settings(), SchedulerConfig())
@@ -49,13 +51,31 @@ class ExecutorLost(Tagged, frozen=True):
 class Paused(Tagged, frozen=True):
     by: str
     why: str = ""
+    id: str = ""
+    """Earlier releases gave none, and their pause takes the place of the one before."""
+    at: float = 0
+    """Its author's clock."""
+    in_cluster: bool = False
+    """It was found in the cluster, where a hub had it kept."""
 
 
 class Resumed(Tagged, frozen=True):
-    """Lifts a pause and closes the breaker."""
+    """Lifts pauses and closes the breaker."""
 
     by: str
     why: str = ""
+    pauses: tuple[str, ...] | None = None
+    """Their ids. Earlier releases named none, and lifted what stood."""
+    in_cluster: bool = False
+    """The cluster's copy says that they were lifted. The breaker stays as it is."""
+
+
+class Lapsed(Tagged, frozen=True):
+    """A resume waited so long for a rebalancer that its author may no longer mean it."""
+
+    by: str
+    at: float
+    """Its author's clock."""
 
 
 class Declined(Tagged, frozen=True):
@@ -161,6 +181,7 @@ Change = (
     | Configured
     | Paused
     | Resumed
+    | Lapsed
     | Declined
     | Decided
     | Retired

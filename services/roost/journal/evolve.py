@@ -24,6 +24,7 @@ from roost.domain.events import (
 from roost.domain.facts import Fact, Node, PodDisruptionBudget
 from roost.domain.marks import NodeMark
 from roost.domain.moves import MoveState
+from roost.domain.pauses import Pause, Pauses
 from roost.domain.pods import Pod
 from roost.domain.proposals import Consent, Veto
 from roost.domain.versions import parse_version
@@ -36,6 +37,7 @@ from roost.journal.entries import (
     Desynced,
     Entry,
     ExecutorLost,
+    Lapsed,
     Paused,
     Resumed,
     Retired,
@@ -68,7 +70,7 @@ def evolve(state: State, entry: Entry) -> None:
             book.proposals, book.consents, book.orders = {}, {}, {}
         case Approved() | Vetoed() | VetoLifted() | Ordered():
             _note_decision(book, change, entry.at)
-        case Declined():
+        case Declined() | Lapsed():
             pass
         case _:
             _switch_mode(state.book, change)
@@ -104,13 +106,21 @@ def _switch_mode(
             book.executor = None
         case Configured():
             book.configuration = change
-        case Paused():
+        case Paused(id=""):
             book.paused = change
-        case Resumed():
-            book.paused = None
-            book.breaker, book.distrust = Breaker(), Distrust()
+        case Paused(by, why, name, at):
+            _set_pauses(book, book.pauses.merged(Pauses((Pause(name, by, why, at),))))
+        case Resumed(by, _, names, in_cluster):
+            _set_pauses(book, book.pauses.lifting(book.pauses.ids if names is None else names, by))
+            if not in_cluster:
+                book.breaker, book.distrust = Breaker(), Distrust()
         case _:
             assert_never(change)
+
+
+def _set_pauses(book: Book, pauses: Pauses) -> None:
+    book.pauses = pauses
+    book.paused = next((Paused(each.by, each.why) for each in pauses.standing), None)
 
 
 def _note_decision(book: Book, change: Decided, at: float) -> None:

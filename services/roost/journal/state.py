@@ -9,6 +9,7 @@ from roost.domain.facts import REQUIRED_KINDS
 from roost.domain.moves import Hold, Move, MoveState
 from roost.domain.operations import Operation, StepState
 from roost.domain.orders import MoveOrder
+from roost.domain.pauses import Pause, Pauses, pause_id
 from roost.domain.pods import OwnerSpecs, Pod
 from roost.domain.proposals import Consent, Proposal, Veto
 from roost.journal.consequences import (
@@ -61,6 +62,7 @@ class Book(msgspec.Struct, omit_defaults=True):
     watcher: WatcherStatus | None = None
     executor: ExecutorStatus | None = None
     paused: Paused | None = None
+    """The oldest of `pauses`, or else an earlier release's."""
     breaker: Breaker = Breaker()
     operations: dict[str, OpenOperation] = {}
     """By id."""
@@ -93,6 +95,14 @@ class Book(msgspec.Struct, omit_defaults=True):
     """By id, those that have not been answered."""
     stays: dict[str, Stay] = {}
     """By workload."""
+    pauses: Pauses = Pauses()
+
+    @property
+    def standing_pauses(self) -> tuple[Pause, ...]:
+        if self.pauses.standing or self.paused is None:
+            return self.pauses.standing
+        unnamed = Pause("", self.paused.by, self.paused.why)
+        return (msgspec.structs.replace(unnamed, id=pause_id(str(unnamed))),)
 
     @property
     def cycle_s(self) -> float:
@@ -103,8 +113,12 @@ class Book(msgspec.Struct, omit_defaults=True):
     def idle(self) -> Blocker | None:
         """Why no step may begin now."""
         configured, pause = self.configuration, None
-        if paused := self.paused:
+        # The executor refuses for as long as the cluster's copy stands.
+        kept = self.executor.pauses.standing if self.executor else ()
+        if paused := self.paused or next(iter(kept), None):
             pause = Cause.PAUSED_AT_HUB(paused.by, paused.why and f" ({paused.why})")
+        elif configured.provenance.holds:
+            pause = Cause.SETTINGS_REJECTED()
         return mode.why_idle(configured.settings, configured.policy, self.executor, pause)
 
     @property

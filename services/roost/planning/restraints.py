@@ -30,13 +30,19 @@ class Restraints:
             return None
         return Cause.BACKING_OFF(back_off.detail)
 
-    @cached_property
-    def _cluster_blocker(self) -> Blocker | None:
+    @property
+    def brake(self) -> Blocker | None:
         nodes, share = self._cluster.nodes, self._book.configuration.settings.brake_share
         unready = [nodes.facts[row] for row in (~nodes.ready()).nonzero()[0]]
         parked = sum(map(self._is_parked, unready))
         if len(unready) - parked > max(1, share * (nodes.size - parked)):
             return Cause.BRAKE.of("cluster", "", f"{share:.0%}")
+        return None
+
+    @cached_property
+    def _cluster_blocker(self) -> Blocker | None:
+        if brake := self.brake:
+            return brake
         breaker = self._book.breaker
         if breaker.opened_at is None or self._clock.reached(breaker.opened_at + BREAKER_RETRY_S):
             return None

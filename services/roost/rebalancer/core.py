@@ -11,7 +11,7 @@ from collections.abc import Iterable, Sequence
 from msgspec.structs import replace
 
 from roost.bus.ports import Undecodable
-from roost.domain.commands import Command, CommandMessage, Resync
+from roost.domain.commands import Command, CommandMessage, KeepPauses, Resync, StepCommand
 from roost.domain.events import (
     MESSAGE_VERSION,
     Deleted,
@@ -31,17 +31,20 @@ from roost.journal.entries import (
     Desynced,
     Entry,
     ExecutorLost,
+    Lapsed,
     Paused,
     Resumed,
     Retired,
     Round,
 )
 from roost.journal.evolve import evolve
+from roost.journal.reconfiguring import in_force
 from roost.journal.state import State
 from roost.planning.decide import decide
 from roost.planning.triggers import News
 from roost.rebalancer.freshness import NEVER, ApiClock, Backlog
 from roost.rebalancer.intake import Intake, WatcherEvent
+from roost.rebalancer.pausing import catch_up, due_in_cluster
 from roost.rebalancer.progress import Progress
 from roost.safety.mode import unknown_to
 
@@ -80,6 +83,8 @@ class Core:
         self._entries: list[Entry] = []
         self._refused: tuple[str, float] | None = None
         self._sent: dict[str, float] = {}
+        self._executor_heard = NEVER
+        self._keeping: tuple[KeepPauses | None, float] = None, NEVER
         self._resync_why = "the picture is incomplete"
         self._resync_due = NEVER
         self._patience_s = FIRST_PATIENCE_S
@@ -112,16 +117,22 @@ class Core:
         self._backlog.advance(len(messages), lag, now if asked is None else asked)
         executor_silent = self.time(now) - self.progress.executor_at > SILENCE_S
         if self.state.book.executor and executor_silent and self._stale(now) is None:
+            self.progress.lost_executor = self.state.book.executor
             self._record([ExecutorLost()], self.time(now))
+        if not self.progress.retired:
+            self._record(catch_up(self.state.book), self.time(now))
         self.progress.listing = bool(self._intake.listing)
         return self._drain()
 
     def configure(self, configured: Configured, now: float) -> list[Entry]:
+        configured = in_force(configured, self.state.book.configuration)
         if self._last_at and configured != self.state.book.configuration:
             self._record([configured], self.time(now))
         return self._drain()
 
-    def operate(self, action: Paused | Resumed | Declined, now: float) -> list[Entry]:
+    def operate(self, action: Paused | Resumed | Lapsed | Declined, now: float) -> list[Entry]:
+        if isinstance(action, Paused | Resumed | Lapsed):
+            self.progress.lapsed_resume = action if isinstance(action, Lapsed) else None
         self._record([action], self.time(now))
         return self._drain()
 
@@ -134,6 +145,7 @@ class Core:
         self._record([*gone, ExecutorLost(), retired])
         self._intake.listing.clear()
         self.progress.retired, self.progress.watcher, self.progress.listing = True, None, False
+        self.progress.lost_executor = None
         self._clock, self._refused, self.heard = ApiClock(), None, NEVER
         return self._drain()
 
@@ -190,10 +202,15 @@ class Core:
         self._sent.update((command.move, now) for command in entry.change.commands)
 
     def commands(self, now: float) -> list[CommandMessage]:
-        """A Resync that is due, and each command that has gone too long without an outcome."""
+        """What is due: pauses, a Resync, and each command that has long had no outcome."""
         out = {o.command.move: o.command for o in self.state.book.operations.values() if o.command}
         self._sent = {name: sent for name, sent in self._sent.items() if name in out}
         due: list[Command] = []
+        if (keep := due_in_cluster(self.state.book)) and self._may_send(keep, now):
+            last, sent = self._keeping
+            if keep != last or now - sent >= RESEND_S:
+                self._keeping = keep, now
+                due.append(keep)
         for name, command in sorted(out.items()):
             if now - self._sent.get(name, NEVER) >= RESEND_S and self._may_send(command, now):
                 self._sent[name] = now
@@ -212,7 +229,7 @@ class Core:
         for message in messages:
             if self._may_send(message.command, now):
                 kept.append(message)
-            elif not isinstance(message.command, Resync):
+            elif isinstance(message.command, StepCommand):
                 self._sent.pop(message.command.move, None)
         return kept
 
@@ -223,6 +240,10 @@ class Core:
         if isinstance(command, Resync):
             return self._intake.needs_list and self._stale(now) is None
         book = self.state.book
+        if isinstance(command, KeepPauses):
+            # It needs no picture, but the executor that named it must be the one that acts now.
+            heard = now - self._executor_heard <= SILENCE_S and not self.catching_up(now)
+            return heard and command == due_in_cluster(book)
         sender = book.sender_of(command.move)
         return (
             sender is not None
@@ -266,6 +287,7 @@ class Core:
         if isinstance(event, ExecutorStatus | Outcome):
             if lead > 1:
                 self._sent.clear()
+            self._executor_heard = now
             self._from_executor(event, message.at)
         elif message.source == self.progress.watcher:
             if lead > 1:
@@ -282,7 +304,7 @@ class Core:
     def _from_executor(self, event: ExecutorStatus | Outcome, at: float) -> None:
         book = self.state.book
         if isinstance(event, ExecutorStatus):
-            self.progress.executor_at = at
+            self.progress.executor_at, self.progress.lost_executor = at, None
             news = event != book.executor
         else:
             if (event.evicted_at or 0) > at + _CLOCK_SLACK_S:

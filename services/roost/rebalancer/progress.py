@@ -2,6 +2,9 @@
 
 import msgspec
 
+from roost.domain.events import ExecutorStatus
+from roost.journal.entries import Lapsed
+
 SOURCES_KEPT = 64
 
 
@@ -18,6 +21,10 @@ class Progress(msgspec.Struct, omit_defaults=True):
     listing: bool = False
     """A list was under way. What it had named so far is not stored."""
     breaker_announced: bool = False
+    lost_executor: ExecutorStatus | None = None
+    """Its last heartbeat, for as long as it is silent."""
+    lapsed_resume: Lapsed | None = None
+    """Until the next pause or resume."""
 
     def count(self, source: str, number: int) -> int:
         """Note a message. Returns how far its number leads: 1 in order, 0 or less if seen."""

@@ -9,7 +9,16 @@ from roost.domain.blockers import Cause
 from roost.domain.commands import CommandMessage, Resync
 from roost.domain.moves import Hold, MoveState
 from roost.domain.reasons import Reason
-from roost.journal.entries import Declined, Desynced, Entry, ExecutorLost, Paused, Resumed, Round
+from roost.journal.entries import (
+    Declined,
+    Desynced,
+    Entry,
+    ExecutorLost,
+    Lapsed,
+    Paused,
+    Resumed,
+    Round,
+)
 from roost.journal.whole_nodes import marking_of
 from roost.rebalancer import metrics
 from roost.rebalancer.core import Core
@@ -50,8 +59,11 @@ class Reporter(Observer):
                     log.warning("waiting for a full list", why=why)
                 case ExecutorLost():
                     log.warning("no heartbeat from the executor")
-                case Paused(by, why) | Resumed(by, why):
-                    log.info(type(entry.change).__name__.lower(), by=by, why=why)
+                case Paused(by, why, in_cluster=found) | Resumed(by, why, in_cluster=found):
+                    said = type(entry.change).__name__.lower()
+                    log.info(f"{said}, as the cluster has it" if found else said, by=by, why=why)
+                case Lapsed(by):
+                    log.warning("dropped a resume that waited too long; resume again", by=by)
                 case Declined(action, by):
                     log.warning("refused an unknown action; upgrade roost", action=action, by=by)
         if messages := commit.undecodable:

@@ -8,10 +8,13 @@ from roost.domain.facts import Node
 from roost.domain.moves import Move, MoveState
 from roost.domain.reasons import Reason
 from roost.journal.entries import Round
+from roost.journal.reconfiguring import settings_in_force
 from roost.journal.state import Book
 from roost.journal.surge_steps import SurgeStep, surge_step
 from roost.rebalancer.core import Core
+from roost.rebalancer.reporting_mode import known_executor, mode_fields, mode_notes
 from roost.rebalancer.reporting_nodes import overdue_marks
+from roost.rebalancer.reporting_settings import configuration_notes
 from roost.safety.mode import unknown_to
 from roost.store.reports import BREAKER_CLOSED, BREAKER_OPENED, Mode, MoveStep, Notice, Status
 
@@ -32,8 +35,9 @@ def status_of(core: Core, held: dict[str, int], lag: int, now: float) -> Status:
         return Status(Mode.RETIRED, core.waiting(now))
     book, cluster = core.state.book, core.state.cluster
     at, marks = core.time(now), [pod.released for pod in cluster.released.values()]
+    settings = settings_in_force(book.configuration, known_executor(core))
     return Status(
-        mode=_mode(book),
+        **mode_fields(core),
         waiting=core.waiting(now),
         lag=lag,
         nodes=len(cluster.of(Node)),
@@ -42,7 +46,6 @@ def status_of(core: Core, held: dict[str, int], lag: int, now: float) -> Status:
         moving=len(book.open),
         held=held,
         breaker_open=book.breaker.open,
-        paused=_pause(book),
         refused_uid=core.refused_uid(now),
         server_version=book.watcher.server_version if book.watcher else "",
         steering_down=at < book.distrust.until,
@@ -50,6 +53,8 @@ def status_of(core: Core, held: dict[str, int], lag: int, now: float) -> Status:
         overdue=sum(mark.until <= at for mark in marks if mark),
         no_surge=_why_no_surge(book),
         overdue_marks=overdue_marks(core.state, at),
+        notes=(*configuration_notes(book.configuration, settings), *mode_notes(core, at)),
+        settings=settings,
     )
 
 
@@ -59,20 +64,6 @@ def _why_no_surge(book: Book) -> str | None:
     if bar.cause is Cause.OLD_EXECUTOR:
         return "the edge is too old for surge; upgrade its executor"
     return "the executor does not surge; give it --surge"
-
-
-def _mode(book: Book) -> Mode:
-    if (idle := book.idle) is None:
-        return Mode.APPLY
-    return Mode.PAUSED if idle.reason is Reason.PAUSED else Mode.DRY_RUN
-
-
-def _pause(book: Book) -> str | None:
-    if book.paused:
-        return f"paused by {book.paused.by}" + (f": {book.paused.why}" if book.paused.why else "")
-    if book.executor and book.executor.paused is not None:
-        return f"{book.executor.paused} (the in-cluster switch)"
-    return None
 
 
 def move_notices(cluster: str, book: Book, at: float, round_: Round) -> list[Notice]:

@@ -15,11 +15,12 @@ from roost.bus.ports import Batch, HubBus, Position, Undecodable
 from roost.domain.errors import UnavailableError
 from roost.domain.facts import KubeDescheduler
 from roost.domain.openshift import own_descheduler
-from roost.journal.entries import Declined, Entry, Paused, Resumed, Round
+from roost.journal.entries import Declined, Entry, Round
 from roost.rebalancer.core import Core
 from roost.rebalancer.host import Host
 from roost.rebalancer.observer import Observer
 from roost.rebalancer.options import RebalancerOptions
+from roost.rebalancer.pausing import paused_by, resumed_by
 from roost.rebalancer.turns import Turns
 from roost.runtime.retry import Outage
 from roost.store.chain import Head
@@ -164,7 +165,8 @@ class Worker:
         self._requests_seen = self._shared.latest_request
         entries = []
         for request in await self._tenure.requests():
-            entries += await self._host.compute(partial(_obey, self.core, request, now))
+            obey = partial(_obey, self.core, request, now, self._host.wall())
+            entries += await self._host.compute(obey)
             self._bookmark = self._bookmark._replace(last_request=request.id)
         return entries
 
@@ -258,15 +260,15 @@ class Worker:
         self._unsent |= bool(commit.commands)
 
 
-def _obey(core: Core, request: Request, now: float) -> list[Entry]:
+def _obey(core: Core, request: Request, now: float, wall: float) -> list[Entry]:
     action, author, reason = request.action, request.author, request.reason
     match action:
         case Action.RETIRE:
             return core.retire(f"retired by {author}: {reason}".rstrip(": "), now)
         case Action.PAUSE:
-            return core.operate(Paused(author, reason), now)
+            return core.operate(paused_by(request), now)
         case Action.RESUME:
-            return core.operate(Resumed(author, reason), now)
+            return core.operate(resumed_by(request, core.state.book, wall), now)
         case _:
             return core.operate(Declined(action, author), now)
 

@@ -14,6 +14,11 @@ def why_idle(
         return pause
     if executor is not None and executor.paused is not None:
         return Cause.PAUSED_IN_CLUSTER(executor.paused)
+    return why_dry(settings, policy, executor)
+
+
+def why_dry(settings: Settings, policy: Policy, executor: ExecutorStatus | None) -> Blocker | None:
+    """Why nothing would be evicted even with no pause."""
     if policy.dry_run:
         return Cause.PREDICTIVE()
     if not settings.apply:

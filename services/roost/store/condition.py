@@ -16,7 +16,7 @@ def notes_of(status: Status, *more: Note) -> list[Note]:
     """The gravest first. `more` are those that only a reader can tell."""
     if status.mode is Mode.RETIRED:
         return [Note(Mode.RETIRED.value, Level.INFO, "it is retired")]
-    notes = [*_from_fields(status), *status.notes, *more]
+    notes = [*_from_fields(status), *more, *status.notes]
     return sorted(notes, key=lambda note: list(Level).index(note.level))
 
 
@@ -36,8 +36,6 @@ def _from_fields(status: Status) -> Iterator[Note]:
     if status.overdue:
         text = f"{counted(status.overdue, 'release')} overdue: run `roost ungate`"
         yield Note("overdue-release", Level.BAD, text)
-    if status.paused:
-        yield Note("paused", Level.WARN, status.paused)
     if status.refused_uid:
         text = f"refusing a second cluster, {status.refused_uid}, that sends under this name"
         yield Note("name-clash", Level.WARN, text)

@@ -6,9 +6,12 @@ from enum import StrEnum
 from typing import Generic, NamedTuple, Protocol, TypeVar
 
 from roost.domain.commands import CommandMessage
+from roost.domain.pauses import MAX_AUTHOR, MAX_REASON, Pause, pause_id
 from roost.journal.entries import Entry
 from roost.store.chain import Head
 from roost.store.reports import Notice, Status
+
+RESUME_LAPSES_S = 900
 
 
 class Action(StrEnum):
@@ -25,6 +28,17 @@ class Request(NamedTuple):
     reason: str
     details: str | None = None
     """JSON, in a form that the action settles."""
+    wall: float = 0
+    """When it was stored, by its author's clock."""
+
+    @property
+    def pause(self) -> Pause:
+        """Another hub, or this one after a restore, uses the same numbers again."""
+        name = pause_id(self.id, self.wall, self.author, self.reason)
+        return Pause(name, self.author[:MAX_AUTHOR], self.reason[:MAX_REASON], self.wall)
+
+    def lapsed(self, wall: float) -> bool:
+        return 0 < self.wall < wall - RESUME_LAPSES_S
 
 
 class FencedError(Exception):

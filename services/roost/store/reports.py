@@ -2,6 +2,8 @@
 
 from enum import StrEnum
 
+from roost.domain.pauses import Pause
+from roost.domain.provenance import InForce
 from roost.domain.value import Value
 
 REPORT_EVERY_S = 5
@@ -65,6 +67,17 @@ class Status(Value, frozen=True):
     """Nodes that bear a mark of roost's which should have been lifted by now."""
     notes: tuple[Note, ...] = ()
     """What only the rebalancer can tell. `roost.store.condition` adds what the fields say."""
+    pauses: tuple[Pause, ...] = ()
+    """The hub's."""
+    switch: tuple[Pause, ...] = ()
+    kept: tuple[str, ...] = ()
+    """The ids of the pauses that the cluster has a copy of."""
+    unkept_because: str = ""
+    unpaused: Mode | None = None
+    """The mode without the hub's pauses. An earlier release does not say."""
+    dry_because: str = ""
+    """Why nothing would be evicted even with no pause."""
+    settings: tuple[InForce, ...] = ()
 
 
 class MoveStep(Value, frozen=True):

@@ -1,10 +1,14 @@
 """What operators ask for. The rebalancer that owns a cluster puts each request in its journal."""
 
+from typing import Any
+
 import msgspec
-from sqlalchemy import func, insert, select, update
+from sqlalchemy import Row, func, insert, select, update
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from roost.domain.errors import InputError
+from roost.domain.pauses import MAX_AUTHOR as MAX_AUTHOR
+from roost.domain.pauses import MAX_REASON as MAX_REASON
 from roost.domain.value import Value
 from roost.store.database import Database, Lock, lock
 from roost.store.history import read_extent
@@ -12,10 +16,6 @@ from roost.store.port import Action as Action
 from roost.store.port import Request
 from roost.store.rows import text
 from roost.store.tables import clusters, requests
-
-MAX_AUTHOR = 200
-MAX_REASON = 1000
-
 
 _KNOWN = {action.value: action for action in Action}
 
@@ -71,19 +71,49 @@ async def pending(connection: AsyncConnection, cluster: str, after: int) -> list
     rows = await connection.execute(
         select(requests).where(binding, requests.c.id > after).order_by(requests.c.id)
     )
-    return [
-        Request(r.id, _KNOWN.get(r.action, r.action), r.author, r.reason, r.details) for r in rows
-    ]
+    return list(map(_request, rows))
+
+
+async def untaken_switches(connection: AsyncConnection) -> dict[str, list[Request]]:
+    """By cluster, the pauses and resumes that are not yet in its journal."""
+    binding = (requests.c.cluster == clusters.c.name) | requests.c.cluster.is_(None)
+    query = (
+        select(clusters.c.name, requests)
+        .join(requests, binding & (requests.c.id > clusters.c.last_request))
+        .where(requests.c.action.in_((Action.PAUSE, Action.RESUME)))
+    )
+    found: dict[str, list[Request]] = {}
+    for row in await connection.execute(query.order_by(requests.c.id)):
+        found.setdefault(row.name, []).append(_request(row))
+    return found
 
 
 async def before_joining(connection: AsyncConnection) -> int:
-    """The last request that does not concern a new cluster: only a standing fleet pause does."""
-    for_all = requests.c.cluster.is_(None) & requests.c.action.in_(_KNOWN)
-    latest = select(requests).where(for_all).order_by(requests.c.id.desc())
-    row = (await connection.execute(latest.limit(1))).first()
-    if row is None:
-        return 0
-    return int(row.id - 1 if row.action == Action.PAUSE else row.id)
+    """The last request that does not concern a new cluster: only standing fleet pauses do."""
+    resumed, pauses = await _since_fleet_resumed(connection)
+    return pauses[0].id - 1 if pauses else resumed
+
+
+async def fleet_pauses(database: Database) -> set[str]:
+    """The ids of those that a cluster would get on joining."""
+    async with database.read() as connection:
+        _, pauses = await _since_fleet_resumed(connection)
+    return {request.pause.id for request in pauses}
+
+
+async def _since_fleet_resumed(connection: AsyncConnection) -> tuple[int, list[Request]]:
+    for_all = requests.c.cluster.is_(None)
+    last = select(func.max(requests.c.id)).where(for_all, requests.c.action == Action.RESUME)
+    resumed = await connection.scalar(last) or 0
+    later = select(requests).where(
+        for_all, requests.c.action == Action.PAUSE, requests.c.id > resumed
+    )
+    return resumed, list(map(_request, await connection.execute(later.order_by(requests.c.id))))
+
+
+def _request(row: Row[Any]) -> Request:
+    action = _KNOWN.get(row.action, row.action)
+    return Request(row.id, action, row.author, row.reason, row.details, row.created_wall)
 
 
 def _typed(value: str) -> str:

@@ -6,9 +6,13 @@ import msgspec
 from msgspec.structs import asdict, replace
 from sqlalchemy import Row, select
 
+from roost.domain.provenance import InForce
 from roost.store.condition import condition_of, notes_of
 from roost.store.database import Database
+from roost.store.pauses import PauseView, StoredResume, pause_notes, pauses_of, resumes_of
+from roost.store.port import Request
 from roost.store.reports import Level, Mode, Note, Status
+from roost.store.requests import untaken_switches
 from roost.store.tables import clusters
 
 FRESH_S = 30
@@ -44,23 +48,38 @@ class ClusterView(msgspec.Struct, frozen=True):
     level: Level
     notes: list[Note]
     """The gravest first."""
+    pauses: list[PauseView]
+    stored_resumes: list[StoredResume]
+    unpaused: Mode | None
+    """The mode once every pause at the hub is lifted."""
+    settings: tuple[InForce, ...]
 
 
-async def list_clusters(database: Database, wall: float) -> list[ClusterView]:
+_SHOWN = frozenset(ClusterView.__struct_fields__)
+
+
+async def list_clusters(
+    database: Database, wall: float, only: str | None = None
+) -> list[ClusterView]:
+    query = select(clusters).order_by(clusters.c.name)
     async with database.read() as connection:
-        rows = await connection.execute(select(clusters).order_by(clusters.c.name))
-    return [_view(row, wall) for row in rows]
+        untaken = await untaken_switches(connection)
+        rows = await connection.execute(query)
+    return [_view(row, untaken.get(row.name, []), wall) for row in rows if only in (None, row.name)]
 
 
-def _view(row: Row[Any], wall: float) -> ClusterView:
+def _view(row: Row[Any], pending: list[Request], wall: float) -> ClusterView:
     status = msgspec.json.decode(row.status or "{}", type=Status)
     if row.retired:
         status = replace(status, mode=Mode.RETIRED, waiting="it is retired")
     elif row.status_wall is None or wall - row.status_wall > FRESH_S:
         status = replace(status, waiting="no rebalancer is serving it")
-    notes = notes_of(status)
+    pauses = pauses_of(status, pending)
+    resumes = resumes_of(pending, pauses)
+    notes = notes_of(status, *pause_notes(status, pauses, resumes, wall))
     condition, level = condition_of(status, notes)
-    own: dict[str, Any] = {"notes": notes}
+    fields = {name: each for name, each in asdict(status).items() if name in _SHOWN}
+    fields.update(notes=notes, pauses=pauses, stored_resumes=resumes)
     return ClusterView(
         row.name,
         row.uid,
@@ -68,5 +87,5 @@ def _view(row: Row[Any], wall: float) -> ClusterView:
         heartbeat_age_s=None if row.heard_wall is None else round(max(0, wall - row.heard_wall), 1),
         condition=condition,
         level=level,
-        **(asdict(status) | own),
+        **fields,
     )
