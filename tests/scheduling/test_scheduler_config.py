@@ -24,6 +24,20 @@ def args(plugin, body):
     return f"profiles: [{{pluginConfig: [{{name: {plugin}, args: {{{body}}}}}]}}]"
 
 
+def test_what_newer_schedulers_have_for_pod_groups_leaves_the_default():
+    built_in = "GangScheduling TopologyPlacementGenerator PodGroupPodsCount DeferredPodScheduling"
+    everywhere = ", ".join(f"{{name: {name}}}" for name in built_in.split())
+    plugins = f"""plugins: {{
+      multiPoint: {{enabled: [{everywhere}]}},
+      placementGenerate: {{enabled: [{{name: OurRacks}}], disabled: [{{name: "*"}}]}},
+      placementScore: {{enabled: [{{name: NodeResourcesFit, weight: 5}}]}},
+      podGroupPostFilter: {{}}}}"""
+    assert profile(plugins) == SchedulerConfig().profiles[0]
+    assert read(args("DynamicResources", "bindingTimeout: 10m")) == SchedulerConfig()
+    foreign = profile("plugins: {multiPoint: {enabled: [{name: OurRacks}]}}")
+    assert foreign.unmodelled == ("the plugin OurRacks",)
+
+
 def test_settings_that_do_not_place_pods_leave_the_default():
     body = "leaderElection: {leaderElect: true}\nparallelism: 8\n"
     body += args("DefaultPreemption", "minCandidateNodesAbsolute: 5")

@@ -3,6 +3,7 @@
 from typing import Annotated, Any, Literal
 
 import msgspec
+from msgspec.structs import asdict
 
 from roost.domain.errors import InputError
 from roost.domain.pods import DEFAULT_SCHEDULER
@@ -19,13 +20,17 @@ _NO_SAY_IN_PLACEMENT = {
     "CinderLimits",
     "DefaultBinder",
     _PREEMPTION,
+    "DeferredPodScheduling",
     "DynamicResources",
     "EBSLimits",
     "GCEPDLimits",
+    "GangScheduling",
     "NodeDeclaredFeatures",
     "NodeName",
+    "PodGroupPodsCount",
     "PrioritySort",
     "SchedulingGates",
+    "TopologyPlacementGenerator",
 }
 """Built-in plugins that do not choose the node of any pod that the model predicts."""
 _NEED_PRE_FILTER = {
@@ -42,6 +47,8 @@ _NEED_PRE_SCORE = {
     "PodTopologySpread",
     "TaintToleration",
 }
+_FOR_POD_GROUPS = ("placement_generate", "placement_score", "pod_group_post_filter")
+"""The scheduler calls these only for a PodGroup, whose pods roost holds."""
 _PLACING_VERBS = ("filter", "prioritize")
 
 
@@ -75,6 +82,9 @@ class _Plugins(Section, frozen=True):
     pre_bind: _PluginSet = _PluginSet()
     bind: _PluginSet = _PluginSet()
     post_bind: _PluginSet = _PluginSet()
+    placement_generate: _PluginSet = _PluginSet()
+    placement_score: _PluginSet = _PluginSet()
+    pod_group_post_filter: _PluginSet = _PluginSet()
 
 
 class _PluginConfig(Section, frozen=True):
@@ -164,5 +174,6 @@ def _profile(section: _Profile, configuration: _Configuration) -> Profile:
 
 
 def _foreign(plugins: _Plugins) -> list[str]:
-    enabled = {each.name for point in msgspec.structs.astuple(plugins) for each in point.enabled}
+    points = [each for name, each in asdict(plugins).items() if name not in _FOR_POD_GROUPS]
+    enabled = {each.name for point in points for each in point.enabled}
     return sorted(enabled - PLUGINS.keys() - _NO_SAY_IN_PLACEMENT)
