@@ -9,6 +9,7 @@ from contextlib import suppress
 import pytest
 from typer.testing import CliRunner
 
+from roost.cli.executor import SteerOptions
 from roost.cli.main import build_app
 from roost.domain.events import Result
 from roost.domain.markers import STEERING_GATE
@@ -62,6 +63,15 @@ async def test_a_replacement_lands_on_its_nominated_node_and_no_other_pod_does(c
     assert len(cluster.audit.evictions()) == 2
     await rig.stop()
     assert not cluster.client.list(CONFIGURATION)
+
+
+async def test_the_api_server_reaches_the_webhook_over_ipv6(cluster, rig):
+    port = free_port()
+    options = SteerOptions(steer_url=f"https://[::1]:{port}", steer_listen=f":{port}")
+    rig.start(steering=options.steering(), level="steer-url")
+    await rig.status(lambda status: status.steering)
+    socket.create_connection(("127.0.0.1", port)).close()
+    await rig.stop()
 
 
 async def test_an_operators_pod_is_steered_with_no_right_to_read_its_owner(cluster, rig):

@@ -161,7 +161,8 @@ def test_a_certificate_with_the_wrong_key_is_replaced():
     ("given", "options"),
     [
         ({}, None),
-        ({"steer": True}, SteeringOptions(("0.0.0.0", 8443))),
+        ({"steer": True}, SteeringOptions(("::", 8443))),
+        ({"steer": True, "steer_listen": ":94"}, SteeringOptions(("::", 94))),
         ({"steer_url": "HTTPS://Host:94/"}, SteeringOptions(("host", 94), "https://host:94")),
         ({"steer": True, "steer_listen": "[::1]:94"}, SteeringOptions(("::1", 94))),
     ],

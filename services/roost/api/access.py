@@ -1,6 +1,5 @@
 """The guards of /api/v1: who is calling, what they may do, and whether the request is sound."""
 
-from ipaddress import ip_address
 from urllib.parse import urlsplit
 
 from litestar.exceptions import NotAuthorizedException, NotFoundException, PermissionDeniedException
@@ -11,17 +10,11 @@ from roost.api.hub import Hub
 from roost.api.scoping import Connection, keep_to_scope
 from roost.api.tokens import Caller, Role, Tokens
 from roost.domain.errors import InputError
+from roost.runtime.listening import is_loopback
 from roost.store.queries import cluster_names
 
 MAX_PARAMETER_LENGTH = 2048
 LOCAL_CALLER = Caller("localhost", Role.OPERATOR)
-
-
-def is_loopback(host: str) -> bool:
-    try:
-        return ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"
 
 
 def identify(connection: Connection, tokens: Tokens | None) -> Caller | None:

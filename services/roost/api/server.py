@@ -7,13 +7,13 @@ from collections.abc import AsyncIterator, Iterator
 
 import uvicorn
 
-from roost.api.access import is_loopback
 from roost.api.app import build_app
 from roost.api.explainer import Explainer
 from roost.api.hub import Hub
 from roost.api.tokens import Tokens
 from roost.domain.errors import InputError
 from roost.runtime.health import Readiness, cannot_listen
+from roost.runtime.listening import host_and_port, is_loopback, listen
 from roost.runtime.retry import retry
 from roost.store.database import Database
 from roost.store.schema import check_schema
@@ -65,12 +65,11 @@ async def serve_api(
 def _listen(host: str, port: int, tokens: Tokens | None) -> socket.socket:
     if tokens is None and not is_loopback(host):
         raise InputError(
-            f"the API would be open to anyone who can reach {host}:{port}; "
+            f"the API would be open to anyone who can reach {host_and_port(host, port)}; "
             "give --tokens FILE, or --listen on 127.0.0.1"
         )
-    family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
-        return socket.create_server((host, port), family=family)
+        return listen(host, port)
     except OSError as error:
         raise cannot_listen(host, port, error) from None
 

@@ -24,8 +24,9 @@ from roost.domain.errors import InputError
 from roost.executor.options import DEFAULT_SERVICE, SteeringOptions
 from roost.executor.rules import Rules
 from roost.runtime.health import Readiness
+from roost.runtime.listening import EVERY_ADDRESS
 
-_IN_CLUSTER_LISTEN = "0.0.0.0:8443"
+_IN_CLUSTER_LISTEN = ":8443"
 _ADDRESS = re.compile(r"(?:\[([0-9a-f:.]+)\]|([a-z0-9.-]{1,253})):([0-9]{1,5})")
 _NAME = re.compile(r"[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?")
 
@@ -56,11 +57,11 @@ class SteerOptions:
         url = (self.steer_url or "").strip().lower().removesuffix("/")
         if url and not url.startswith("https://"):
             raise InputError("--steer-url must be https://HOST:PORT; webhooks need TLS")
-        listen = _address(
-            "--steer-url", url.removeprefix("https://") if url else _IN_CLUSTER_LISTEN
-        )
-        if self.steer_listen:
-            listen = _address("--steer-listen", self.steer_listen.strip().lower())
+        listen = _address("--steer-url", url.removeprefix("https://")) if url else None
+        if self.steer_listen or not listen:
+            text = (self.steer_listen or _IN_CLUSTER_LISTEN).strip().lower()
+            everywhere = f"[{EVERY_ADDRESS}]" if text.startswith(":") else ""
+            listen = _address("--steer-listen", everywhere + text)
         return SteeringOptions(listen, url or None, _name("--steer-service", self.steer_service))
 
 

@@ -11,6 +11,7 @@ import structlog
 from roost.cli.options import DEFAULT_LISTEN, Listen, option
 from roost.domain.errors import InputError
 from roost.runtime.health import PortInUseError, Readiness, serve_health
+from roost.runtime.listening import EVERY_ADDRESS, host_and_port
 from roost.runtime.logs import LogFormat, LogLevel, configure_logging
 from roost.runtime.supervise import run_until_stopped
 from roost.runtime.tracing import tracing
@@ -37,7 +38,7 @@ class ServiceOptions:
         try:
             parts = urlsplit(f"//{self.listen}")
             if parts.port is not None and parts.netloc == self.listen:
-                return parts.hostname or "0.0.0.0", parts.port
+                return parts.hostname or EVERY_ADDRESS, parts.port
         except ValueError:
             pass
         raise InputError(
@@ -55,7 +56,7 @@ class ServiceOptions:
                 if self.listen != DEFAULT_LISTEN:
                     raise
                 port = await stack.enter_async_context(server(host, 0))
-            structlog.get_logger().info("listening", url=f"http://{host}:{port}")
+            structlog.get_logger().info("listening", url=f"http://{host_and_port(host, port)}")
             yield
 
     def run(self, name: str, service: Callable[[Readiness], Awaitable[object]]) -> None:

@@ -9,11 +9,12 @@ from typing import NamedTuple
 from roost.domain.errors import InputError
 from roost.executor.certificate import Identity, renewed
 from roost.runtime.health import Readiness, serve_health
+from roost.runtime.listening import EVERY_ADDRESS
 from roost.runtime.tls import load_identity
 
 _OLDER_VERSIONS = ("", "VersionTLS10", "VersionTLS11", "VersionTLS12")
-_EVERY_ADDRESS = ("0.0.0.0", "::")
-"""To descheduler either one means both families, which is the empty host to asyncio."""
+_EVERY_ADDRESS = ("", "0.0.0.0", "::")
+"""To descheduler each of these means both families."""
 
 
 class Https(NamedTuple):
@@ -28,7 +29,7 @@ class Https(NamedTuple):
 
 @asynccontextmanager
 async def serve_https(https: Https, readiness: Readiness) -> AsyncIterator[None]:
-    host = "" if https.address in _EVERY_ADDRESS else https.address
+    host = EVERY_ADDRESS if https.address in _EVERY_ADDRESS else https.address
     async with AsyncExitStack() as stack:
         if port := https.port:
             server = serve_health(host, port, readiness, tls=_context(https), metrics=https.metrics)

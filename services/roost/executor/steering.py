@@ -16,6 +16,7 @@ from roost.kube.client import KubeClient
 from roost.kube.stored import Stored, version_of
 from roost.kube.webhooks import Registration, probe
 from roost.runtime.health import Readiness
+from roost.runtime.listening import host_and_port, start_site
 from roost.runtime.retry import retry
 
 SECRET = "roost-steering-tls"
@@ -72,11 +73,11 @@ class Steering:
     async def _listen(self, runner: web.AppRunner) -> None:
         host, port = self._options.listen
         try:
-            await web.TCPSite(runner, host, port, ssl_context=self._tls).start()
+            await start_site(runner, host, port, self._tls)
         except OSError as error:
             raise InputError(
-                f"cannot serve the steering webhook on {host}:{port} ({error.strerror}): choose "
-                "another address with --steer-listen"
+                f"cannot serve the steering webhook on {host_and_port(host, port)} "
+                f"({error.strerror}): choose another address with --steer-listen"
             ) from None
 
     async def _claim(self, namespace: str, controller_uid: str, name: str) -> bool:

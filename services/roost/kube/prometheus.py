@@ -21,6 +21,7 @@ _TIMEOUT_S = 15
 _MAX_BYTES = 32 * 2**20
 _OVERSHOOT = 0.05
 """Rates stray a little outside 0 to 1."""
+_RIGHTS = "authToken, or on OpenShift bind cluster-monitoring-view to roost's account"
 _WANTED = "it must give a vector with one value from 0 to 1 for each node, named by `instance`"
 
 
@@ -73,7 +74,7 @@ async def _ask(url: str, query: str, token: str | None) -> bytes:
             ) as answer,
         ):
             if answer.status != 200:
-                cure = "authToken" if answer.status in (401, 403) else "url and query"
+                cure = _RIGHTS if answer.status in (401, 403) else "url and query"
                 raise UnavailableError(
                     f"Prometheus at {shown} answered {answer.status}; check the policy's {cure}"
                 )

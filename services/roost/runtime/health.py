@@ -8,6 +8,7 @@ from functools import cache
 from typing import TYPE_CHECKING
 
 from roost.domain.errors import InputError
+from roost.runtime.listening import host_and_port, start_site
 from roost.runtime.logs import redact
 
 if TYPE_CHECKING:
@@ -55,7 +56,8 @@ class PortInUseError(InputError):
 def cannot_listen(host: str, port: int, error: OSError) -> InputError:
     cause = os.strerror(error.errno) if error.errno and error.errno > 0 else error.strerror
     kind = PortInUseError if error.errno == errno.EADDRINUSE else InputError
-    return kind(f"cannot listen on {host}:{port} ({cause}): choose another with --listen")
+    address = host_and_port(host, port)
+    return kind(f"cannot listen on {address} ({cause}): choose another with --listen")
 
 
 @contextlib.asynccontextmanager
@@ -87,7 +89,7 @@ async def serve_health(
     await runner.setup()
     try:
         try:
-            await web.TCPSite(runner, host, port, ssl_context=tls).start()
+            await start_site(runner, host, port, tls)
         except OSError as error:
             raise cannot_listen(host, port, error) from None
         yield runner.addresses[0][1]
