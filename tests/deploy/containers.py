@@ -23,7 +23,8 @@ class Container:
         self.name, self.address = name, f"127.0.0.1:{free_port()}"
         self._supervisor, self._command = supervisor, command
         own = dict.fromkeys(("0.0.0.0:8080", "127.0.0.1:8080"), self.address)
-        self._swaps = own | {"0.0.0.0:": "127.0.0.1:"} | swaps
+        own |= {"--listen=:8080": f"--listen={self.address}", "-listen=:": "-listen=127.0.0.1:"}
+        self._swaps = own | swaps
         self._environment = {"PATH": _PATH, "HOME": str(supervisor.folder)} | {
             key: self._local(value) for key, value in environment.items()
         }

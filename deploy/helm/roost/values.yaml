@@ -103,6 +103,17 @@ prometheusRule:
   enabled: false
   labels: {}
 
+openshift:
+  # Binds cluster-monitoring-view, which a policy needs to query OpenShift's own Prometheus.
+  # auto: with policyFromCluster, where the chart sees OpenShift's API. Or true, or false.
+  queryPrometheus: auto
+  # Lets that Prometheus find this release's pods. User workload monitoring does not need it.
+  allowScraping: false
+
+serviceAccount:
+  # On every account, such as eks.amazonaws.com/role-arn. A hub then gets accounts, with no rights.
+  annotations: {}
+
 # For each service, extraArgs takes any other option of its command, such as --settle=5m.
 single:
   extraArgs: []
@@ -127,7 +138,11 @@ jobs:
 
 # For every pod.
 extraEnv: []
+extraVolumes: []
+extraVolumeMounts: []
 podAnnotations: {}
+# The chart's own labels cannot be replaced.
+podLabels: {}
 nodeSelector: {}
 tolerations: []
 priorityClassName: ""

@@ -63,6 +63,20 @@ annotations:
   helm.sh/hook-delete-policy: before-hook-creation,hook-succeeded
 {{- end -}}
 
+{{/* Not empty if the accounts are annotated. A hub then has accounts too, for a cloud's identity. */}}
+{{- define "roost.annotatesAccounts" -}}
+{{- if (.Values.serviceAccount | default dict).annotations }}true{{ end -}}
+{{- end -}}
+
+{{/* Takes `account` (root and service), and maybe `hook`. */}}
+{{- define "roost.account" }}
+{{- $given := pick ((first .account).Values.serviceAccount | default dict) "annotations" }}
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata: {{- merge (include "roost.metadata" .account | fromYaml) (.hook | default "" | fromYaml) (ternary $given dict (not (empty $given.annotations))) | toYaml | nindent 2 }}
+{{- end }}
+
 {{- define "roost.document" -}}
 {{- ternary . (toYaml .) (kindIs "string" .) | toJson -}}
 {{- end -}}

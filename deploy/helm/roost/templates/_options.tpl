@@ -18,7 +18,7 @@ goes in the environment, so that `kubectl exec ... -- roost doctor` needs no opt
 {{- $configMaps := dict -}}
 
 {{- if or $watches $evicts $decides $serves -}}
-  {{- $args = append $args "--listen=0.0.0.0:8080" -}}
+  {{- $args = append $args "--listen=:8080" -}}
 {{- end -}}
 
 {{- if or $watches $evicts -}}
@@ -75,7 +75,7 @@ goes in the environment, so that `kubectl exec ... -- roost doctor` needs no opt
 {{- end -}}
 
 {{- if and $evicts (include "roost.steers" $) -}}
-  {{- $args = append $args (printf "--steer-listen=0.0.0.0:%d" (int $v.steering.port)) -}}
+  {{- $args = append $args (printf "--steer-listen=:%d" (int $v.steering.port)) -}}
 {{- end -}}
 
 {{- if $decides -}}

@@ -12,12 +12,12 @@
 {{- $_ := set $annotations "checksum/scheduler-config" (toYaml $.Values.schedulerConfig | sha256sum) -}}
 {{- end -}}
 metadata:
-  labels: {{- include "roost.labels" . | nindent 4 }}
+  labels: {{- merge (include "roost.labels" . | fromYaml) ($.Values.podLabels | default dict) | toYaml | nindent 4 }}
   {{- with $annotations }}
   annotations: {{- toYaml . | nindent 4 }}
   {{- end }}
 spec:
-  {{- if $inCluster }}
+  {{- if or $inCluster (include "roost.annotatesAccounts" $) }}
   serviceAccountName: {{ include "roost.name" . }}
   {{- end }}
   automountServiceAccountToken: {{ $inCluster }}
@@ -99,6 +99,7 @@ spec:
         {{- range keys $options.secrets $options.configMaps | sortAlpha }}
         - {name: {{ . }}, mountPath: /etc/roost/{{ . }}, readOnly: true}
         {{- end }}
+        {{- with $.Values.extraVolumeMounts }}{{ toYaml . | nindent 8 }}{{ end }}
   volumes:
     - {name: tmp, emptyDir: {}}
     {{- if $sqlite }}
@@ -109,6 +110,7 @@ spec:
     {{- range $folder, $name := $options.configMaps }}
     - {name: {{ $folder }}, configMap: {name: {{ $name }}}}
     {{- end }}
+    {{- with $.Values.extraVolumes }}{{ toYaml . | nindent 4 }}{{ end }}
     {{- /* Only the named keys: a CA's Secret often holds its private key too. */}}
     {{- range $folder, $secret := $options.secrets }}
     - name: {{ $folder }}

@@ -1,17 +1,16 @@
 {{- $jobs := dict }}
 {{- if eq .Values.mode "hub" }}
 {{- $_ := set $jobs "migrate" "pre-install,pre-upgrade" }}
+{{- if include "roost.annotatesAccounts" . }}
+{{- include "roost.account" (dict "account" (list . "migrate") "hook" (include "roost.hook" (list $jobs.migrate -1))) }}
+{{- end }}
 {{- end }}
 {{- if or (include "roost.steers" .) (include "roost.surges" .) (include "roost.drains" .) }}
 {{- /* After the deletion, so that nothing gates or releases a pod, or marks a node, behind the job's back. */}}
 {{- $_ := set $jobs "ungate" "post-delete" }}
 {{- $account := list . "ungate" }}
 {{- $hook := include "roost.hook" (list "post-delete" -1) }}
----
-apiVersion: v1
-kind: ServiceAccount
-metadata: {{- include "roost.metadata" $account | nindent 2 }}
-  {{- $hook | nindent 2 }}
+{{- include "roost.account" (dict "account" $account "hook" $hook) }}
 {{- include "roost.grant" (dict "account" $account "hook" $hook "rules" (include "roost.rules.ungate" .)) }}
 {{- end }}
 {{- range $job, $event := $jobs }}

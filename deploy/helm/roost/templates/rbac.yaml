@@ -1,10 +1,9 @@
-{{- if ne .Values.mode "hub" }}
 {{- range $service := include "roost.services" . | splitList " " }}
 {{- $account := list $ $service }}
----
-apiVersion: v1
-kind: ServiceAccount
-metadata: {{- include "roost.metadata" $account | nindent 2 }}
+{{- if or (ne $.Values.mode "hub") (include "roost.annotatesAccounts" $) }}
+{{- include "roost.account" (dict "account" $account) }}
+{{- end }}
+{{- if ne $.Values.mode "hub" }}
 {{- $rules := "" }}
 {{- if ne $service "executor" }}
 {{- $rules = include "roost.rules.watcher" $ }}
