@@ -4,7 +4,7 @@ import re
 from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 
-from roost.domain.durations import parse_duration
+from roost.domain.durations import format_moment, parse_duration
 from roost.domain.errors import InputError
 
 _DATE = re.compile(r"\d{4}-\d\d-\d\d", re.ASCII)
@@ -50,4 +50,4 @@ def parse_span(since: str | None, until: str | None, now: float, prefix: str = "
 
 
 def format_time(when: datetime) -> str:
-    return when.strftime("%Y-%m-%dT%H:%M:%SZ")
+    return format_moment(when.timestamp())

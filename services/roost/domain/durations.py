@@ -1,6 +1,7 @@
 """Durations and rates as people type them."""
 
 import re
+from datetime import UTC, datetime
 
 from roost.domain.errors import InputError
 from roost.domain.value import Value
@@ -39,6 +40,10 @@ def format_duration(seconds: float) -> str:
         if count:
             parts.append(f"{count}{unit}")
     return "".join(parts)
+
+
+def format_moment(at: float) -> str:
+    return datetime.fromtimestamp(at, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
 
 
 def parse_rate(text: str) -> Rate:

@@ -3,7 +3,7 @@
 from roost.domain.blockers import Blocker
 from roost.domain.events import Tagged
 from roost.domain.orders import MoveOrder
-from roost.domain.proposals import ProposalState
+from roost.domain.proposals import Proposal, ProposalState
 from roost.domain.value import Value
 
 
@@ -24,6 +24,13 @@ class Vetoed(Tagged, frozen=True):
     pods: tuple[str, ...] = ()
     nodes: tuple[str, ...] = ()
     why: str = ""
+
+
+def veto_of(proposal: Proposal, by: str, for_s: float, why: str = "") -> Vetoed:
+    """Consolidate's keeps the nodes. Any other keeps the pods that would have had to move."""
+    if proposal.frees_nodes:
+        return Vetoed(proposal.id, by, for_s, nodes=proposal.nodes, why=why)
+    return Vetoed(proposal.id, by, for_s, tuple(move.pod_uid for move in proposal.moves), why=why)
 
 
 class VetoLifted(Tagged, frozen=True):

@@ -20,6 +20,7 @@ from roost.journal.consequences import (
     Distrust,
     Eviction,
     Landing,
+    Stay,
     Upset,
 )
 from roost.journal.entries import Round, Transition, Undone
@@ -87,6 +88,8 @@ def consequences_of(round_: Round, state: State, now: float) -> Consequences:
         specs,
         _changes(book.upsets, after.upsets),
         None if after.distrust == book.distrust else after.distrust,
+        {name: None for name, veto in sorted(book.vetoes.items()) if veto.until <= now},
+        _changes(book.stays, after.stays),
     )
 
 
@@ -104,6 +107,7 @@ class _After:
         self.evictions, self.landings = dict(book.evictions), dict(book.landings)
         self.failures, self.refusals = dict(book.failures), dict(book.refusals)
         self.breaker, self.distrust, self.upsets = book.breaker, book.distrust, dict(book.upsets)
+        self.stays = {workload: stay for workload, stay in book.stays.items() if stay.until > now}
 
     def advance(self, step: Transition) -> None:
         if step.state is MoveState.RELEASED:
@@ -122,6 +126,8 @@ class _After:
         self._learn(move, step)
         if move.evicted_at is None:
             del self.evictions[step.move]
+        elif order := move.move.order:
+            self.stays[workload] = Stay(order.by, self._now + order.stay_s)
         if move.evicted_at is None and step.state not in (MoveState.MISSED, MoveState.STUCK):
             self._retry_later(
                 workload, outcome, detail, started_one=move.state is MoveState.RELEASED

@@ -1,7 +1,9 @@
 """How many moves there may be: in a policy's cycle, at once, and over time."""
 
+from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 
 from roost.domain.blockers import Blocker, Cause
 from roost.domain.durations import Rate, format_duration
@@ -28,17 +30,22 @@ class CycleLimits:
             [(), ("node", e.node), ("namespace", e.namespace), (e.profile, e.strategy, e.node)]
         )
 
-    def exceeded_by(self, moves: Iterable[tuple[Pod, Strategy]]) -> Blocker | None:
-        """All of them together. Nothing is spent."""
+    @contextmanager
+    def refunded(self) -> Iterator[None]:
         before = self._counts.copy()
         try:
+            yield
+        finally:
+            self._counts = before
+
+    def exceeded_by(self, moves: Iterable[tuple[Pod, Strategy]]) -> Blocker | None:
+        """All of them together. Nothing is spent."""
+        with self.refunded():
             for pod, strategy in moves:
                 if blocker := self.blocker(pod, strategy):
                     return blocker
                 names = strategy.name, strategy.profile.name
                 self.spend(Eviction(0, pod.namespace, pod.node, None, *names))
-        finally:
-            self._counts = before
         return None
 
     def blocker(self, pod: Pod, strategy: Strategy) -> Blocker | None:
@@ -64,7 +71,25 @@ class CycleLimits:
         return None
 
 
-class Pacing:
+class Pace(ABC):
+    """Whose turn it is."""
+
+    @property
+    @abstractmethod
+    def spent(self) -> bool:
+        """It is nobody's."""
+
+    @abstractmethod
+    def blocker(self, pod: Pod) -> Blocker | None: ...
+
+    @abstractmethod
+    def take(self, pod: Pod) -> None: ...
+
+    def has_turn(self, pod: Pod) -> bool:
+        return self.blocker(pod) is None
+
+
+class Pacing(Pace):
     """Limits that change when a pod moves and never whether, so a plan is made without them."""
 
     def __init__(self, book: Book, clock: Clock, fleet_slots: int | None) -> None:
@@ -88,9 +113,6 @@ class Pacing:
     def exhausted(self) -> Blocker | None:
         """The limit that lets no pod go."""
         return next((limit for slots, limit in self._slots if slots <= self._taken), None)
-
-    def has_turn(self, pod: Pod) -> bool:
-        return self.blocker(pod) is None
 
     def blocker(self, pod: Pod) -> Blocker | None:
         if self.spent:

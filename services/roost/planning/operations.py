@@ -6,12 +6,16 @@ from dataclasses import dataclass, field
 from functools import partial
 from hashlib import blake2b
 
+from msgspec.structs import replace
+
 from roost.domain.blockers import Blocker, Cause
 from roost.domain.moves import Hold, Move, MoveState
 from roost.domain.operations import Operation, Origin, Step, StepState
+from roost.domain.orders import MoveOrder
+from roost.domain.proposals import Consent
 from roost.journal.entries import Ended, StepChange, Transition
 from roost.journal.state import OpenOperation, State
-from roost.planning.limits import Pacing
+from roost.planning.limits import Pace
 from roost.planning.rehearsal import Rehearsal
 from roost.planning.steps import evict, surge
 from roost.planning.steps.base import PATIENCE_S, Begun, Blocked, Ids
@@ -34,7 +38,7 @@ def steps_of(choice: Choice) -> tuple[Step, ...]:
 
 
 @contextmanager
-def rehearsing(state: State, clock: Clock, pacing: Pacing | None = None) -> Iterator[Rehearsal]:
+def rehearsing(state: State, clock: Clock, pacing: Pace | None = None) -> Iterator[Rehearsal]:
     """The cluster as it will be once all that is under way has been placed."""
     with Trial(state.cluster) as trial:
         rehearsal = Rehearsal(state, clock, trial, pacing)
@@ -107,9 +111,24 @@ class Conductor:
     def start_move(self, rehearsal: Rehearsal, parent: str, choice: Choice) -> None:
         wish = choice.wish
         name = new_id(wish.pod.uid, f"{self.clock.now:.6f}")
-        origin = Origin(wish.strategy.name, parent=parent)
-        self.started.append(operation := Operation(name, wish.why, origin, steps_of(choice)))
-        first = (surge if choice.surge else evict).begin(choice, Ids(name, name, parent), rehearsal)
+        consent = self.state.book.operations[parent].operation.origin.consent if parent else None
+        origin = Origin(wish.strategy.name, parent=parent, consent=consent)
+        self._start_move(name, origin, choice, rehearsal)
+
+    def start_decided(
+        self, rehearsal: Rehearsal, choice: Choice, word: Consent | MoveOrder
+    ) -> None:
+        """It takes the id that the person knows it by."""
+        strategy = choice.wish.strategy.name
+        if isinstance(word, Consent):
+            self._start_move(word.proposal, Origin(strategy, consent=word), choice, rehearsal)
+        else:
+            self._start_move(word.id, Origin(strategy, order=word), choice, rehearsal)
+
+    def _start_move(self, name: str, origin: Origin, choice: Choice, rehearsal: Rehearsal) -> None:
+        self.started.append(operation := Operation(name, choice.wish.why, origin, steps_of(choice)))
+        ids = Ids(name, name, origin.parent)
+        first = (surge if choice.surge else evict).begin(choice, ids, rehearsal)
         self._note_begun(operation, 0, first, rehearsal)
 
     def _advance(self, current: OpenOperation, rehearsal: Rehearsal) -> None:
@@ -160,7 +179,8 @@ class Conductor:
     ) -> None:
         self.steps.append(StepChange(operation.id, index, StepState.BEGUN, begun.command))
         if begun.move:
-            self.opened.append(begun.move)
+            origin = operation.origin
+            self.opened.append(replace(begun.move, consent=origin.consent, order=origin.order))
         _reserve(operation, index + 1, rehearsal)
 
     def _undo(self, operation: Operation, last: int, failure: str) -> None:

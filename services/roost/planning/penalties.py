@@ -1,5 +1,7 @@
 """The policy's strategies together: which landings lower one penalty and raise no graver one."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cached_property
 from itertools import compress
 from typing import NamedTuple
@@ -68,6 +70,17 @@ class Penalties:
         self._disturbed.update(filter(None, (eviction.node, eviction.to_node)))
         if eviction.to_node is not None:
             self._reached.add((eviction.strategy, eviction.to_node))
+
+    @contextmanager
+    def unnoted(self) -> Iterator[None]:
+        """Forget afterwards the moves that were noted meanwhile."""
+        disturbed, reached = set(self._disturbed), set(self._reached)
+        try:
+            yield
+        finally:
+            self._disturbed &= disturbed
+            self._reached &= reached
+            self.renew()
 
     def sources(self, strategy: Strategy) -> set[str | None]:
         """The nodes whose pods it may name. None stands for unbound pods."""

@@ -11,11 +11,11 @@ from roost.journal.consequences import Eviction
 from roost.journal.state import State
 from roost.planning.forecast.bookings import Bookings
 from roost.planning.forecast.landing import Forecast, Forecaster
-from roost.planning.limits import CycleLimits, Pacing
+from roost.planning.limits import CycleLimits, Pace
 from roost.planning.packing import Sizes
 from roost.planning.penalties import Penalties
 from roost.planning.restraints import Restraints
-from roost.planning.strategies.base import Strategy
+from roost.planning.strategies.base import Rank, Strategy
 from roost.planning.trial import Trial
 from roost.planning.ways import Ways
 from roost.planning.whole_nodes import is_in_turn, prove
@@ -39,7 +39,7 @@ def guard_of(state: State, clock: Clock) -> Guard:
 class Rehearsal:
     """Made by `operations.rehearsing`. Without `pacing`, it ignores what changes only *when*."""
 
-    def __init__(self, state: State, clock: Clock, trial: Trial, pacing: Pacing | None) -> None:
+    def __init__(self, state: State, clock: Clock, trial: Trial, pacing: Pace | None) -> None:
         book, cluster = state.book, state.cluster
         self.state, self.clock, self.trial, self.pacing = state, clock, trial, pacing
         self.guard, self.ways = guard_of(state, clock), Ways(state)
@@ -73,6 +73,24 @@ class Rehearsal:
             yield
         finally:
             self._forecaster.steering = before
+
+    @contextmanager
+    def aside(self, pacing: Pace) -> Iterator[None]:
+        """The moves that are finished meanwhile are taken back, with all that they used up."""
+        before = self.trial, self.pacing, set(self.busy)
+        try:
+            with (
+                Trial(self.state.cluster) as trial,
+                self._limits.refunded(),
+                self.penalties.unnoted(),
+            ):
+                self.trial, self.pacing = trial, pacing
+                yield
+        finally:
+            self.trial, self.pacing, self.busy = before
+            self.guard.forget_all()
+            self._forecasts.clear()
+            self._pins.clear()
 
     def reserve(self, pod: Pod, to: str | None) -> None:
         """Keep its workload, and its replacement's room, for a later step."""
@@ -150,6 +168,7 @@ class Rehearsal:
         pod, workload, strategy, _ = wish
         return (
             self.guard.lasting(pod, wish.waivers, strategy.profile.evictor)
+            or self._against_strategies(wish)
             or (_WAITING if workload in self.busy or self._reservations[workload] else None)
             or self.restraints.blocker(pod, workload)
             or strategy.blocker(pod)
@@ -161,6 +180,14 @@ class Rehearsal:
             or (None if wish.unhealthy else self._forecaster.unforeseeable(pod))
             or self._limits.blocker(pod, strategy)
         )
+
+    def _against_strategies(self, wish: Wish) -> Blocker | None:
+        """A stay yields to hard rules and drains, which an order cannot go against."""
+        if wish.strategy.is_ordered:
+            return None
+        yields = wish.strategy.rank <= Rank.DRAIN or wish.unhealthy
+        vetoed = self.restraints.vetoed_pods.get(wish.pod.uid)
+        return vetoed or (None if yields else self.restraints.staying(wish.workload))
 
     def _pinned(self, wish: Wish) -> Blocker | None:
         strategy, node, cluster = wish.strategy, wish.pod.node, self.state.cluster

@@ -1,13 +1,16 @@
-"""What the hub alone knows against a move: the brake, the breaker and back-offs."""
+"""What the hub alone knows against a move: the brake, the breaker, back-offs and vetoes."""
 
+from collections.abc import Iterator
 from functools import cached_property
 
 from msgspec.structs import replace
 
 from roost.domain.blockers import Blocker, Cause
 from roost.domain.controllers import is_tied
+from roost.domain.durations import format_moment
 from roost.domain.facts import Node
 from roost.domain.pods import Pod
+from roost.domain.proposals import Veto
 from roost.domain.reasons import Reason
 from roost.journal.state import State
 from roost.safety.clock import Clock
@@ -29,6 +32,29 @@ class Restraints:
         if back_off is None or self._clock.reached(back_off.until):
             return None
         return Cause.BACKING_OFF(back_off.detail)
+
+    def staying(self, workload: str) -> Blocker | None:
+        """After an ordered move."""
+        stay = self._book.stays.get(workload)
+        if stay is None or self._clock.reached(stay.until):
+            return None
+        return Cause.STAYS(stay.by, format_moment(stay.until))
+
+    @cached_property
+    def vetoed_pods(self) -> dict[str, Blocker]:
+        """By UID."""
+        return {uid: blocker for veto, blocker in self._vetoes() for uid in veto.pods}
+
+    @cached_property
+    def vetoed_nodes(self) -> dict[str, Blocker]:
+        return {node: blocker for veto, blocker in self._vetoes() for node in veto.nodes}
+
+    def _vetoes(self) -> Iterator[tuple[Veto, Blocker]]:
+        """The longest last."""
+        for name, veto in sorted(self._book.vetoes.items(), key=lambda v: (v[1].until, v[0])):
+            if not self._clock.reached(veto.until):
+                terms = veto.by, format_moment(veto.until), veto.why and f" ({veto.why})"
+                yield veto, Cause.VETOED.of("Proposal", name, *terms)
 
     @property
     def brake(self) -> Blocker | None:

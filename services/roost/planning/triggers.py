@@ -13,6 +13,7 @@ from roost.domain.facts import Node
 from roost.domain.moves import Move
 from roost.domain.operations import Mention, Operation, StepState, Subject
 from roost.domain.pods import Pod
+from roost.journal.decisions import Approved, Ordered
 from roost.journal.entries import Entry, Round
 from roost.journal.mentions import decisive_last, mentions, move_ended, node_mentions
 from roost.journal.state import State
@@ -36,6 +37,8 @@ class News:
         self._turns: dict[str, Mention] = {}
         # By node. An order outlasts a search, since it may have to wait.
         self._orders: dict[str, Mention] = {}
+        # By the id of a proposal or an order, which its operation will have.
+        self._words: dict[str, Mention] = {}
         self._review_at: float | None = None
         self._looked = False
         self._unstored: tuple[Round, float | None] | None = None
@@ -54,6 +57,8 @@ class News:
                 for end in change.transitions
                 if end.state.ends
             ]
+            for name in [c.proposal for c in change.closed] + [a.order for a in change.answered]:
+                self._words.pop(name, None)
             for step in change.steps:
                 if step.state is StepState.BEGUN and step.command is None:
                     what = f"operation {step.operation} is ready to move pods off its nodes"
@@ -66,6 +71,17 @@ class News:
             self._orders.pop(change.key, None)
         elif isinstance(change, Upserted) and isinstance(change.fact, Node):
             self._note_order(seq, entry.at, change.fact)
+        elif isinstance(change, Approved | Ordered):
+            self._note_word(seq, entry.at, change)
+
+    def _note_word(self, seq: int, at: float, change: Approved | Ordered) -> None:
+        if isinstance(change, Ordered):
+            said = {change.order.id: f"{change.order.by} ordered it"}
+        else:
+            waiting = filter(self._state.book.proposals.__contains__, change.proposals)
+            said = dict.fromkeys(waiting, f"{change.by} approved it")
+        for name, what in said.items():
+            self._words.setdefault(name, Mention(seq, at, Subject.MODE, what))
 
     def _note_order(self, seq: int, at: float, node: Node) -> None:
         before = self._state.cluster.of(Node).get(node.name)
@@ -100,6 +116,8 @@ class News:
         self, operation: Operation, move: Move | None, now: float
     ) -> tuple[Mention, ...] | None:
         """`move` is the operation's first step, if that is one."""
+        if word := self._words.get(operation.id):
+            return (word,)
         if move is None:
             return self._of_nodes(operation, now)
         uid = move.command.pod_uid

@@ -54,6 +54,9 @@ class Guard:
             for ready in (True, False):
                 self._unsettled.pop((group.shape.key, ready), None)
 
+    def forget_all(self) -> None:
+        self._unsettled.clear()
+
     def lasting(self, pod: Pod, waivers: Waivers, evictor: Evictor | None = None) -> Blocker | None:
         """What would hold it even with its workload at rest. Only the hub has the `evictor`."""
         cluster, clock = self._cluster, self._clock

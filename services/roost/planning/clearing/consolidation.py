@@ -1,7 +1,7 @@
 """Consolidate: empty the nodes that are most worth freeing into those that are least."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from functools import cached_property
 
 import numpy as np
@@ -139,10 +139,34 @@ class Consolidation:
             freed = self._unaided(list(freed))
         if not freed:
             return Finding(pins=self._pins, skip=tried if tried < len(rows) else 0)
+        return Finding(self._clearance(freed), pins=self._pins)
+
+    def find_again(self, names: tuple[str, ...], planned: Mapping[str, str | None]) -> Finding:
+        """All of these nodes or, with what pins some, none. `planned` has landings by pod UID."""
+        rows, spare = [self._nodes.rows[name] for name in names], self._spare
+        for name, row in zip(names, rows, strict=True):
+            barred = None, Cause.NODE_KEPT.of("Node", name, "is marked, unfit or left out")
+            if pin := self._lasting_pin(row) if spare.remaining[row] else barred:
+                return Finding(pins={name: pin})
+            if blocker := spare.against_freeing(row, {}):
+                return Finding(pins={name: (None, blocker)})
+            spare.remaining[row] = False
+        self._strategy.planned = planned
+        with Trial(self._cluster) as trial:
+            freed = self._prove_together(list(names), trial)
+            if self._pins:
+                return Finding(pins=self._pins)
+            clearance = self._clearance(freed)
+            rows += [self._nodes.rows[choice.to or ""] for choice in clearance.choices]
+            short = spare.lacking(spare.pools[rows])
+        if blocker := short or self._rehearsal.over_limit(clearance.choices):
+            return Finding(pins={names[0]: (None, blocker)})
+        return Finding(clearance)
+
+    def _clearance(self, freed: dict[str, list[Choice]]) -> Clearance:
         marking, choices = _marking(freed), [each for moves in freed.values() for each in moves]
         goal = f"free {listed(marking.nodes)}"
-        clearance = Clearance(self._strategy, marking, goal, CONSOLIDATE, choices, _WHY)
-        return Finding(clearance, pins=self._pins)
+        return Clearance(self._strategy, marking, goal, CONSOLIDATE, choices, _WHY)
 
     @cached_property
     def _order(self) -> Ints:
@@ -187,7 +211,11 @@ class Consolidation:
             return None, Cause.NODE_WANTED.of("Pod", _name_of(hold))
         if blocker := rehearsal.destinations.unsettled(node):
             return None, blocker
-        pods = movable_on(self._cluster, node.name)
+        if veto := rehearsal.restraints.vetoed_nodes.get(node.name):
+            return None, veto
+        pods, vetoed = movable_on(self._cluster, node.name), rehearsal.restraints.vetoed_pods
+        if kept := next((pod for pod in pods if pod.uid in vetoed), None):
+            return kept, vetoed[kept.uid]
         if any(lately_moved(pod, rehearsal) for pod in pods):
             return None, Cause.RECEIVES()
         for pod in pods:
@@ -277,24 +305,24 @@ class Consolidation:
         A node that is dropped draws the others' pods, so they are proved again.
         """
         for repairs in range(len(nodes)):
-            freed = self._prove_together(nodes)
+            with Trial(self._cluster) as trial:
+                freed = self._prove_together(nodes, trial)
             if len(freed) == len(nodes):
                 return freed
             nodes = list(freed)[: None if repairs < _REPAIRS else len(freed) // 2]
         return {}
 
-    def _prove_together(self, nodes: list[str]) -> dict[str, list[Choice]]:
+    def _prove_together(self, nodes: list[str], trial: Trial) -> dict[str, list[Choice]]:
         freed = {}
-        with Trial(self._cluster) as trial:
-            put_marks(self._cluster, trial, _marking(nodes))
-            for name in nodes:
-                with Trial(self._cluster) as attempt:
-                    proof = self._prove(movable_on(self._cluster, name), attempt)
-                    if proof.stuck:
-                        self._pins[name] = proof.stuck[0].wish.pod, proof.stuck[0].blocker
-                    else:
-                        attempt.keep_until(trial)
-                        freed[name] = proof.choices
+        put_marks(self._cluster, trial, _marking(nodes))
+        for name in nodes:
+            with Trial(self._cluster) as attempt:
+                proof = self._prove(movable_on(self._cluster, name), attempt)
+                if proof.stuck:
+                    self._pins[name] = proof.stuck[0].wish.pod, proof.stuck[0].blocker
+                else:
+                    attempt.keep_until(trial)
+                    freed[name] = proof.choices
         return freed
 
 

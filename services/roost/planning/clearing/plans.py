@@ -15,6 +15,7 @@ from roost.planning.clearing.clearance import Clearance, Finding, give_back, put
 from roost.planning.clearing.consolidation import Consolidation, Pins, wanted_nodes
 from roost.planning.clearing.room import Rooms
 from roost.planning.operations import new_id
+from roost.planning.orders import open_orders, weigh_order
 from roost.planning.rehearsal import Rehearsal
 from roost.planning.search.passes import moves_to_rest
 from roost.planning.steps import evict
@@ -38,6 +39,11 @@ class Playout:
 
     def run(self) -> None:
         state = self.rehearsal.state
+        for order in open_orders(state.book):
+            if isinstance(choice := weigh_order(order, self.rehearsal), Choice):
+                evict.finish(choice, self.rehearsal)
+                self.rehearsal.busy.add(choice.wish.workload)
+                self.moves.append((order.id, choice))
         busy = {node for step in under_way(state) for node in step.marking.nodes}
         for marking in list(drains.orders(state, busy)):
             finding = drains.find_drain(marking, self.rehearsal)

@@ -1,12 +1,13 @@
 """MakeRoom: for a Pending pod that fits nowhere, or a misplaced one whose better nodes are full."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from roost.domain.blockers import Blocker, Cause
 from roost.domain.facts import Node
 from roost.domain.marks import Marking, NodeMark, is_emptied, unmarked
 from roost.domain.moves import Hold
 from roost.domain.pods import Pod
+from roost.domain.proposals import Proposal
 from roost.domain.reasons import Reason
 from roost.planning.clearing.autoscalers import Autoscalers
 from roost.planning.clearing.clearance import (
@@ -45,7 +46,17 @@ _NODES_AN_EFFORT = 4
 
 
 class Rooms:
-    def __init__(self, rule: model.MakeRoom, profile: model.Profile, rehearsal: Rehearsal) -> None:
+    def __init__(
+        self,
+        rule: model.MakeRoom,
+        profile: model.Profile,
+        rehearsal: Rehearsal,
+        *,
+        beside: Sequence[Proposal] = (),
+        only: Proposal | None = None,
+    ) -> None:
+        """It keeps off the workloads and nodes of the proposals `beside` it, or within `only`."""
+        self._beside, self._only = beside, only
         self._rehearsal, self._cluster = rehearsal, rehearsal.state.cluster
         self._strategy = MakeRoom(rule, profile, rehearsal.penalties)
         self._autoscalers = Autoscalers(self._cluster, rehearsal.clock)
@@ -70,7 +81,8 @@ class Rooms:
         for tried, wish in enumerate(list(self._kept_out(holds))[skip:], skip):
             if self._rehearsal.effort >= limit:
                 return Finding(skip=tried)
-            if self._rehearsal.obstacle(wish) is None and not self._resting(wish.workload):
+            free = self._is_asked_for([wish.pod]) and not self._resting(wish.workload)
+            if free and self._rehearsal.obstacle(wish) is None:
                 with supposing(self._cluster, {wish.pod.uid: None}):
                     judgement = self._rehearsal.penalties.judge(wish.pod, wish.strategy)
                 gains = judgement.gains * judgement.good
@@ -86,7 +98,15 @@ class Rooms:
             waits = pod.active and not (pod.gates or pod.nominated_node)
             if waits and self._strategy.covers(pod) and rehearsal.scheduler.knows(pod.shape):
                 alike.setdefault(pod.shape.key, []).append(pod)
-        return list(alike.values())
+        return list(filter(self._is_asked_for, alike.values()))
+
+    def _is_asked_for(self, alike: list[Pod]) -> bool:
+        if self._only and (seat := self._only.seat):
+            return any(pod.uid == seat.pod_uid for pod in alike)
+        return all(each.subject != self._subject(alike[0]) for each in self._beside)
+
+    def _subject(self, pod: Pod) -> str:
+        return f"{MAKE_ROOM}/{workload_of(self._cluster, pod)}"
 
     def _kept_out(self, holds: Iterable[Hold]) -> Iterator[Wish]:
         """One pod of each shape that a hard rule or its node preference would move."""
@@ -131,7 +151,9 @@ class Rooms:
         if not among.any() or (among & placement.fits).any():
             return None
         among &= rehearsal.destinations.welcoming(self._strategy) & ~in_operation(nodes)
-        among &= ~nodes.named(self._being_vacated())
+        among &= ~nodes.named(self._being_vacated().union(*(p.nodes for p in self._beside)))
+        if self._only:
+            among &= nodes.named(self._only.nodes)
         rehearsal.exert(1 + int(among.sum()) // _NODES_AN_EFFORT)
         workload, refused = workload_of(cluster, pod), set[str]()
 
@@ -176,6 +198,9 @@ class Rooms:
         rehearsal, key = self._rehearsal, (pod.shape.key, pod.health.ready)
         if not can_relocate(pod) or pod.released or just_started(pod, rehearsal):
             return False
+        unshown = self._only and all(move.pod_uid != pod.uid for move in self._only.moves)
+        if unshown or pod.uid in rehearsal.restraints.vetoed_pods:
+            return False
         if key not in self._movable:
             blocker = rehearsal.obstacle(wishes_for(self._cluster, [pod], self._strategy, "")[0])
             self._movable[key] = (blocker is None or is_brief(blocker)) and self._has_room(pod)
@@ -216,8 +241,7 @@ class Rooms:
                 return None
         if rehearsal.over_limit([*proof.choices, *filter(None, [homecoming])]):
             return None
-        subject = f"{MAKE_ROOM}/{workload_of(cluster, pod)}"
-        moves = proof.choices
+        subject, moves = self._subject(pod), proof.choices
         return Clearance(strategy, marking, goal, subject, moves, why, [], homecoming, needs)
 
     def _prove_leaving(self, wishes: list[Wish], trial: Trial) -> tuple[Proof, tuple[str, ...]]:

@@ -11,8 +11,20 @@ from roost.domain.drains import DRAIN, DrainReport, report_on
 from roost.domain.facts import Node
 from roost.domain.marks import PASSING_MARKS, Marking, NodeMark, stamp_on
 from roost.domain.moves import Hold
-from roost.domain.operations import MarkNodes, Operation, Origin, Step, UnmarkNodes, VacateNodes
+from roost.domain.operations import (
+    EvictPod,
+    MarkNodes,
+    Operation,
+    Origin,
+    ReleasePod,
+    Step,
+    UnmarkNodes,
+    VacateNodes,
+)
+from roost.domain.proposals import Consent, Proposal, Way
 from roost.journal.consequences import Look
+from roost.planning.approval import nodes as proposals
+from roost.planning.approval.desk import PROPOSAL, Desk
 from roost.planning.clearing import drains
 from roost.planning.clearing.clearance import Clearance, Finding, under_way
 from roost.planning.clearing.consolidation import (
@@ -27,6 +39,7 @@ from roost.planning.rehearsal import Rehearsal
 from roost.planning.steps import evict
 from roost.planning.steps.marks import DONE
 from roost.planning.strategies.domains import in_operation
+from roost.planning.wishes import Choice
 from roost.policy import model
 from roost.safety.mode import unknown_to
 
@@ -40,7 +53,8 @@ _STRATEGIES = {NodeMark.DRAINING: DRAIN, NodeMark.MAKING_ROOM: MAKE_ROOM}
 
 
 class Clearing:
-    def __init__(self, rehearsal: Rehearsal, conductor: Conductor) -> None:
+    def __init__(self, rehearsal: Rehearsal, conductor: Conductor, desk: Desk) -> None:
+        self._desk = desk
         self._rehearsal, self._conductor, self._state = rehearsal, conductor, rehearsal.state
         self._book = book = rehearsal.state.book
         self._idle = book.idle or unknown_to(book.executor, Mark)
@@ -65,6 +79,7 @@ class Clearing:
         for marking in drains.orders(self._state, self._busy):
             self._drain(marking)
         self._lift_orphans()
+        self._attend([each for each in self._desk.standing if each.seat], {})
         if self._state.cluster.unbound and (rooms := self._rooms()):
             search = partial(rooms.for_pending, most_effort=LOOK_EFFORT)
             self._look(MAKE_ROOM, search, lambda hold: hold.strategy == MAKE_ROOM)
@@ -74,6 +89,8 @@ class Clearing:
         if rooms := self._rooms():
             search = partial(rooms.for_misplaced, holds().values(), most_effort=LOOK_EFFORT)
             self._look(f"{MAKE_ROOM}/misplaced", search, lambda hold: hold.strategy == MAKE_ROOM)
+        if freeing := [each for each in self._desk.standing if each.frees_nodes]:
+            self._attend(freeing, holds())
         if found := self._policy.first(model.Consolidate):
             self._consolidate(*found, holds(), at_rest)
         elif not self._book.configuration.settings.only_drains:
@@ -82,8 +99,37 @@ class Clearing:
 
     def _rooms(self) -> Rooms | None:
         found = self._policy.first(model.MakeRoom)
-        full = len(under_way(self._state)) >= self._book.configuration.settings.max_in_flight
-        return Rooms(*found, self._rehearsal) if found and not full else None
+        beside = [] if self._idle else [each for each in self._desk.standing if each.nodes]
+        if not found or self._is_full(len(beside)):
+            return None
+        return Rooms(*found, self._rehearsal, beside=beside)
+
+    def _is_full(self, proposed: int = 0) -> bool:
+        most = self._book.configuration.settings.max_in_flight
+        return len(under_way(self._state)) + proposed >= most
+
+    def _attend(self, standing: list[Proposal], holds: Mapping[str, Hold]) -> None:
+        """One that waits is proved again as seldom as a search is made."""
+        for proposal in () if self._idle else standing:
+            settle = partial(self._settle, proposal, holds)
+            if self._desk.consent_to(proposal):
+                settle(0)
+            else:
+                self._look(f"{PROPOSAL}/{proposal.id}", settle, lambda _: False)
+
+    def _settle(self, proposal: Proposal, holds: Mapping[str, Hold], _skip: int) -> Finding:
+        """Start it, close it or leave it. While other pods move, a failed proof says little."""
+        in_flux = self._book.operations or self._conductor.started
+        if proposal.frees_nodes and (in_flux or self._rehearsal.bookings.pending):
+            return Finding()
+        verdict = proposals.check(proposal, self._rehearsal, holds)
+        if not isinstance(verdict, Clearance):
+            if not in_flux:
+                self._desk.close(verdict)
+        elif (consent := self._desk.consent_to(proposal)) and not self._is_full():
+            self._begin(verdict, consent)
+            self._desk.started(proposal)
+        return Finding()
 
     def _drain(self, marking: Marking) -> None:
         subject, nodes = drains.subject_of(marking), set(marking.nodes)
@@ -117,7 +163,7 @@ class Clearing:
             self._lift(Marking(NodeMark.EMPTIED, barred, ""), CONSOLIDATE, "they may not be freed")
             return
         behind = any(h.blocker and h.blocker.cause is Cause.BEHIND_MOVES for h in holds.values())
-        busy = self._busy or rehearsal.bookings.pending or behind or not rest
+        busy = self._busy or rehearsal.bookings.pending or behind or not rest or self._desk.standing
         if (self._idle or not busy) and not rehearsal.restraints.resting(CONSOLIDATE):
             find = partial(search.find, most_effort=LOOK_EFFORT, pins={})
             self._look(CONSOLIDATE, find, lambda hold: hold.strategy == CONSOLIDATE)
@@ -150,7 +196,8 @@ class Clearing:
         )
         if last and not (due and clock.reached(last.not_before)):
             self._looks[subject], pods = last, self._state.cluster.pods
-            kept = {uid: h for uid, h in self._book.held.items() if owns(h) and uid in pods}
+            held = self._book.held.items()
+            kept = {uid: h for uid, h in held if owns(h) and uid in pods and not _is_proposed(h)}
             self.holds = kept | self.holds
             return None
         before = rehearsal.effort
@@ -171,33 +218,57 @@ class Clearing:
     def _propose(self, clearance: Clearance, idle: Blocker) -> None:
         self.holds |= {each.wish.pod.uid: each.proposed(idle) for each in clearance.choices}
 
-    def _begin(self, clearance: Clearance) -> None:
+    def _begin(self, clearance: Clearance, consent: Consent | None = None) -> None:
         if clearance.needs:
             # A later round finds it again, on the nodes as they then are.
             nodes = tuple(name for name in clearance.needs if name not in self._busy)
             self._lift(Marking(NodeMark.EMPTIED, nodes, ""), CONSOLIDATE, _NEEDED)
             return
-        strategy, name = clearance.strategy, self._name(clearance.marking)
+        strategy = clearance.strategy
+        if self._desk.manual and not (strategy.is_ordered or consent):
+            self._submit(clearance)
+            return
+        name = consent.proposal if consent else self._name(clearance.marking)
         marking = replace(clearance.marking, operation=name)
-        moves = tuple(step for choice in clearance.choices for step in evict.steps_of(choice))
+        moves = tuple(_eviction(choice, consent) for choice in clearance.choices)
         seats = tuple(pod.uid for pod in clearance.seats)
         steps: list[Step] = [MarkNodes(marking), VacateNodes(marking, clearance.why, moves, seats)]
         if marking.mark is not NodeMark.EMPTIED:
             report = replace(DONE, operation=name) if marking.order else None
             steps.append(UnmarkNodes(marking, report))
-        steps += steps_of(clearance.homecoming) if clearance.homecoming else ()
-        origin = Origin(strategy.name, subject=clearance.subject)
+        if home := clearance.homecoming:
+            first, *later = steps_of(home)
+            eviction = _eviction(home, consent)
+            steps += [ReleasePod(eviction) if isinstance(first, ReleasePod) else eviction, *later]
+        origin = Origin(strategy.name, subject=clearance.subject, consent=consent)
         self._start(clearance.goal, origin, marking, *steps)
+
+    def _submit(self, clearance: Clearance) -> None:
+        """Only what passes the check that it will face, or each round would propose it anew."""
+        draft = proposals.draft_of(clearance, self._rehearsal)
+        if isinstance(checked := proposals.check(draft, self._rehearsal, {}), Clearance):
+            self._desk.propose(proposals.draft_of(checked, self._rehearsal))
 
     def _start(self, goal: str, origin: Origin, marking: Marking, *steps: Step) -> None:
         if not self._idle:
-            operation = Operation(self._name(marking), goal, origin, steps)
+            name = origin.consent.proposal if origin.consent else self._name(marking)
+            operation = Operation(name, goal, origin, steps)
             self._conductor.start(operation, self._rehearsal)
             self._busy.update(marking.nodes)
             self._subjects.add(origin.subject)
 
     def _name(self, marking: Marking) -> str:
         return new_id(marking.mark, *marking.nodes, f"{self._rehearsal.clock.now:.6f}")
+
+
+def _eviction(choice: Choice, consent: Consent | None) -> EvictPod:
+    [step] = evict.steps_of(choice)
+    return replace(step, approved=Way.of(choice.surge, choice.downtime)) if consent else step
+
+
+def _is_proposed(hold: Hold) -> bool:
+    """The desk says afresh in each round which pods its proposals hold."""
+    return hold.blocker is not None and hold.blocker.kind == PROPOSAL
 
 
 def _lifting(strategy: str) -> str:

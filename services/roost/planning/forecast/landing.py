@@ -160,6 +160,8 @@ class Forecaster:
         options, targets = [], None
         if self._steers(pod):
             targets = self._targets.among(pod, placements, good)
+            if strategy.overrules_wishes and not targets.any():
+                targets = np.all([good, *(each.fits for each in placements)], axis=0)
         if targets is not None and targets.any() and not self._distrusted:
             if (row := strategy.best(pod, targets)) is not None:
                 best = np.arange(self._nodes.size) == row

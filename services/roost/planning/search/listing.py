@@ -12,6 +12,9 @@ from roost.planning.wishes import Choice, hold_detail
 
 _WAITING = Cause.BEHIND_MOVES()
 
+Queued = Callable[[str], Blocker | None]
+"""Why a workload's pods were not weighed, where there is more to say than that they wait."""
+
 
 class Listing:
     def __init__(
@@ -20,8 +23,10 @@ class Listing:
         verdicts: Verdicts,
         chosen: Mapping[str, Choice],
         was_held: Callable[[str], bool],
+        queued: Queued = lambda _: None,
     ) -> None:
         """A pod that `was_held` for its landing, and has no new verdict, keeps its hold."""
+        self._queued = queued
         self._before, self._verdicts, self._was_held = before, verdicts, was_held
         self._weighed = {uid for uid, _ in verdicts}
         self._moved_workloads = {each.wish.workload for each in chosen.values()}
@@ -36,6 +41,8 @@ class Listing:
         named, strategy = self.named, batch.strategy
         full = len(self.changed) >= most_changes
         usual = _WAITING if full else batch.blocker or _WAITING
+        unweighed = usual.cause is Cause.BEHIND_MOVES
+        usual = (self._queued(batch.workload) if unweighed else None) or usual
         sibling_moved, details = batch.workload in self._moved_workloads, {}
         for found in batch.found:
             pod, _, why = found
@@ -47,7 +54,7 @@ class Listing:
                     self._note(batch, found, verdict, self._detail(why, verdict))
             elif (sibling_moved or pod.node in self._left_nodes) and not strategy.gain_now(found):
                 continue
-            elif full or (usual.cause is Cause.BEHIND_MOVES and self._was_held(uid)):
+            elif full or (unweighed and self._was_held(uid)):
                 named.add(uid)
             else:
                 if why not in details:

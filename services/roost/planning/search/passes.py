@@ -10,9 +10,9 @@ from roost.domain.moves import Hold
 from roost.journal.consequences import Sweep
 from roost.planning.operations import Conductor
 from roost.planning.rehearsal import Rehearsal
-from roost.planning.search.listing import Listing
+from roost.planning.search.listing import Listing, Queued
 from roost.planning.search.recheck import Recheck, Verdicts
-from roost.planning.search.survey import survey
+from roost.planning.search.survey import Batch, survey
 from roost.planning.search.turns import Turns
 from roost.planning.steps import evict
 from roost.planning.wishes import Choice
@@ -76,11 +76,23 @@ def moves_to_rest(rehearsal: Rehearsal) -> tuple[list[Choice], list[Hold]]:
 
 
 def _round(rehearsal: Rehearsal, play: Callable[[Choice], None]) -> Found:
-    batches, verdicts = survey(rehearsal), Verdicts()
+    return search_on(rehearsal, survey(rehearsal), play, {}, lambda _: None)
+
+
+def search_on(
+    rehearsal: Rehearsal,
+    batches: list[Batch],
+    play: Callable[[Choice], None],
+    played: Mapping[str, Choice],
+    queued: Queued,
+) -> Found:
+    """`played` has, by pod UID, the moves that the rehearsal has seen since the survey."""
+    verdicts = Verdicts()
     recheck = Recheck(rehearsal, batches, verdicts)
     turns = Turns(rehearsal, batches, verdicts, recheck.sleeps, play)
+    turns.chosen.update(played)
     turns.run(ROUND_EFFORT)
-    listing = Listing(rehearsal.state.book.held, verdicts, turns.chosen, recheck.was_held)
+    listing = Listing(rehearsal.state.book.held, verdicts, turns.chosen, recheck.was_held, queued)
     for batch in batches:
         listing.add(batch, MOST_HOLD_CHANGES)
     return Found(list(turns.chosen.values()), listing.changed, listing.named, recheck.sweep)

@@ -58,7 +58,8 @@ def survey(rehearsal: Rehearsal, spared: Container[str] = ()) -> list[Batch]:
                 and pod.uid not in unreal
                 and pod.uid not in spared
             ):
-                if pod.shape.controller is None:  # Each such pod is a workload of its own.
+                # A bare pod is a workload of its own, and a veto says nothing of siblings.
+                if pod.shape.controller is None or pod.uid in rehearsal.restraints.vetoed_pods:
                     workload = workload_of(rehearsal.state.cluster, pod)
                     batch = alike[pod.uid, False, ""] = Batch(rehearsal, strategy, workload)
                 batch.found.append(found)

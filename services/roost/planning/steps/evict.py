@@ -4,11 +4,12 @@ import numpy as np
 from msgspec.structs import replace
 
 from roost.domain import markers
-from roost.domain.blockers import Cause
+from roost.domain.blockers import Blocker, Cause
 from roost.domain.commands import Evict
 from roost.domain.moves import Candidate, Move, MoveState
 from roost.domain.operations import EvictPod
 from roost.domain.pods import PodHealth
+from roost.domain.proposals import Way
 from roost.journal.state import OpenMove, OpenOperation, State
 from roost.planning.forecast.bookings import STARTING
 from roost.planning.rehearsal import Rehearsal
@@ -61,11 +62,20 @@ def choose_again(step: EvictPod, rehearsal: Rehearsal) -> Choice | Blocked:
             wish = Wish(pod, workload_of(cluster, pod), strategy, step.why)
             in_turn = rehearsal.pacing is None or rehearsal.pacing.has_turn(pod)
             verdict = rehearsal.weigh(wish, step.to) if in_turn else Cause.BEHIND_MOVES()
+            verdict = as_approved(verdict, step)
             if isinstance(verdict, Choice):
                 return verdict
             if blocked.hold is None or verdict.cause is not Cause.NOWHERE_BETTER:
                 blocked = Blocked(verdict, wish.held(verdict))
     return blocked
+
+
+def as_approved(verdict: Choice | Blocker, step: EvictPod | None) -> Choice | Blocker:
+    if isinstance(verdict, Choice) and step and step.approved:
+        way = Way.of(verdict.surge, verdict.downtime)
+        if way.is_rougher_than(step.approved):
+            return Cause.ROUGHER(way.words, step.approved.words)
+    return verdict
 
 
 def book(move: OpenMove, rehearsal: Rehearsal) -> None:

@@ -139,6 +139,8 @@ def is_good(move: OpenMove, new: Pod, state: State, clock: Clock, old: Pod | Non
     command, nodes = move.move.command, state.cluster.nodes
     if command.to_node is None or new.node in move.move.landings:
         return True
+    if move.move.order and move.move.order.to:
+        return False
     row = nodes.row(new.node)
     if row is None or nodes.row(command.from_node) is None:
         return row is not None

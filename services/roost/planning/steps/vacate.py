@@ -51,6 +51,8 @@ class Vacating(StepKind[VacateNodes]):
         marking = step.marking
         if is_withdrawn(state, marking):
             return Review(failure="the order was withdrawn")
+        if veto := book.vetoes.get(operation.operation.id):
+            return Review(failure=f"{veto.by} vetoed it")
         if _is_over(step, state) and not _children(operation, state):
             return Review(done=True)
         if lifted := [n.name for n in nodes_of(state, marking) if not is_whole(n, marking)]:
@@ -79,6 +81,9 @@ class Vacating(StepKind[VacateNodes]):
             progress = _awaited(operation, rehearsal)
         elif rehearsal.pacing and rehearsal.pacing.spent:
             progress = Progress(operation.failure, None)
+        elif strays := _unapproved(operation, wishes):
+            blockers.update((wish.pod.uid, blocker) for wish, blocker in strays)
+            progress = Progress(_said(strays[0]), ROOM_PATIENCE_S)
         elif (doom := _move_on(step, wishes, blockers, rehearsal, start)) is not None:
             progress = Progress(doom, ROOM_PATIENCE_S)
         elif len(blockers) == len(wishes) and not _children(operation, state):
@@ -151,6 +156,13 @@ def _wishes(step: VacateNodes, rehearsal: Rehearsal) -> list[Wish]:
     return wishes_for(state.cluster, pods, strategy, step.why)
 
 
+def _unapproved(operation: OpenOperation, wishes: list[Wish]) -> list[Stuck]:
+    if operation.operation.origin.consent is None:
+        return []
+    shown = {move.pod_uid for move in _step_of(operation).moves}
+    return [Stuck(wish, Cause.NOT_APPROVED()) for wish in wishes if wish.pod.uid not in shown]
+
+
 def _seat_of(step: VacateNodes, rehearsal: Rehearsal) -> Pod | None:
     """The Pending pod that stands on the node in this rehearsal."""
     residents = rehearsal.state.cluster.residents(step.marking.nodes[0])
@@ -195,10 +207,12 @@ def _move_on(
         return Cause.NOT_SEATED.of("Node", node).detail
     if doomed := [each for each in proof.stuck if each.blocker.cause.remedy is not Remedy.MOVES]:
         return _said(doomed[0])
+    steps = {move.pod_uid: move for move in step.moves}
     for planned in proof.choices:
         wish, pacing = planned.wish, rehearsal.pacing
         only = planned.to if planned.forecast.steer else None
         verdict = rehearsal.weigh(wish, only) if pacing and pacing.has_turn(wish.pod) else _BEHIND
+        verdict = evict.as_approved(verdict, steps.get(wish.pod.uid))
         if isinstance(verdict, Choice):
             del blockers[wish.pod.uid]
             start(verdict)

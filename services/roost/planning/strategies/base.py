@@ -85,6 +85,8 @@ class Strategy(ABC):
     """Its costs come from usage samples, and so differ between replicas of one shape."""
     is_ordered = False
     """A person asked for it, so the policy's limits and its nodeSelector do not apply."""
+    overrules_wishes = False
+    """If need be, it steers a pod against its own preferences and against soft taints."""
     allows_downtime: bool | None = None
     """In place of `--allow-downtime`."""
     respects: Sequence["Strategy"] = ()
