@@ -18,7 +18,7 @@ COMMANDS = {
     "Look": ["plan", "explain", "what-if", "snapshot", "policy"],
     "Run": ["demo", "run", "watcher", "rebalancer", "executor", "api"],
     "Operate": ["drain", "doctor", "clusters", "pause", "resume", "ungate", "db"],
-    "Audit": ["history", "why", "replay", "journal"],
+    "Audit": ["report", "history", "why", "replay", "journal"],
 }
 _INTERRUPTED = 130
 

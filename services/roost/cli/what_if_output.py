@@ -1,8 +1,8 @@
 """A what-if's answer as tables."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
-from roost.runtime.terminal import counted, note, print_table, say
+from roost.runtime.terminal import counted, note, print_table, print_top, say
 from roost.whatif.answer import Affected, Answer, Prospect, Replacement, Stranded
 from roost.whatif.what_if import EachAnswer
 
@@ -36,9 +36,9 @@ def print_answer(answer: Answer, top: int) -> None:
         ("Jobs interrupted", answer.interrupted),
         ("Pending already", answer.pending),
     ):
-        _table(title, ["namespace", "pod", "node", "why"], map(_pod, pods), top)
+        print_top(title, ["namespace", "pod", "node", "why"], map(_pod, pods), top)
     for title, moves in (("Pending pods seated", answer.seated), ("Replaced", answer.moves)):
-        _table(title, ["namespace", "pod", "from", "to"], map(_move, moves), top)
+        print_top(title, ["namespace", "pod", "from", "to"], map(_move, moves), top)
     _print_notes([answer])
 
 
@@ -52,7 +52,7 @@ def _print_damage(answer: Answer, top: int) -> None:
         )
         for each in worst_first
     )
-    _table("Down", ["workload", "pods", "then"], outages, top)
+    print_top("Down", ["workload", "pods", "then"], outages, top)
     budgets = (
         (
             b.namespace,
@@ -64,13 +64,15 @@ def _print_damage(answer: Answer, top: int) -> None:
         )
         for b in sorted(answer.budgets, key=lambda each: each.recovers)
     )
-    _table("Budgets broken", ["namespace", "budget", "needs", "had", "left", "then"], budgets, top)
+    print_top(
+        "Budgets broken", ["namespace", "budget", "needs", "had", "left", "then"], budgets, top
+    )
     for title, curable in (
         ("Stranded, and no added node would help", False),
         ("Stranded until nodes are added", True),
     ):
         pods = (_stranded(pod) for pod in answer.stranded if pod.curable == curable)
-        _table(title, ["namespace", "pod", "node", "why"], pods, top)
+        print_top(title, ["namespace", "pod", "node", "why"], pods, top)
     if missing := answer.missing_nodes:
         say()
         say(f"Missing: {counted(sum(each.count for each in missing), 'node')}", "bold")
@@ -91,14 +93,14 @@ def print_each(each: EachAnswer, top: int) -> None:
     else:
         say(f"All clear: any one of the {values} can be lost.", "bold green")
     rows = ((answer.value, len(answer.lost_nodes), answer.summary) for answer in scenarios)
-    _table("Each in turn", ["without", "nodes", "then"], rows, top)
+    print_top("Each in turn", ["without", "nodes", "then"], rows, top)
     outages = sorted(
         (-list(Prospect).index(outage.prospect), outage.workload, answer.value, outage.prospect)
         for answer in bad
         for outage in answer.outages
     )
     down = ((workload, value, _PROSPECTS[prospect]) for _, workload, value, prospect in outages)
-    _table("Down", ["workload", "without", "then"], down, top)
+    print_top("Down", ["workload", "without", "then"], down, top)
     if bad:
         say()
         say(f"For one in full, use --without {each.label}={bad[0].value} in place of --each.")
@@ -112,13 +114,6 @@ def _print_notes(answers: Sequence[Answer]) -> None:
         note(f"Not checked, as the input has no such objects: {', '.join(kinds)}.")
     for text in dict.fromkeys(text for answer in answers for text in answer.notes):
         note(text)
-
-
-def _table(title: str, headers: list[str], rows: Iterable[Sequence[object]], top: int) -> None:
-    if found := list(rows):
-        say()
-        say(f"{title}: {len(found):,}" + " (--top shows more)" * (len(found) > top), "bold")
-        print_table(headers, found[:top])
 
 
 def _some(names: Sequence[str]) -> str:

@@ -63,6 +63,16 @@ def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> Non
             print(" " * indent + line)
 
 
+def print_top(
+    title: str, headers: Sequence[str], rows: Iterable[Sequence[object]], top: int
+) -> None:
+    """The first rows under a title that counts all. Nothing if there are none."""
+    if found := list(rows):
+        say()
+        say(f"{title}: {len(found):,}" + " (--top shows more)" * (len(found) > top), "bold")
+        print_table(headers, found[:top])
+
+
 def _record(titles: Sequence[str], row: Sequence[str], room: int) -> list[str]:
     """A row that is too wide for columns, as labelled values."""
     lines: list[str] = []

@@ -1,0 +1,1 @@
+"""What roost did over a span of time, and what it gained."""
