@@ -128,14 +128,14 @@ async def test_an_explanation_follows_the_journal_without_loading_it_again(
 
 
 async def test_explanations_queue_off_the_loop_and_the_queue_is_bounded(api, monkeypatch):
-    real, release, running = explainer.explain, threading.Event(), []
+    real, release, running = explainer.explanation_of, threading.Event(), []
 
     def slow(*arguments):
         running.append(1)
         release.wait(60)
         return real(*arguments)
 
-    monkeypatch.setattr(explainer, "explain", slow)
+    monkeypatch.setattr(explainer, "explanation_of", slow)
     path = f"{PROD}/explanations/default/bare"
     calls = [asyncio.create_task(api.get(path)) for _ in range(explainer.MAX_WAITING + 1)]
     [refused], waiting = await asyncio.wait(calls, return_when=asyncio.FIRST_COMPLETED)

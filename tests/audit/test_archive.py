@@ -20,7 +20,9 @@ def test_a_whole_journal_arrives_as_it_left(either, empty, tmp_path):
     assert either.roost("journal", "export", file).status == 0
     assert empty.roost("journal", "import", file).status == 0
     for command in ["history"], ["why", "shop/db-0"], ["why", "default/bare"], ["replay"]:
-        assert empty.json(*command) == either.json(*command)
+        # The verdict says that the copy is retired.
+        copy, original = (each.json(*command) | {"verdict": None} for each in (empty, either))
+        assert copy == original
     assert either.roost("journal", "import", file, "--cluster", "copy").status == 0
     assert either.json("replay", "--verify")["verified"]
 

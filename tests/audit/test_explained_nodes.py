@@ -30,7 +30,8 @@ def test_a_moved_pod_is_weighed_with_its_node_marked(state):
     assert moves
     for move in moves:
         answer = explain(state, NOW, f"{move.namespace}/{move.pod}")
-        assert (answer.action, answer.to) == ("move", move.to) and move.why in answer.verdict
+        assert answer.action == "move" or answer.would_move
+        assert answer.to == move.to and move.why in answer.verdict
         assert move.source not in [node.name for node in answer.nodes if node.winner]
 
 

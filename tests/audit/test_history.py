@@ -6,7 +6,7 @@ import pytest
 
 from roost.audit.times import parse_span
 from roost.cli.db import DatabaseOptions
-from roost.cli.recorded import state_at
+from roost.cli.recorded import recorded_picture
 from roost.domain.errors import InputError
 from tests.support.manifests import node, running
 from tests.support.recording import HOME, START, Recorder, home, record_homecoming
@@ -99,7 +99,7 @@ def test_times_as_people_type_them(text):
 
 def test_the_state_at_a_time_is_the_one_recorded_then(site):
     def on_home(at, cluster=None):
-        _, state, _ = state_at(DatabaseOptions(data_dir=site.folder), cluster, at)
+        _, (state, _, _) = recorded_picture(DatabaseOptions(data_dir=site.folder), cluster, at)
         return sum(pod.node == "home" for pod in state.cluster.pods.values())
 
     assert [on_home(f"2026-05-28T20:{at}Z") for at in ("28:00", "28:58", "30:00")] == [0, 1, 2]

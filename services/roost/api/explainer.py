@@ -1,27 +1,62 @@
-"""Explanations from the journal's latest state, one at a time and off the event loop."""
+"""Answers from the journal's latest state, one at a time and off the event loop."""
 
 import asyncio
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TypeVar
 
 from litestar.exceptions import HTTPException, NotFoundException, TooManyRequestsException
 
+from roost.audit.pictures import IncompleteError, picture_of, staleness
 from roost.audit.walk import Walk
 from roost.domain.errors import InputError
-from roost.explain.explanation import Explanation, explain
+from roost.explain.explanation import Explanation, explanation_of
+from roost.explain.picture import Picture
+from roost.explain.targets import find_pods
+from roost.explain.verdicts import Verdicts
+from roost.store.chain import Head
 from roost.store.database import Database
 from roost.store.history import DamagedJournalError, load_state
 
 MAX_WAITING = 8
 _KEPT_STATES = 3
 
+T = TypeVar("T")
+
+
+@dataclass
+class Reading:
+    """A cluster as of one entry. Whatever is asked of it must leave its state as it was."""
+
+    head: Head
+    stale: str | None
+    picture: Picture
+
+    @cached_property
+    def verdicts(self) -> Verdicts:
+        return Verdicts(self.picture)
+
 
 class Explainer:
     def __init__(self, database: Database) -> None:
         self._database = database
-        self._walks: dict[str, Walk] = {}
+        self._kept: dict[str, tuple[Walk, Reading]] = {}
         self._turn = asyncio.Lock()
         self._waiting = 0
 
     async def explain(self, cluster: str, target: str) -> Explanation:
+        def question(reading: Reading) -> Explanation:
+            try:
+                pods = find_pods(reading.picture.state.cluster, target)
+            except InputError as error:
+                raise NotFoundException(str(error)) from None
+            return explanation_of(pods, reading.verdicts)
+
+        return await self.ask(cluster, question)
+
+    async def ask(self, cluster: str, question: Callable[[Reading], T]) -> T:
         if self._waiting >= MAX_WAITING:
             raise TooManyRequestsException(
                 f"{MAX_WAITING} explanations are waiting already", headers={"Retry-After": "1"}
@@ -29,30 +64,28 @@ class Explainer:
         self._waiting += 1
         try:
             async with self._turn:
-                return await self._explain(cluster, target)
+                return await self._ask(cluster, question)
+        except IncompleteError as error:
+            raise HTTPException(str(error), status_code=409) from None
         finally:
             self._waiting -= 1
 
-    async def _explain(self, cluster: str, target: str) -> Explanation:
+    async def _ask(self, cluster: str, question: Callable[[Reading], T]) -> T:
         # The state is out of the cache while it is in use, so that a failure discards it.
-        walk = await self._latest(cluster, self._walks.pop(cluster, None))
-        if not walk.state.complete:
-            raise HTTPException(
-                f"the picture of {cluster} is incomplete; wait for its watcher", status_code=409
-            )
+        walk, reading = self._kept.pop(cluster, (None, None))
+        if walk is None or not await self._catch_up(walk):
+            loaded = await load_state(self._database, cluster)
+            walk, reading = Walk(cluster, loaded.state, loaded.head), None
+        stale = await staleness(self._database, cluster, time.time())
+        if reading is None or (reading.head, reading.stale) != (walk.head, stale):
+            reading = Reading(walk.head, stale, await picture_of(self._database, walk, stale))
         try:
-            explanation = await asyncio.to_thread(explain, walk.state, walk.head.at, target)
-        except InputError as error:
-            self._keep(walk)
-            raise NotFoundException(str(error)) from None
-        self._keep(walk)
-        return explanation
-
-    async def _latest(self, cluster: str, kept: Walk | None) -> Walk:
-        if kept is not None and await self._catch_up(kept):
-            return kept
-        loaded = await load_state(self._database, cluster)
-        return Walk(cluster, loaded.state, loaded.head)
+            answer = await asyncio.to_thread(question, reading)
+        except (InputError, NotFoundException):
+            self._keep(walk, reading)
+            raise
+        self._keep(walk, reading)
+        return answer
 
     async def _catch_up(self, walk: Walk) -> bool:
         """False if the journal no longer goes on from there: it was pruned or restored."""
@@ -64,7 +97,7 @@ class Explainer:
             return False
         return True
 
-    def _keep(self, walk: Walk) -> None:
-        self._walks[walk.cluster] = walk
-        if len(self._walks) > _KEPT_STATES:
-            del self._walks[next(iter(self._walks))]
+    def _keep(self, walk: Walk, reading: Reading) -> None:
+        self._kept[walk.cluster] = walk, reading
+        if len(self._kept) > _KEPT_STATES:
+            del self._kept[next(iter(self._kept))]

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from roost.api.counts import Counts
 from roost.api.explainer import Explainer
 from roost.api.tokens import Tokens
 from roost.runtime.health import Readiness
@@ -14,5 +15,6 @@ class Hub:
     tokens: Tokens | None
     readiness: Readiness
     explainer: Explainer
+    counts: Counts
     streams: int = 0
     stopping: bool = False

@@ -10,11 +10,14 @@ from litestar.params import FromPath, HeaderParameter, JSONBody, QueryParameter,
 from litestar.response import ServerSentEvent
 
 from roost.api.access import identify, operators_only
+from roost.api.held import HeldPods, held_pods, with_held
 from roost.api.hub import Hub
 from roost.api.paging import DEFAULT_PAGE, Cursor, Limit, Search, read_cursor, write_cursor
+from roost.api.routes_pods import POD_ROUTES
 from roost.api.scoping import SCOPED
 from roost.api.stream import open_stream
 from roost.api.tokens import Caller
+from roost.audit.held import HeldFilter
 from roost.audit.operation_story import OperationStory
 from roost.audit.story import Story, operation_story_of, story_of
 from roost.audit.story_scoped import operation_story_within, story_within
@@ -22,10 +25,9 @@ from roost.audit.times import parse_span
 from roost.domain.moves import MoveState
 from roost.domain.reasons import Reason
 from roost.domain.search import matches
-from roost.explain.explanation import Explanation
 from roost.store import queries, queries_cluster, requests
 from roost.store.queries import MoveFilter, MoveKey, MoveView
-from roost.store.queries_cluster import HoldKey, HoldView, NodeView, Sample
+from roost.store.queries_cluster import HoldKey, NodeView, Sample
 from roost.store.queries_operations import NodeOperation, list_operations
 from roost.store.requests import MAX_REASON, Action
 from roost.store.status import ClusterView, list_clusters
@@ -53,12 +55,6 @@ class Moves(msgspec.Struct):
 class Operations(msgspec.Struct):
     operations: list[NodeOperation]
     next: str | None
-
-
-class HeldPods(msgspec.Struct):
-    held: list[HoldView]
-    next: str | None
-    by_reason: dict[str, int]
 
 
 class Nodes(msgspec.Struct):
@@ -194,24 +190,18 @@ async def held(
     cursor: Cursor = None,
 ) -> HeldPods:
     """Misplaced pods that stay, by name. `by_reason` counts all pages and all reasons."""
-    found = await queries_cluster.list_held(
-        hub.database,
-        name,
-        namespace=namespace,
-        node=node,
-        reason=reason and reason.value,
-        limit=limit,
-        after=read_cursor(cursor, HoldKey),
-        search=search,
-        scope=request.user.scope,
+    wanted, after = (
+        HeldFilter(namespace, node, search, request.user.scope),
+        read_cursor(cursor, HoldKey),
     )
-    return HeldPods(found.page, write_cursor(found.next), found.by_reason)
+    return await held_pods(hub, name, wanted, reason and reason.value, limit, after)
 
 
 @get(f"{_CLUSTER}/nodes", opt=SCOPED)
 async def nodes(request: Call, hub: Shared, name: Name, search: Search = None) -> Nodes:
     """Every node, by name."""
-    return Nodes(await queries_cluster.list_nodes(hub.database, name, search, request.user.scope))
+    found = await queries_cluster.list_nodes(hub.database, name, search, request.user.scope)
+    return Nodes(await with_held(hub, name, found, request.user.scope))
 
 
 @get(f"{_CLUSTER}/misplaced")
@@ -222,16 +212,6 @@ async def misplaced(hub: Shared, name: Name, since: Time = None, until: Time = N
     if start is None:
         start = (now if end is None else end) - _DAY_S
     return Samples(await queries_cluster.list_samples(hub.database, name, start, end))
-
-
-@get(f"{_CLUSTER}/explanations/{{namespace:str}}/{{pod:str}}", opt=SCOPED)
-async def explanation(
-    hub: Shared, name: Name, namespace: Name, pod: Name, limit: Limit = DEFAULT_PAGE
-) -> Explanation:
-    """Why a pod or a workload stays or moves, with the best `limit` nodes and the pod's own."""
-    whole = await hub.explainer.explain(name, f"{namespace}/{pod}")
-    shown = [node for rank, node in enumerate(whole.nodes) if rank < limit or node.current]
-    return msgspec.structs.replace(whole, nodes=shown)
 
 
 @post(f"{_CLUSTER}/pause", guards=[operators_only], status_code=202)
@@ -266,7 +246,7 @@ ROUTES = (
     held,
     nodes,
     misplaced,
-    explanation,
+    *POD_ROUTES,
     pause,
     resume,
 )

@@ -8,6 +8,7 @@ from collections.abc import AsyncIterator, Iterator
 import uvicorn
 
 from roost.api.app import build_app
+from roost.api.counts import Counts
 from roost.api.explainer import Explainer
 from roost.api.hub import Hub
 from roost.api.tokens import Tokens
@@ -35,7 +36,8 @@ async def serve_api(
     database: Database, host: str, port: int, tokens: Tokens | None, readiness: Readiness
 ) -> AsyncIterator[int]:
     """Serve while the block runs, and give the port. It takes the place of `serve_health`."""
-    hub = Hub(database, tokens, readiness, Explainer(database))
+    explainer = Explainer(database)
+    hub = Hub(database, tokens, readiness, explainer, Counts(database, explainer))
     with _listen(host, port, tokens) as listener:
         port = listener.getsockname()[1]
         config = uvicorn.Config(
@@ -59,6 +61,7 @@ async def serve_api(
         finally:
             hub.stopping = server.should_exit = True
             watching.cancel()
+            await hub.counts.close()
             await asyncio.wait([serving, watching])
 
 

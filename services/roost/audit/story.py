@@ -6,9 +6,10 @@ from typing import Any, TypeVar
 
 import msgspec
 
+from roost.audit.miss import changes_before_miss
 from roost.audit.operation_story import OperationStory, tell_operation
 from roost.audit.timeline import Answer, Step, Undo, timeline_of
-from roost.audit.trigger import Evidence, Trigger, trigger_of
+from roost.audit.trigger import Evidence, Happening, Trigger, trigger_of
 from roost.domain.errors import InputError
 from roost.domain.moves import Candidate, Hold
 from roost.domain.operations import Mention, Operation
@@ -20,7 +21,6 @@ from roost.store.chain import Link, decode_entry
 from roost.store.database import Database
 from roost.store.history import read_extent, read_snapshot
 from roost.store.queries import MoveView, RecordedMove, moment
-from roost.store.queries_cluster import HoldView, holds_of_pod
 from roost.store.queries_journal import Connection, latest_links
 from roost.store.queries_operations import RecordedOperation, operations_by_id
 
@@ -28,7 +28,7 @@ _READ_BACK = 2000
 """How many entries before a round are read in full."""
 _SEARCH_BACK = 200_000
 """How many are searched for the pod, its nodes and its hold."""
-_MOST_MATCHES = 20
+MOST_MATCHES = 20
 
 _Found = TypeVar("_Found", bound=RecordedMove | RecordedOperation)
 
@@ -88,7 +88,10 @@ class OperationView(msgspec.Struct, frozen=True):
 
 
 class Story(msgspec.Struct, frozen=True):
-    """`undo` is null unless a surge was given up, and the journal still has its undo."""
+    """`undo` is null unless a surge was given up, and the journal still has its undo.
+
+    `meanwhile` is what changed on the predicted node and the real one, if the move missed.
+    """
 
     move: MoveView
     trigger: Trigger
@@ -100,37 +103,7 @@ class Story(msgspec.Struct, frozen=True):
     operation: OperationView
     steps: list[Step]
     undo: Undo | None
-
-
-class Why(msgspec.Struct, frozen=True):
-    """`story` is of the latest move. Pods of a StatefulSet share a name, so there may be more."""
-
-    held: HoldView | None
-    story: Story | None
-    earlier: list[MoveView]
-    operation: OperationStory | None = None
-
-
-async def why(database: Database, subject: str, cluster: str | None) -> Why:
-    """`subject` is the id of a move or an operation, a prefix of one, or NS/POD."""
-    namespace, slash, pod = subject.partition("/")
-    async with database.read() as connection:
-        if cluster is not None:
-            await read_extent(connection, cluster)
-        if not slash:
-            return await _by_id(connection, subject, cluster)
-        held = await holds_of_pod(connection, cluster, namespace, pod)
-        moved = await queries.moves_of_pod(connection, cluster, namespace, pod, _MOST_MATCHES)
-        found_in = sorted({hold.cluster for hold in held} | {move.view.cluster for move in moved})
-        if not found_in:
-            raise NotFoundError(
-                f"no recorded move concerns {subject[:320]!r} and it is not held; "
-                "`roost explain` says why a pod stays"
-            )
-        if len(found_in) > 1:
-            raise InputError(f"{subject} is in {', '.join(found_in)}; choose one with --cluster")
-        story = await _tell(connection, moved[0]) if moved else None
-    return Why(held[0] if held else None, story, [move.view for move in moved[1:]])
+    meanwhile: list[Happening]
 
 
 async def story_of(
@@ -139,8 +112,8 @@ async def story_of(
     async with database.read() as connection:
         if cluster is not None:
             await read_extent(connection, cluster)
-        found = await queries.moves_by_id(connection, cluster, prefix, _MOST_MATCHES, scope)
-        return await _tell(connection, _only(found, prefix, "move"))
+        found = await queries.moves_by_id(connection, cluster, prefix, MOST_MATCHES, scope)
+        return await tell(connection, _only(found, prefix, "move"))
 
 
 async def operation_story_of(
@@ -148,18 +121,20 @@ async def operation_story_of(
 ) -> OperationStory:
     async with database.read() as connection:
         await read_extent(connection, cluster)
-        found = await operations_by_id(connection, cluster, prefix, _MOST_MATCHES, scope)
+        found = await operations_by_id(connection, cluster, prefix, MOST_MATCHES, scope)
         return await tell_operation(connection, _only(found, prefix, "operation"), scope)
 
 
-async def _by_id(connection: Connection, prefix: str, cluster: str | None) -> Why:
-    moves = await queries.moves_by_id(connection, cluster, prefix, _MOST_MATCHES)
-    operations = await operations_by_id(connection, cluster, prefix, _MOST_MATCHES)
+async def told_by_id(
+    connection: Connection, prefix: str, cluster: str | None
+) -> Story | OperationStory:
+    moves = await queries.moves_by_id(connection, cluster, prefix, MOST_MATCHES)
+    operations = await operations_by_id(connection, cluster, prefix, MOST_MATCHES)
     both: list[RecordedMove | RecordedOperation] = [*moves, *operations]
     found = _only(both, prefix, "operation" if operations else "move")
     if isinstance(found, RecordedMove):
-        return Why(None, await _tell(connection, found), [])
-    return Why(None, None, [], await tell_operation(connection, found))
+        return await tell(connection, found)
+    return await tell_operation(connection, found)
 
 
 def _only(found: Sequence[_Found], prefix: str, noun: str) -> _Found:
@@ -175,7 +150,7 @@ def _only(found: Sequence[_Found], prefix: str, noun: str) -> _Found:
     return found[0]
 
 
-async def _tell(connection: Connection, recorded: RecordedMove) -> Story:
+async def tell(connection: Connection, recorded: RecordedMove) -> Story:
     view, move, command = recorded.view, recorded.move, recorded.move.command
     landing = None
     if view.landed_on is not None:
@@ -207,6 +182,7 @@ async def _tell(connection: Connection, recorded: RecordedMove) -> Story:
         landing=landing,
         steps=timeline.steps,
         undo=timeline.undo,
+        meanwhile=await changes_before_miss(connection, recorded),
     )
 
 

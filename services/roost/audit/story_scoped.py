@@ -19,7 +19,9 @@ def story_within(scope: Scope, story: Story) -> Story:
         return story
     # A policy lists namespaces, and selects on their labels.
     policy = story.policy and replace(story.policy, configuration={})
-    return replace(story, trigger=_trigger(scope, story.trigger), policy=policy)
+    meanwhile = [event for event in story.meanwhile if not scope.hides(event.what)]
+    trigger = _trigger(scope, story.trigger)
+    return replace(story, trigger=trigger, policy=policy, meanwhile=meanwhile)
 
 
 def operation_story_within(scope: Scope, story: OperationStory) -> OperationStory:

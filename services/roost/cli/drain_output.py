@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Collection
 
 from roost.domain.blockers import Cause
-from roost.domain.drains import DrainReport, read_order
+from roost.domain.drains import DrainReport, InTheWay, read_order
 from roost.domain.marks import Marking, must_leave
 from roost.domain.pods import Pod
 from roost.domain.reasons import Reason
@@ -12,6 +12,8 @@ from roost.explain.cures import drain_cure
 from roost.explain.shortfall import amounts_in_words
 from roost.journal.state import State
 from roost.runtime.terminal import counted, print_table, say
+
+_OF_ROOM = "Insufficient ", "Too many pods"
 
 
 def print_refusal(report: DrainReport) -> None:
@@ -24,13 +26,22 @@ def print_refusal(report: DrainReport) -> None:
             for p in report.pods
         ),
     )
-    if homeless := [pod for pod in report.pods if pod.reason == Reason.NO_ROOM]:
-        total = sum((Counter(pod.requests) for pod in homeless), Counter[str]())
+    homeless = [pod for pod in report.pods if pod.reason == Reason.NO_ROOM]
+    if homeless:
         say()
-        pods, asked = counted(len(homeless), "pod"), amounts_in_words(total)
-        say(f"Room is missing for {pods}: {asked}.")
-        if any(pod.cause == Cause.NODE_REFUSES for pod in homeless):
-            say("It must be on nodes that their selectors, tolerations and volumes allow.")
+    if short := list(filter(_lacks_room, homeless)):
+        total = sum((Counter(pod.requests) for pod in short), Counter[str]())
+        say(f"Room is missing for {counted(len(short), 'pod')}: {amounts_in_words(total)}.")
+    if barred := len(homeless) - len(short):
+        say(
+            f"More room on the same nodes would not help {counted(barred, 'pod')}. A node is "
+            "missing that the selectors, affinity, spread, tolerations, ports and volumes allow."
+        )
+
+
+def _lacks_room(pod: InTheWay) -> bool:
+    """A report may come from another release, and has only the scheduler's words."""
+    return pod.cause != Cause.NODE_REFUSES and any(each in pod.detail for each in _OF_ROOM)
 
 
 def print_staying(state: State, marking: Marking) -> None:

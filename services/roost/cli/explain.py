@@ -1,13 +1,21 @@
 """`roost explain`."""
 
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from roost.cli.options import Format, Output, option, with_groups
 from roost.cli.plan_input import MoreFiles, PlanInput, note_unchecked
-from roost.explain.explanation import Explanation, NodeVerdict, explain
+from roost.cli.plan_output import print_stale
+from roost.cli.recorded import one_cluster, plain_name
+from roost.domain.errors import InputError
+from roost.explain.explanation import Explanation, NodeVerdict, explanation_of
+from roost.explain.targets import NoSuchPodError, find_pods
+from roost.explain.verdicts import Verdicts
 from roost.runtime.terminal import counted, print_json, print_table, progress, say
+
+if TYPE_CHECKING:
+    from roost.store.database import Database
 
 _SHORT_NAMES = {
     "TaintToleration": "taints",
@@ -33,9 +41,13 @@ def command(
     output: Output = Format.TABLE,
 ) -> None:
     """Say why a pod stays or moves, node by node."""
-    state, now = given.load(more_files)
+    picture = given.picture(more_files)
+    try:
+        pods = find_pods(picture.state.cluster, target)
+    except NoSuchPodError as error:
+        raise (picture.journalled and _moved(given, target)) or error from None
     with progress("Planning"):
-        explanation = explain(state, now, target)
+        explanation = explanation_of(pods, Verdicts(picture))
     if output is Format.JSON:
         print_json(explanation)
         return
@@ -43,7 +55,18 @@ def command(
     note_unchecked(explanation.unchecked)
 
 
+def _moved(given: PlanInput, target: str) -> InputError | None:
+    from roost.audit.moved import gone_by_move
+
+    async def look(database: "Database") -> InputError | None:
+        cluster = await one_cluster(database, plain_name(given.cluster))
+        return await gone_by_move(database, cluster, target)
+
+    return given.run(look)
+
+
 def _print(explanation: Explanation, top: int) -> None:
+    print_stale(explanation.stale, explanation.as_of)
     say(explanation.verdict, "bold")
     fitting = [node for node in explanation.nodes if node.fits]
     refused = [node for node in explanation.nodes if not node.fits]

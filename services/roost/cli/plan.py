@@ -1,34 +1,74 @@
 """`roost plan`."""
 
+from typing import Annotated
+
+import typer
 from msgspec.structs import asdict
 
 from roost.cli.options import Format, Output, with_groups
 from roost.cli.plan_input import MoreFiles, PlanInput
-from roost.cli.plan_output import print_plan
+from roost.cli.plan_output import print_plan, print_stale
+from roost.cli.recorded import plain_name
+from roost.domain.errors import InputError
+from roost.domain.facts import Namespace
+from roost.domain.pods import Pod
+from roost.domain.scope import EVERYTHING, Scope
+from roost.explain.plan_view import plan_view
+from roost.explain.verdicts import Verdicts
+from roost.journal.state import State
 from roost.planning.outlook import Outlook, outlook
-from roost.planning.plan import freed_by_steering, plan
+from roost.planning.plan import freed_by_steering
 from roost.runtime.terminal import counted, print_json, progress, say
+
+# It has no variable: ROOST_NAMESPACE names roost's own, and would narrow a plan unnoticed.
+Namespaces = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--namespace", "-n", help="Show only this namespace's part of the whole cluster's plan."
+    ),
+]
 
 
 @with_groups
-def command(given: PlanInput, more_files: MoreFiles = None, output: Output = Format.TABLE) -> None:
+def command(
+    given: PlanInput,
+    more_files: MoreFiles = None,
+    namespace: Namespaces = None,
+    output: Output = Format.TABLE,
+) -> None:
     """List every move until the cluster is at rest, and every held pod. Changes nothing."""
-    state, now = given.load(more_files)
+    picture = state, now, stale = given.picture(more_files)
+    scope = _scope(namespace, state)
     with progress("Planning"):
-        planned = plan(state, now)
-        more_freed = freed_by_steering(state, now, planned)
-        # With --at, the policy is the one that was in force then.
-        beyond = outlook(state, now, planned) if given.policy is None and given.at is None else None
+        verdicts = Verdicts(picture)
+        planned, moving = plan_view(verdicts, scope)
+        more_freed = None if scope.limited else freed_by_steering(state, now, verdicts.plan)
+        # With a journal, the policy is the one that is in force.
+        own_policy = given.policy is not None or picture.journalled
+        beyond = None if own_policy else outlook(state, now, planned, scope)
     if output is Format.JSON:
-        print_json(asdict(planned) | {"recommended": beyond, "freed_by_steering": more_freed})
+        advice = {"recommended": beyond, "freed_by_steering": more_freed}
+        standing = {"moving": moving, "as_of": picture.as_of, "stale": stale}
+        print_json(asdict(planned) | advice | standing)
         return
-    print_plan(planned, state)
+    print_stale(stale, picture.as_of)
+    print_plan(planned, state, moving, scope)
     if more_freed:
         say()
         say(f"With --steer, Consolidate would free {counted(more_freed, 'more node')}.")
     if beyond is not None:
         say()
         say(_advice(beyond))
+
+
+def _scope(given: list[str] | None, state: State) -> Scope:
+    """A misspelt namespace must not read as one with nothing to move."""
+    names = tuple(dict.fromkeys(plain_name(name) or "" for name in given or ()))
+    cluster = state.cluster
+    for name in names:
+        if name not in cluster.of(Namespace) and not cluster.in_namespace(Pod, name):
+            raise InputError(f"--namespace: the cluster has no namespace {name[:80]!r}")
+    return Scope(names) if names else EVERYTHING
 
 
 def _advice(beyond: Outlook) -> str:

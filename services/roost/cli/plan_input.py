@@ -1,6 +1,7 @@
 """The state that `plan` and `explain` work on: a live cluster's, a file's or a journal's."""
 
 import dataclasses
+from collections.abc import Callable
 from typing import Annotated
 
 import typer
@@ -8,18 +9,22 @@ from msgspec.structs import replace
 
 from roost.cli.db import DatabaseOptions
 from roost.cli.options import Planning, Source, option
-from roost.cli.recorded import state_at
-from roost.domain.errors import InputError
+from roost.cli.recorded import recorded_picture
+from roost.domain.errors import InputError, RoostError
 from roost.domain.events import ExecutorStatus
 from roost.domain.facts import KubeDescheduler
 from roost.domain.settings import Settings
+from roost.explain.picture import Picture
+from roost.explain.recollection import is_same, remembering
 from roost.journal.entries import Configured
 from roost.journal.state import Book, State
-from roost.kube.loading import load_files, load_live
+from roost.kube.loading import Loaded, load_files, load_live
 from roost.policy.enabling import with_enabled
 from roost.policy.model import Policy
 from roost.runtime.policy_files import FROM_CLUSTER, load_policy, load_scheduler_config
 from roost.runtime.terminal import note, progress
+
+_NO_JOURNAL = "Back-offs, pauses and open moves are left out"
 
 MoreFiles = Annotated[
     list[str] | None,
@@ -31,21 +36,54 @@ MoreFiles = Annotated[
 class PlanInput(Source, Planning, DatabaseOptions):
     steer: Annotated[bool, option("--steer", "Assume that the executor steers.")] = False
     at: Annotated[
-        str | None, option("--at", "Use the journal as it stood then: RFC 3339, or an age like 2h.")
+        str | None,
+        option("--at", "Use the journal as it stood then: RFC 3339, an age, or now."),
     ] = None
     cluster: Annotated[
-        str | None, option("--cluster", "The cluster's name, for --at or a folder of policies.")
+        str | None,
+        option("--cluster", "The cluster's name, in a journal or a folder of policies."),
     ] = None
 
     def load(self, more_files: list[str] | None = None) -> tuple[State, float]:
         """The state, and the time at which it holds."""
+        state, now, _ = self.picture(more_files)
+        return state, now
+
+    def picture(self, more_files: list[str] | None = None) -> Picture:
         if more_files:
             if not self.filename:
                 raise InputError(f"unexpected argument {more_files[0]}; put -f before a file")
-            return dataclasses.replace(self, filename=self.filename + more_files).load()
-        return self._present() if self.at is None else self._recorded(self.at)
+            return dataclasses.replace(self, filename=self.filename + more_files).picture()
+        if self.at is None:
+            return self._with_journal() if self.data_dir or self.database else self._present()
+        if self.filename:
+            raise InputError("--at reads the journal and -f reads files; give one of them")
+        return self._overruled(*recorded_picture(self, self.cluster, self.at))
 
-    def _present(self) -> tuple[State, float]:
+    def _with_journal(self) -> Picture:
+        """The database may be named only by the environment, so one of no use is no error."""
+        try:
+            name, recorded = recorded_picture(self, self.cluster)
+        except RoostError as error:
+            note(f"{_NO_JOURNAL}: {error}.")
+            return self._present()
+        state, _, stale = self._overruled(name, recorded)
+        loaded = self._read(lambda _: state.book.configuration.policy)
+        if is_same(loaded.cluster, state.cluster):
+            fresh = remembering(loaded.cluster, state.book, stale=bool(stale))
+            return Picture(fresh, loaded.now, stale)
+        note(f"{_NO_JOURNAL}: the journal of {name!r} is of another cluster.")
+        return self._present(loaded)
+
+    def _read(self, policy_of: Callable[[KubeDescheduler | None], Policy]) -> Loaded:
+        with progress("Reading the cluster") as update:
+            if self.filename:
+                return load_files(self.filename, update)
+            return load_live(
+                self.kubeconfig, self.context, lambda own: policy_of(own).usage_queries(), update
+            )
+
+    def _present(self, loaded: Loaded | None = None) -> Picture:
         settings = self.settings(steer=self.steer)
         scheduler = load_scheduler_config(self.scheduler_config)
         name = self.cluster or "default"
@@ -57,24 +95,13 @@ class PlanInput(Source, Planning, DatabaseOptions):
         def policy_of(own: KubeDescheduler | None) -> Policy:
             return policy or load_policy(self.policy, self.enable, name, own)
 
-        with progress("Reading the cluster") as update:
-            if self.filename:
-                loaded = load_files(self.filename, update)
-            else:
-                loaded = load_live(
-                    self.kubeconfig,
-                    self.context,
-                    lambda own: policy_of(own).usage_queries(),
-                    update,
-                )
+        loaded = loaded or self._read(policy_of)
         book = Book(Configured(policy_of(loaded.descheduler), settings, scheduler))
-        return State(loaded.cluster, book), loaded.now
+        return Picture(State(loaded.cluster, book), loaded.now)
 
-    def _recorded(self, at: str) -> tuple[State, float]:
+    def _overruled(self, cluster: str, recorded: Picture) -> Picture:
         """What was in force then, except where an option differs from its default."""
-        if self.filename:
-            raise InputError("--at reads the journal and -f reads files; give one of them")
-        cluster, state, now = state_at(self, self.cluster, at)
+        state = recorded.state
         then = state.book.configuration
         policy = with_enabled(then.policy, self.enable or ())
         if self.policy not in (None, FROM_CLUSTER):
@@ -91,7 +118,7 @@ class PlanInput(Source, Planning, DatabaseOptions):
         )
         if self.steer:
             state.book.executor = replace(state.book.executor or ExecutorStatus(), steering=True)
-        return state, now
+        return recorded
 
 
 def note_unchecked(checks: list[str]) -> None:

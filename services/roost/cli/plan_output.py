@@ -1,24 +1,43 @@
 """A plan as tables."""
 
 from collections import Counter
+from collections.abc import Sequence
+from datetime import datetime
 
 from msgspec.structs import astuple
 
 from roost.cli.plan_input import note_unchecked
+from roost.domain.scope import EVERYTHING, Scope
+from roost.explain.picture import stale_warning
+from roost.explain.verdicts import Verdict
 from roost.journal.state import State
-from roost.planning.plan import FreedNode, PinnedNode, Plan, PlannedMove
+from roost.planning.plan import FreedNode, HeldPod, PinnedNode, Plan, PlannedMove
 from roost.planning.unchecked import no_all_clear
 from roost.runtime.terminal import counted, note, print_table, say
 
 
-def print_plan(planned: Plan, state: State) -> None:
+def print_stale(stale: str | None, as_of: datetime) -> None:
+    if stale:
+        say(stale_warning(stale, as_of), "bold red")
+
+
+def print_plan(
+    planned: Plan, state: State, moving: Sequence[Verdict] = (), scope: Scope = EVERYTHING
+) -> None:
     if doubt := no_all_clear(state.cluster):
         say(doubt, "bold red")
-    if planned.moves or planned.held or planned.emptied or doubt:
+    if moving:
+        say(f"{counted(len(moving), 'pod')} being moved", "bold")
+        rows = ((v.namespace, v.pod, v.node, v.to, v.move, v.detail) for v in moving)
+        print_table(["namespace", "pod", "node", "to", "move", "why"], rows)
+        say()
+    if planned.moves or planned.held or planned.emptied or doubt or moving:
         _print_pods(planned)
     else:
-        pods, nodes = counted(len(state.cluster.pods), "pod"), state.cluster.nodes.size
-        say(f"Nothing to move: no misplaced pod among {pods} on {counted(nodes, 'node')}.")
+        pods = counted(sum(scope.sees(p.namespace) for p in state.cluster.pods.values()), "pod")
+        nodes, names = counted(state.cluster.nodes.size, "node"), ", ".join(scope.namespaces or ())
+        where = f"in {names}" if names else f"on {nodes}"
+        say(f"Nothing to move: no misplaced pod among {pods} {where}.")
     _print_freed(planned.freed)
     _print_pinned(planned.pinned)
     if planned.seated:
@@ -63,21 +82,34 @@ def _print_pinned(pinned: list[PinnedNode]) -> None:
 
 
 def _print_pods(planned: Plan) -> None:
-    say(counted(len(planned.moves), "move"), "bold green")
-    if planned.moves:
-        print_table(
-            ["namespace", "pod", "from", "to", "why"],
-            ((m.namespace, m.pod, m.source, _destination(m), m.why) for m in planned.moves),
-        )
-        _print_downtime([move for move in planned.moves if move.downtime])
+    _print_moves(planned.moves)
     if planned.held:
-        reasons = Counter(held.reason for held in planned.held).most_common()
-        tally = ", ".join(f"{count:,} {reason}" for reason, count in reasons)
-        _heading(f"{counted(len(planned.held), 'pod')} held: {tally}", "bold yellow")
+        _heading(f"{counted(len(planned.held), 'pod')} held: {_tally(planned.held)}", "bold yellow")
         print_table(
             ["namespace", "pod", "node", "reason", "detail"],
             ((h.namespace, h.pod, h.node, h.reason, h.detail) for h in planned.held),
         )
+
+
+def _print_moves(moves: list[PlannedMove]) -> None:
+    title, holds = counted(len(moves), "move"), [move.hold for move in moves if move.hold]
+    say(f"{title}, held for now: {_tally(holds)}" if holds else title, "bold green")
+    if holds:
+        print_table(["namespace", "pod", "from", "to", "held", "why"], map(_held_move, moves))
+    elif moves:
+        rows = ((m.namespace, m.pod, m.source, _destination(m), m.why) for m in moves)
+        print_table(["namespace", "pod", "from", "to", "why"], rows)
+    _print_downtime([move for move in moves if move.downtime])
+
+
+def _held_move(move: PlannedMove) -> tuple[object, ...]:
+    reason, why = (move.hold.reason, move.hold.detail) if move.hold else (None, move.why)
+    return move.namespace, move.pod, move.source, _destination(move), reason, why
+
+
+def _tally(held: list[HeldPod]) -> str:
+    reasons = Counter(each.reason for each in held).most_common()
+    return ", ".join(f"{count:,} {reason}" for reason, count in reasons)
 
 
 def _destination(move: PlannedMove) -> str | None:

@@ -12,8 +12,10 @@ from roost.cli.options import option
 from roost.domain.errors import InputError
 
 if TYPE_CHECKING:
-    from roost.journal.state import State
+    from roost.explain.picture import Picture
     from roost.store.database import Database
+
+LATEST = "now"
 
 
 def plain_name(text: str | None) -> str | None:
@@ -49,20 +51,19 @@ async def one_cluster(database: "Database", cluster: str | None) -> str:
     return names[0]
 
 
-def state_at(where: DatabaseOptions, cluster: str | None, at: str) -> tuple[str, "State", float]:
-    """The cluster's name, its state at the time `--at` with the policy then, and that time."""
-    from roost.store.history import load_state
+def recorded_picture(
+    where: DatabaseOptions, cluster: str | None, at: str = LATEST
+) -> tuple[str, "Picture"]:
+    """The cluster's name, and the cluster at the time `--at` with the policy of then."""
+    from roost.audit.pictures import latest_picture, picture_at
 
-    when = parse_time("--at", at, time.time())
+    wall = time.time()
+    when = None if at.strip().lower() == LATEST else parse_time("--at", at, wall)
 
-    async def load(database: "Database") -> tuple[str, "State", float]:
+    async def load(database: "Database") -> tuple[str, "Picture"]:
         name = await one_cluster(database, plain_name(cluster))
-        state = (await load_state(database, name, at=when)).state
-        if not state.complete:
-            raise InputError(
-                f"the journal of {name!r} has no complete picture of the cluster at {at}; "
-                "ask for a later time"
-            )
-        return name, state, when
+        if when is None:
+            return name, await latest_picture(database, name, wall)
+        return name, await picture_at(database, name, when, wall)
 
     return where.run(load)

@@ -1,5 +1,6 @@
 """`roost why`."""
 
+import time
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Annotated
 
@@ -9,6 +10,7 @@ from roost.audit.times import format_time
 from roost.cli.db import DatabaseOptions
 from roost.cli.history import print_moves
 from roost.cli.options import Format, Output, with_groups
+from roost.cli.plan_output import print_stale
 from roost.cli.recorded import OnlyCluster, plain_name
 from roost.domain.markers import DRAIN
 from roost.domain.moves import way_sentence
@@ -17,7 +19,8 @@ from roost.runtime.terminal import counted, print_json, print_table, say
 if TYPE_CHECKING:
     from roost.audit.operation_story import OperationStory
     from roost.audit.story import Reasoning, Story
-    from roost.audit.trigger import Trigger
+    from roost.audit.trigger import Happening, Trigger
+    from roost.explain.explanation import Explanation
     from roost.store.queries_cluster import HoldView
 
 
@@ -36,17 +39,17 @@ def command(
     output: Output = Format.TABLE,
 ) -> None:
     """Tell from the journal why a pod was moved or is held, or how an operation went."""
-    from roost.audit.story import why
+    from roost.audit.why import why
 
-    answer = where.run(lambda database: why(database, subject, cluster))
+    answer = where.run(lambda database: why(database, subject, cluster, time.time()))
     if output is Format.JSON:
         print_json(answer)
         return
     if answer.operation:
         _print_operation(answer.operation)
-    if answer.held:
-        _print_hold(answer.held)
-    if answer.held and answer.story:
+    if answer.verdict:
+        _print_verdict(answer.verdict, answer.held)
+    if answer.verdict and answer.story:
         say()
     if answer.story:
         _print_story(answer.story)
@@ -60,11 +63,13 @@ def _heading(text: str) -> None:
     say(text, "bold")
 
 
-def _print_hold(hold: "HoldView") -> None:
-    say(f"{hold.namespace}/{hold.pod} in {hold.cluster} is held: {hold.reason}", "bold")
-    say(f"On {hold.node or 'no node'}, by {hold.strategy}: {hold.detail}.")
-    if hold.to:
-        say(f"It would move to {hold.to}.")
+def _print_verdict(explained: "Explanation", hold: "HoldView | None") -> None:
+    print_stale(explained.stale, explained.as_of)
+    if hold:
+        say(f"{hold.namespace}/{hold.pod} in {hold.cluster} is held: {hold.reason}", "bold")
+    say(explained.verdict)
+    for sentence in explained.advice:
+        say(sentence)
 
 
 def _print_story(story: "Story") -> None:
@@ -86,6 +91,9 @@ def _print_story(story: "Story") -> None:
     _print_decision(story.decision)
     _heading("What happened")
     print_table(["time", "step", "detail"], _steps(story))
+    if story.meanwhile:
+        _heading("What changed on those two nodes meanwhile")
+        _print_events(story.meanwhile)
 
 
 def _print_operation(story: "OperationStory") -> None:
@@ -121,8 +129,12 @@ def _print_trigger(trigger: "Trigger", *, inferring: bool = True) -> None:
     if held := trigger.held_before:
         say(f"Held from {format_time(held.at)} as {held.reason}: {held.detail}")
     if trigger.events:
-        rows = [(format_time(e.at), e.seq, e.about, e.what) for e in trigger.events]
-        print_table(["time", "entry", "about", "what"], rows)
+        _print_events(trigger.events)
+
+
+def _print_events(events: list["Happening"]) -> None:
+    rows = [(format_time(e.at), e.seq, e.about, e.what) for e in events]
+    print_table(["time", "entry", "about", "what"], rows)
 
 
 def _print_decision(decision: "Reasoning") -> None:

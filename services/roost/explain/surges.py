@@ -1,10 +1,11 @@
 """What a released pod and its replacement are doing, with or without a journal to tell."""
 
-from datetime import UTC, datetime
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from roost.domain.commands import Restore
 from roost.domain.pods import Pod
+from roost.explain.picture import written
 from roost.journal.state import OpenMove, State
 from roost.planning.steps.move_ends import replacement_of
 from roost.scheduling.cluster import Cluster
@@ -19,6 +20,10 @@ class Surge(NamedTuple):
     until: float
 
     @property
+    def pods(self) -> tuple[Pod, ...]:
+        return (self.old, self.new) if self.new else (self.old,)
+
+    @property
     def to(self) -> str | None:
         if self.undoing:
             return None
@@ -27,18 +32,15 @@ class Surge(NamedTuple):
         )
 
 
-def surge_of(state: State, pod: Pod) -> Surge | None:
-    """The surge in which this is the old pod or the new."""
+def surges(state: State) -> Iterator[Surge]:
     cluster, book = state.cluster, state.book
     commands = (operation.command for operation in book.operations.values())
     restoring = {command.pod_uid for command in commands if isinstance(command, Restore)}
     for _, old in sorted(cluster.released.items()):
-        if old.released and old.controller == pod.controller:
+        if old.released:
             move = book.open.get(old.released.move)
             new = replacement_of(move, cluster) if move else _likely_replacement(cluster, old)
-            if pod.uid in (old.uid, new and new.uid):
-                return Surge(old, new, move, old.uid in restoring, old.released.until)
-    return None
+            yield Surge(old, new, move, old.uid in restoring, old.released.until)
 
 
 def _likely_replacement(cluster: Cluster, old: Pod) -> Pod | None:
@@ -74,7 +76,7 @@ def _standing(new: Pod) -> str:
 
 
 def _what_follows(surge: Surge, now: float) -> str:
-    old, until = surge.old.name, f"{datetime.fromtimestamp(surge.until, UTC):%Y-%m-%dT%H:%M:%SZ}"
+    old, until = surge.old.name, written(surge.until)
     if now >= surge.until:
         return f"The release is overdue since {until}; `roost ungate` takes {old} back."
     if surge.undoing:

@@ -1,12 +1,13 @@
 """What a drain, Consolidate or MakeRoom means for one pod."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from roost.domain.drains import DRAIN, order_text
 from roost.domain.facts import Node
 from roost.domain.marks import Marking, NodeMark, must_leave
 from roost.domain.moves import Hold
-from roost.domain.operations import Operation, VacateNodes
+from roost.domain.operations import Operation
 from roost.domain.pods import Pod
 from roost.journal.state import State
 from roost.journal.whole_nodes import vacating
@@ -17,50 +18,34 @@ from roost.policy.model import Consolidate, MakeRoom
 class Awaited(NamedTuple):
     """An open operation has yet to move this pod, or to seat it."""
 
+    pod: Pod
     operation: Operation
-    step: VacateNodes
+    why: str
     to: str | None
     hold: Hold | None
 
 
-def awaited(state: State, pod: Pod) -> Awaited | None:
-    book, hold = state.book, state.book.held.get(pod.uid)
+def awaited(state: State) -> Iterator[Awaited]:
+    book, cluster = state.book, state.cluster
     for name, current in sorted(book.operations.items()):
         operation = current.operation
-        if not (pod.active and book.is_going_on(name) and (step := vacating(operation))):
+        if not (book.is_going_on(name) and (step := vacating(operation))):
             continue
-        if pod.node is None and pod.uid in step.seats:
-            return Awaited(operation, step, step.marking.nodes[0], None)
+        for pod in filter(None, map(cluster.unbound.get, step.seats)):
+            if pod.active:
+                yield Awaited(pod, operation, step.why, step.marking.nodes[0], None)
         planned = {move.pod_uid: move.to for move in step.moves}
-        own = hold if hold and hold.strategy == operation.origin.strategy else None
-        if pod.node in step.marking.nodes and (own or pod.uid in planned):
-            return Awaited(operation, step, planned.get(pod.uid), own)
-    return None
+        for pod in (pod for node in step.marking.nodes for pod in cluster.pods_on(node)):
+            hold = book.held.get(pod.uid)
+            own = hold if hold and hold.strategy == operation.origin.strategy else None
+            if pod.active and (own or pod.uid in planned):
+                yield Awaited(pod, operation, step.why, planned.get(pod.uid), own)
 
 
-def awaited_verdict(found: Awaited, pod: Pod) -> tuple[str, str, str | None]:
-    name, operation = f"{pod.namespace}/{pod.name}", found.operation
-    under_way = f"Operation {operation.id} is under way, to {operation.goal}."
-    if pod.node is None:
-        return "schedule", f"{name} is Pending. {under_way}", found.to
-    if hold := found.hold:
-        return (
-            "hold",
-            f"{name} is held on {pod.node} ({hold.reason}): {hold.detail}. {under_way}",
-            None,
-        )
-    to = f" to {found.to}" if found.to else ""
-    return "move", f"{name} moves from {pod.node}{to}: {found.step.why}. {under_way}", found.to
-
-
-def seat_verdict(pod: Pod, whole: Plan) -> tuple[str, str, str] | None:
-    for seat in whole.seated:
-        if (seat.namespace, seat.pod) == (pod.namespace, pod.name):
-            leaving = [f"{m.namespace}/{m.pod}" for m in whole.moves if m.source == seat.node]
-            when = f"{', '.join(leaving)} moved away" if leaving else "its moves made"
-            verdict = f"{pod.namespace}/{pod.name} is Pending. The plan seats it on {seat.node}"
-            return "schedule", f"{verdict}, with {when}.", seat.node
-    return None
+def seat_sentence(name: str, node: str, whole: Plan) -> str:
+    leaving = [f"{m.namespace}/{m.pod}" for m in whole.moves if m.source == node]
+    when = f"{', '.join(leaving)} moved away" if leaving else "its moves made"
+    return f"{name} is Pending. The plan seats it on {node}, with {when}."
 
 
 def why_not_emptied(state: State, pod: Pod, whole: Plan) -> str:

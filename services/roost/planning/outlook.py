@@ -4,6 +4,7 @@ from collections import Counter
 
 from msgspec.structs import replace
 
+from roost.domain.scope import EVERYTHING, Scope
 from roost.domain.value import Value
 from roost.journal.state import Book, State
 from roost.planning.operations import rehearsing
@@ -20,7 +21,7 @@ class Outlook(Value, frozen=True):
     """Each workload counts for the first strategy that names it."""
 
 
-def outlook(state: State, now: float, planned: Plan) -> Outlook:
+def outlook(state: State, now: float, planned: Plan, scope: Scope = EVERYTHING) -> Outlook:
     configuration, [profile] = state.book.configuration, RECOMMENDED_POLICY.profiles
     used = {rule for each in configuration.policy.profiles for rule in map(type, each.rules)}
     rules = tuple(rule for rule in profile.rules if type(rule) not in used)
@@ -30,7 +31,7 @@ def outlook(state: State, now: float, planned: Plan) -> Outlook:
     found: Counter[str] = Counter()
     with rehearsing(other, Clock(now)) as rehearsal:
         for batch in survey(rehearsal):
-            if batch.workload not in seen:
+            if batch.workload not in seen and scope.sees_workload(batch.workload):
                 seen.add(batch.workload)
                 found[batch.strategy.name] += 1
     return Outlook(found.total(), dict(found.most_common()))

@@ -24,6 +24,17 @@ from roost.policy.model import Consolidate
 from roost.safety.clock import Clock
 
 
+class HeldPod(Value, frozen=True):
+    namespace: str
+    pod: str
+    reason: str
+    detail: str
+    node: str | None
+    strategy: str
+    workload: str
+    blocker: BlockerView | None
+
+
 class PlannedMove(Value, frozen=True, omit_defaults=False):
     namespace: str
     pod: str
@@ -39,17 +50,8 @@ class PlannedMove(Value, frozen=True, omit_defaults=False):
     surge: bool
     downtime: bool
     downtime_advice: str | None
-
-
-class HeldPod(Value, frozen=True):
-    namespace: str
-    pod: str
-    reason: str
-    detail: str
-    node: str | None
-    strategy: str
-    workload: str
-    blocker: BlockerView | None
+    hold: HeldPod | None = None
+    """Why a running roost does not begin it now. `explain.plan_view` fills it in."""
 
 
 class FreedNode(Value, frozen=True):
@@ -92,8 +94,14 @@ class Plan(Value, frozen=True):
 
 
 def plan(state: State, now: float) -> Plan:
-    played, nodes = _play(state, now), state.cluster.of(Node)
-    held = sorted(map(held_pod, played.holds.values()), key=lambda each: (each.namespace, each.pod))
+    return plan_from(play(state, now), state, now)
+
+
+def plan_from(played: Playout, state: State, now: float) -> Plan:
+    nodes = state.cluster.of(Node)
+    held = sorted(
+        map(_held_pod, played.holds.values()), key=lambda each: (each.namespace, each.pod)
+    )
     pods = [choice.wish.pod for _, choice in played.moves]
     pods += [state.cluster.pods[uid] for uid in played.holds]
     found = state.book.configuration.policy.first(Consolidate)
@@ -102,7 +110,7 @@ def plan(state: State, now: float) -> Plan:
         [_planned(operation, choice) for operation, choice in played.moves],
         held,
         unchecked(state.cluster),
-        list(_notes(state, now, pods)),
+        [*_notes(state, now, pods), *_later_passes(played, state)],
         emptied,
         [_freed(nodes[name], found[0] if found else Consolidate()) for name in emptied],
         [_pinned(node, *pin) for node, pin in sorted(played.pins.items())],
@@ -118,7 +126,7 @@ def freed_by_steering(state: State, now: float, planned: Plan) -> int:
         return 0
     steering = replace(book.configuration, settings=replace(settings, steer=True))
     other = replace(book, configuration=steering, executor=None, watcher=None)
-    return max(len(_play(State(state.cluster, other), now).emptied) - len(planned.emptied), 0)
+    return max(len(play(State(state.cluster, other), now).emptied) - len(planned.emptied), 0)
 
 
 def refusal_of_drain(state: State, now: float, marking: Marking) -> DrainReport | None:
@@ -127,7 +135,7 @@ def refusal_of_drain(state: State, now: float, marking: Marking) -> DrainReport 
     return None if finding.clearance else refusal_of(finding, state)
 
 
-def _play(state: State, now: float) -> Playout:
+def play(state: State, now: float) -> Playout:
     with rehearsing(state, Clock(now)) as rehearsal:
         (played := Playout(rehearsal)).run()
     return played
@@ -156,7 +164,18 @@ def _notes(state: State, now: float, pods: Iterable[Pod]) -> Iterator[str]:
         yield f"Nothing is steered, as {Cause.NOMINATIONS_IGNORED().detail}."
 
 
-def held_pod(hold: Hold) -> HeldPod:
+def _later_passes(played: Playout, state: State) -> Iterator[str]:
+    """A plan's clock stands still, so it never sees the end of a node's rest."""
+    if not state.book.steers and any(
+        why.cause is Cause.RECEIVES for _, why in played.pins.values()
+    ):
+        yield (
+            "This is Consolidate's first pass. The nodes that take pods are left alone for an "
+            "hour; a running roost may then free some of them too, by moving those pods again."
+        )
+
+
+def _held_pod(hold: Hold) -> HeldPod:
     why, view = (hold.reason, hold.detail), hold.blocker.view if hold.blocker else None
     return HeldPod(hold.namespace, hold.pod, *why, hold.node, hold.strategy, hold.workload, view)
 

@@ -29,7 +29,10 @@ class HoldKey(NamedTuple):
 
 
 class HoldView(msgspec.Struct, frozen=True):
-    """A misplaced pod that stays for now. In a dry run, `to` is the move that is proposed."""
+    """A misplaced pod that stays for now.
+
+    With `would_move`, only the mode or the pace holds it, and `to` is where it would go.
+    """
 
     cluster: str
     namespace: str
@@ -43,6 +46,7 @@ class HoldView(msgspec.Struct, frozen=True):
     blocker: BlockerView | None
     downtime: bool
     surge: bool
+    would_move: bool
 
 
 class Held(NamedTuple):
@@ -106,13 +110,17 @@ async def list_held(
     return Held([_hold_view(row) for row in page], key, by_reason)
 
 
-async def holds_of_pod(
+async def clusters_of_pod(
     connection: AsyncConnection, cluster: str | None, namespace: str, pod: str
-) -> list[HoldView]:
-    query = select(holds).where(holds.c.namespace == namespace, holds.c.pod == pod)
-    if cluster is not None:
-        query = query.where(holds.c.cluster == cluster)
-    return [_hold_view(row) for row in await connection.execute(query)]
+) -> dict[str, bool]:
+    """Those that have a pod of this name, and whether a round has held it."""
+    found: dict[str, bool] = {}
+    for table in (placements, holds):
+        query = select(table.c.cluster).where(table.c.namespace == namespace, table.c.pod == pod)
+        if cluster is not None:
+            query = query.where(table.c.cluster == cluster)
+        found |= dict.fromkeys(await connection.scalars(query), table is holds)
+    return found
 
 
 async def list_nodes(
@@ -173,4 +181,5 @@ def _hold_view(row: Row[Any]) -> HoldView:
         blocker=msgspec.json.decode(row.blocker, type=Blocker).view if row.blocker else None,
         downtime=bool(row.downtime),
         surge=bool(row.surge),
+        would_move=row.to_node is not None,
     )

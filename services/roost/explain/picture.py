@@ -1,0 +1,32 @@
+"""What a verdict is about: a cluster at one time, and whether roost is deciding for it."""
+
+from datetime import UTC, datetime
+from typing import NamedTuple
+
+from roost.journal.state import State
+
+
+class Picture(NamedTuple):
+    state: State
+    now: float
+    stale: str | None = None
+    """Why roost is not deciding."""
+
+    @property
+    def as_of(self) -> datetime:
+        return datetime.fromtimestamp(self.now, UTC)
+
+    @property
+    def journalled(self) -> bool:
+        """A file or a direct read knows of no running roost, and so of no mode and no pace."""
+        book = self.state.book
+        return book.watcher is not None or book.executor is not None
+
+
+def written(at: datetime | float) -> str:
+    moment = at if isinstance(at, datetime) else datetime.fromtimestamp(at, UTC)
+    return f"{moment:%Y-%m-%dT%H:%M:%SZ}"
+
+
+def stale_warning(stale: str, as_of: datetime) -> str:
+    return f"Stale: {stale}. Nothing moves, and this is the cluster as of {written(as_of)}."

@@ -1,0 +1,56 @@
+"""What keeps a planned move from beginning now. A plan is made without any of it."""
+
+from roost.domain.blockers import Blocker, Cause
+from roost.domain.commands import Evict, Mark
+from roost.domain.pods import Pod
+from roost.explain.picture import Picture
+from roost.planning.limits import Pacing
+from roost.planning.restraints import Restraints
+from roost.safety.clock import Clock
+from roost.safety.mode import unknown_to
+
+
+class Starting:
+    """Ask about a plan's moves in their order."""
+
+    def __init__(self, picture: Picture) -> None:
+        self._picture, self._book = picture, picture.state.book
+        self._pacing = Pacing(self._book, Clock(picture.now), None)
+        self._restraints = Restraints(picture.state, Clock(picture.now))
+        self._open = {each.move.workload for each in self._book.open.values()}
+        self._begun: set[str] = set()
+        self._queued = False
+
+    def blocker(self, pod: Pod, workload: str, subject: str | None = None) -> Blocker | None:
+        """None if the next round may open it. `subject` is of its operation on whole nodes."""
+        if not self._picture.journalled:
+            return None
+        found = self._of_the_mode(subject) or self._pacing.blocker(pod)
+        if found is None and (self._queued or workload in self._begun or self._passed_over(pod)):
+            found = self.behind(pod, workload)
+        if found is None:
+            self._begun.add(workload)
+            self._pacing.take(pod)
+        self._queued |= found is not None
+        return found
+
+    def behind(self, pod: Pod, workload: str) -> Blocker:
+        """What a pod that only "waits its turn" waits for."""
+        sibling = Cause.BEHIND_SIBLING() if workload in self._open else None
+        return self._pacing.blocker(pod) or sibling or Cause.BEHIND_MOVES()
+
+    def _of_the_mode(self, subject: str | None) -> Blocker | None:
+        book, stale = self._book, self._picture.stale
+        if subject and (resting := self._restraints.resting(subject)):
+            return resting
+        idle = book.idle or unknown_to(book.executor, Evict if subject is None else Mark)
+        # An executor that is silent while the watcher is too is no sign of a dry run.
+        if stale and (idle is None or idle.cause.passes):
+            return Cause.STALE(stale)
+        return idle
+
+    def _passed_over(self, pod: Pod) -> bool:
+        """A round knows more than a plan: the fleet's cap, and which moves may go together."""
+        hold = self._book.held.get(pod.uid)
+        waits = hold and hold.blocker and hold.blocker.cause is Cause.BEHIND_MOVES
+        return bool(waits or self._book.operations)
