@@ -102,6 +102,7 @@ def test_retire_takes_the_database_before_or_after_its_name(roost, tmp_path):
 
 
 def test_pause_and_resume_record_who_and_why(roost, tmp_path, monkeypatch):
+    monkeypatch.setattr("roost.cli.pause.FOLLOW_S", 0)
     monkeypatch.setenv("LOGNAME", "ana")
     monkeypatch.setenv("ROOST_DATA_DIR", str(tmp_path))
     join(tmp_path, "prod")

@@ -10,6 +10,7 @@ from roost.cli.db import DatabaseOptions
 from roost.cli.options import Format, Output, with_groups
 from roost.cli.pause import Signature
 from roost.domain.durations import format_duration
+from roost.domain.errors import InputError
 from roost.runtime.terminal import note, print_json, print_table, say
 
 if TYPE_CHECKING:
@@ -17,18 +18,22 @@ if TYPE_CHECKING:
 
 app = typer.Typer()
 
-_HEADERS = ("cluster", "mode", "heartbeat", "lag", "pods", "misplaced", "moving", "breaker", "note")
+_HEADERS = (
+    *("cluster", "mode", "heartbeat", "lag", "pods", "misplaced", "moving", "breaker"),
+    *("condition", "note"),
+)
+Name = Annotated[str, typer.Argument(help="The cluster's name in the fleet.")]
 
 
 @app.callback(invoke_without_command=True)
 @with_groups
-def show(context: typer.Context, where: DatabaseOptions, output: Output = Format.TABLE) -> None:
-    """Show each cluster's mode, freshness, lag, misplaced pods and breaker."""
+def fleet(context: typer.Context, where: DatabaseOptions, output: Output = Format.TABLE) -> None:
+    """Show each cluster's mode, counts and condition, and what there is to know about it."""
     from roost.store.status import list_clusters
 
     if context.invoked_subcommand:
         # So that the database may be named before the subcommand too.
-        context.default_map = {context.invoked_subcommand: asdict(where)}
+        context.default_map = {context.invoked_subcommand: asdict(where) | {"output": output.value}}
         return
     views = where.run(lambda database: list_clusters(database, time.time()))
     if output is Format.JSON:
@@ -41,8 +46,32 @@ def show(context: typer.Context, where: DatabaseOptions, output: Output = Format
 
 @app.command()
 @with_groups
+def show(name: Name, where: DatabaseOptions, output: Output = Format.TABLE) -> None:
+    """Show one cluster's notes and pauses, and its settings with where each comes from."""
+    from roost.store.status import list_clusters
+
+    views = {v.name: v for v in where.run(lambda database: list_clusters(database, time.time()))}
+    if (view := views.get(name)) is None:
+        raise InputError(f"there is no cluster named {name[:80]!r}; `roost clusters` lists them")
+    if output is Format.JSON:
+        print_json(view)
+        return
+    print_table(_HEADERS[:-1], [_row(view)[:-1]])
+    if view.notes:
+        say()
+        print_table(("level", "code", "note"), [(n.level, n.code, n.text) for n in view.notes])
+    if view.settings:
+        say()
+        print_table(
+            ("setting", "in force", "binds", "hub", "executor", "source"),
+            [(s.name, s.effective, s.binds, s.hub, s.executor, s.source) for s in view.settings],
+        )
+
+
+@app.command()
+@with_groups
 def retire(
-    name: Annotated[str, typer.Argument(help="The cluster's name in the fleet.")],
+    name: Name,
     where: DatabaseOptions,
     signature: Signature,
 ) -> None:
@@ -65,5 +94,6 @@ def _row(view: "ClusterView") -> tuple[object, ...]:
         view.misplaced,
         view.moving,
         "open" if view.breaker_open else "closed",
+        view.condition,
         "; ".join(each.text for each in view.notes),
     )

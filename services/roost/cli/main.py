@@ -15,7 +15,7 @@ from roost.runtime.terminal import fail
 
 # Each name is a module of this package with a `command` function or, for a group, an `app`.
 COMMANDS = {
-    "Look": ["plan", "explain", "what-if", "snapshot", "policy"],
+    "Look": ["plan", "explain", "what-if", "snapshot", "policy", "settings"],
     "Run": ["demo", "run", "watcher", "rebalancer", "executor", "api"],
     "Operate": ["drain", "doctor", "clusters", "pause", "resume", "ungate", "db"],
     "Audit": ["report", "history", "why", "replay", "journal"],

@@ -100,6 +100,14 @@ Surge = Annotated[bool, option("--surge", "Start the replacement first where a w
 SchedulerConfigPath = Annotated[
     Path | None, option("--scheduler-config", "The cluster's KubeSchedulerConfiguration.")
 ]
+SettingsPath = Annotated[
+    Path | None,
+    option(
+        "--settings",
+        "A folder of default.yaml and <cluster>.yaml files, or one file, that set rate, window, "
+        "schedulerConfig, surge and approval over the options.",
+    ),
+]
 
 
 @dataclass(frozen=True)
@@ -154,6 +162,7 @@ class Planning(Windows):
     policy: PolicyPath = None
     enable: Enable = None
     scheduler_config: SchedulerConfigPath = None
+    settings_path: SettingsPath = None
     cycle: Annotated[
         str | None,
         option("--cycle", "The window of per-cycle limits. Defaults to the policy's, or 10m."),

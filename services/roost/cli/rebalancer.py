@@ -34,19 +34,23 @@ class HubOptions:
 def rebalancer_options(
     hub: HubOptions, planning: Planning, settings: Settings, notify: NotifyOptions
 ) -> "RebalancerOptions":
-    """Reads the policy, so that a broken one stops the start."""
+    """Reads the policy and the settings, so that a broken one stops the start."""
     from roost.journal.entries import Configured
     from roost.rebalancer.options import RebalancerOptions
     from roost.runtime.policy_files import PolicySource, load_scheduler_config
+    from roost.runtime.settings_files import SettingsSource
 
     retention_s = parsed("--retention", parse_duration, hub.retention)
     if retention_s < 1:
         raise InputError("--retention must be at least 1s; write one like 30d")
     policies = PolicySource(planning.policy, planning.enable)
     scheduler = load_scheduler_config(planning.scheduler_config)
+    files = SettingsSource(planning.settings_path) if planning.settings_path else None
 
     def configure(cluster: str, resource: KubeDescheduler | None) -> Configured:
-        return Configured(policies.for_cluster(cluster, resource), settings, scheduler)
+        policy = policies.for_cluster(cluster, resource)
+        configured = Configured(policy, settings, scheduler, policies.provenance(cluster))
+        return files.over(configured, cluster) if files else configured
 
     return RebalancerOptions(configure, hub.fleet_max_in_flight, retention_s, notify.receivers())
 

@@ -3,6 +3,7 @@
 import time
 from base64 import b64decode
 from collections.abc import Awaitable
+from contextlib import suppress
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import Literal
@@ -11,7 +12,7 @@ from cryptography import x509
 
 from roost.bus.kafka.checks import check_topics
 from roost.bus.kafka.config import KafkaConfig
-from roost.domain.errors import RoostError
+from roost.domain.errors import ForbiddenError, RoostError
 from roost.domain.facts import Fact, KubeDescheduler
 from roost.domain.marks import PASSING_MARKS, stamp_on
 from roost.domain.openshift import own_descheduler
@@ -21,6 +22,7 @@ from roost.executor.kube_port import KubePort
 from roost.kube.client import KubeClient
 from roost.kube.decode import RESOURCES
 from roost.kube.gates import GATE_TIMEOUT_S
+from roost.kube.kept_pauses import read_kept
 from roost.kube.listing import list_all
 from roost.kube.marked_pods import list_gated, list_released
 from roost.kube.pause import PAUSE_SWITCH, read_pause
@@ -93,6 +95,11 @@ async def rights(client: KubeClient, needed: set[Right], *, surge: bool) -> str:
 async def pause_switch(client: KubeClient, namespace: str) -> str:
     if paused := await read_pause(client, namespace):
         return Note(f"{paused}; to go on, `kubectl -n {namespace} delete configmap {PAUSE_SWITCH}`")
+    # A dry run and a watcher have no right to the ledger.
+    with suppress(ForbiddenError):
+        for pause in (await read_kept(client, namespace)).standing:
+            cure = f"`roost resume` at the hub, or here with --namespace {namespace} --pause"
+            return Note(f"{pause}, at a hub; to go on, {cure} {pause.id}")
     return f"not set in {namespace}"
 
 

@@ -12,6 +12,7 @@ from roost.domain.marks import Marking
 from roost.drain.following import Follower, Sight
 from roost.executor.kube_port import KubePort
 from roost.kube.client import KubeClient
+from roost.kube.kept_pauses import read_kept
 from roost.kube.lease import acting_in
 from roost.kube.pause import read_pause
 from roost.runtime.supervise import Service, run_together
@@ -80,3 +81,8 @@ async def refuse_if_paused(client: KubeClient, home: str) -> None:
     with suppress(UnavailableError):
         if (paused := await read_pause(client, home)) is not None:
             raise RoostError(f"roost is {paused}; `roost resume` lifts that")
+        for pause in (await read_kept(client, home)).standing:
+            raise RoostError(
+                f"roost is {pause}, at a hub; `roost resume` lifts that there, "
+                f"or here with --namespace {home} --pause {pause.id}"
+            )

@@ -84,7 +84,8 @@ class _Reader(ABC):
                 mode = "with" if change.settings.apply else "without"
                 return Subject.POLICY, f"the policy and options were set, {mode} --apply"
             case ExecutorStatus():
-                mode = "paused" if change.paused else "applying" if change.apply else "in a dry run"
+                paused = change.paused or change.pauses.standing
+                mode = "paused" if paused else "applying" if change.apply else "in a dry run"
                 return Subject.MODE, f"the executor reported that it is {mode}"
             case Resumed():
                 return Subject.MODE, f"{change.by} resumed the cluster"

@@ -164,7 +164,19 @@ def _log_proposal(before: Hold | None, hold: Hold) -> None:
         )
 
 
+def _log_settings(before: Status, status: Status) -> None:
+    was = {each.name: each.hub for each in before.settings}
+    for each in status.settings:
+        if was.get(each.name, each.hub) != each.hub:
+            change = {"was": was[each.name], "now": each.hub, "source": each.source}
+            log.info("setting changed", setting=each.name, **change)
+    for note in status.notes:
+        if note.code == "settings-rejected" and note not in before.notes:
+            log.error(note.text)
+
+
 def _log_changes(before: Status, status: Status) -> None:
+    _log_settings(before, status)
     if status.no_surge and not before.no_surge:
         log.warning(status.no_surge)
     if status.overdue and not before.overdue:

@@ -12,6 +12,7 @@ from prometheus_client import Counter
 
 from roost.domain.errors import InputError
 from roost.domain.facts import KubeDescheduler
+from roost.domain.provenance import Provenance
 from roost.policy.documents import MAX_BYTES
 from roost.policy.enabling import with_enabled
 from roost.policy.model import DEFAULT_POLICY, RECOMMENDED, RECOMMENDED_POLICY, Policy
@@ -23,7 +24,9 @@ FROM_CLUSTER = "cluster"
 BUILT_IN = {None: DEFAULT_POLICY, RECOMMENDED: RECOMMENDED_POLICY}
 IDLE_POLICY = Policy()
 _SUFFIXES = (".yaml", ".yml", ".json")
-_LOOK_EVERY_S = 1.0
+LOOK_EVERY_S = 1.0
+FORGOTTEN_S = 30.0
+"""A rebalancer with no cluster does not look. What it last saw must not come into force."""
 
 _log = structlog.get_logger()
 _REJECTED = Counter("roost_policy_rejected", "Policy changes that could not be read.")
@@ -47,7 +50,7 @@ def load_scheduler_config(path: Path | None) -> SchedulerConfig:
     return SchedulerConfig() if path is None else read_scheduler_config(read_file(path), str(path))
 
 
-def _is_folder(path: Path) -> bool:
+def is_folder(path: Path) -> bool:
     try:
         return path.is_dir()
     except OSError:
@@ -88,7 +91,7 @@ def load_policy(
 
 
 def policy_file(path: Path, cluster: str) -> Path:
-    if not _is_folder(path):
+    if not is_folder(path):
         return path
     files = policy_files_in(path)
     if (file := files.get(cluster, files.get("default"))) is None:
@@ -102,6 +105,7 @@ class _Followed:
 
     content: object = None
     policy: Policy = IDLE_POLICY
+    problem: str = ""
 
 
 class PolicySource:
@@ -120,7 +124,7 @@ class PolicySource:
         self._enable, self._clock = tuple(enable or ()), clock
         self._from_cluster = location == FROM_CLUSTER
         self._path = Path(location) if names_a_path(location) else None
-        self._is_folder = self._path is not None and _is_folder(self._path)
+        self._is_folder = self._path is not None and is_folder(self._path)
         self._followed: dict[str, _Followed] = {}
         self._last_look: dict[str, tuple[Path, bytes]] | str = {}
         self._reported: str | None = None
@@ -153,6 +157,13 @@ class PolicySource:
             _log.warning("no policy for this cluster, so nothing will move", cluster=name)
         return IDLE_POLICY
 
+    def provenance(self, name: str) -> Provenance:
+        """What was wrong when `for_cluster` last answered."""
+        default = None if self._from_cluster else self._followed.get("default")
+        followed = self._followed.get(name, default) or _Followed()
+        problem = self._reported or followed.problem
+        return Provenance(policy_problem=problem, no_policy=followed.policy is IDLE_POLICY)
+
     def _follow_resource(self, name: str, resource: KubeDescheduler | None) -> _Followed | None:
         if resource is None:
             self._followed.pop(name, None)
@@ -163,8 +174,9 @@ class PolicySource:
         return followed
 
     def _follow_files(self) -> None:
-        if self._path is None or self._clock() - self._looked_at < _LOOK_EVERY_S:
+        if self._path is None or self._clock() - self._looked_at < LOOK_EVERY_S:
             return
+        forgotten = self._clock() - self._looked_at > FORGOTTEN_S
         self._looked_at, before = self._clock(), self._last_look
         try:
             self._last_look = self._read_files(self._path)
@@ -172,7 +184,7 @@ class PolicySource:
             self._last_look = str(error)
         # The first half of a policy is often a valid policy without its limits, so a change
         # counts only once two looks agree.
-        if self._last_look != before:
+        if self._last_look != before and not forgotten:
             return
         if isinstance(self._last_look, dict):
             self._reported = None
@@ -194,10 +206,11 @@ class PolicySource:
     def _adopt(
         self, followed: _Followed, content: object, name: str, read: Callable[[], Policy]
     ) -> None:
-        followed.content = content
+        followed.content, followed.problem = content, ""
         try:
             followed.policy = self._enabled(read())
         except InputError as error:
+            followed.problem = str(error)
             _reject(f"{name}: {error}")
         else:
             _log.info("policy read", policy=name)

@@ -9,12 +9,13 @@ from sqlalchemy import Row, select
 from roost.domain.provenance import InForce
 from roost.store.condition import condition_of, notes_of
 from roost.store.database import Database
-from roost.store.pauses import PauseView, StoredResume, pause_notes, pauses_of, resumes_of
+from roost.store.pauses import Kept, PauseView, StoredResume, pause_notes, pauses_of, resumes_of
 from roost.store.port import Request
 from roost.store.reports import Level, Mode, Note, Status
 from roost.store.requests import untaken_switches
 from roost.store.tables import clusters
 
+UNSERVED = "no rebalancer is serving it"
 FRESH_S = 30
 """A heartbeat, or a rebalancer's report, older than this counts for nothing."""
 
@@ -52,7 +53,14 @@ class ClusterView(msgspec.Struct, frozen=True):
     stored_resumes: list[StoredResume]
     unpaused: Mode | None
     """The mode once every pause at the hub is lifted."""
+    unkept_because: str
+    """Why the cluster has no copy of a pause. Empty while that is only on its way."""
     settings: tuple[InForce, ...]
+
+    @property
+    def pause_on_its_way(self) -> bool:
+        kept = {pause.kept for pause in self.pauses}
+        return Kept.STORED in kept or (Kept.AT_HUB in kept and not self.unkept_because)
 
 
 _SHOWN = frozenset(ClusterView.__struct_fields__)
@@ -73,7 +81,7 @@ def _view(row: Row[Any], pending: list[Request], wall: float) -> ClusterView:
     if row.retired:
         status = replace(status, mode=Mode.RETIRED, waiting="it is retired")
     elif row.status_wall is None or wall - row.status_wall > FRESH_S:
-        status = replace(status, waiting="no rebalancer is serving it")
+        status = replace(status, waiting=UNSERVED)
     pauses = pauses_of(status, pending)
     resumes = resumes_of(pending, pauses)
     notes = notes_of(status, *pause_notes(status, pauses, resumes, wall))
