@@ -1,16 +1,24 @@
-"""One headless browser, and the real server over a database of each test's own."""
+"""One headless browser, and the real services over a database of each test's own.
 
-from contextlib import AsyncExitStack
+Every test runs on either deployment. `single` is SQLite and the in-process bus. `split` is
+Postgres, which goes down once before the first page opens, Kafka, and nginx ending TLS. Choose it
+for a run with DASHBOARD_DEPLOYMENT=split, or for one test with `tests.dashboard.pages.on_split`.
+
+A scene comes from `hub`, the real rebalancer, or is recorded straight into `database` where it
+needs a past (see fleets.py).
+"""
+
+import os
 
 import pytest
 import pytest_asyncio
 from playwright.async_api import async_playwright, expect
 
-from roost.api.server import serve_api
-from roost.runtime.health import Readiness
 from roost.store.address import locate
 from roost.store.schema import open_database
 from tests.dashboard.chromium import QUIET_FLAGS, find_or_install
+from tests.dashboard.hub import Hub
+from tests.dashboard.site import Site
 
 
 @pytest_asyncio.fixture(scope="module", loop_scope="module")
@@ -24,10 +32,28 @@ async def browser():
         yield browser
 
 
+@pytest.fixture
+def split(request):
+    deployment = getattr(request, "param", os.environ.get("DASHBOARD_DEPLOYMENT", "single"))
+    return {"single": False, "split": True}[deployment]
+
+
+@pytest.fixture
+def _servers(request, split):
+    names = ("postgres", "postgres_url", "kafka")
+    return {name: request.getfixturevalue(name) if split else None for name in names}
+
+
 @pytest_asyncio.fixture(loop_scope="module")
-async def database(tmp_path):
-    async with open_database(locate(None, tmp_path), migrate=True) as database:
+async def database(_servers, tmp_path):
+    async with open_database(locate(_servers["postgres_url"], tmp_path), migrate=True) as database:
         yield database
+
+
+@pytest_asyncio.fixture(loop_scope="module")
+async def hub(_servers, database):
+    async with Hub(database, _servers["kafka"]) as hub:
+        yield hub
 
 
 @pytest.fixture
@@ -37,26 +63,13 @@ def failures():
 
 
 @pytest_asyncio.fixture(loop_scope="module")
-async def visit(browser, database, failures):
-    """Opens the dashboard. Any other console error, or a request elsewhere, fails the test."""
-    errors, strays = [], []
-    async with AsyncExitStack() as stack:
+async def site(_servers, browser, database, failures):
+    """Any other console error, or a request elsewhere, fails the test."""
+    async with Site(browser, database, _servers["postgres"], failures) as site:
+        yield site
+    site.check()
 
-        async def start(address="", tokens=None):
-            served = serve_api(database, "127.0.0.1", 0, tokens, Readiness())
-            origin = f"http://127.0.0.1:{await stack.enter_async_context(served)}/"
-            context = await browser.new_context(
-                base_url=origin, viewport={"width": 1360, "height": 900}
-            )
-            page = await (await stack.enter_async_context(context)).new_page()
-            page.set_default_timeout(60_000)
-            page.on("pageerror", lambda error: errors.append(str(error)))
-            page.on("console", lambda line: line.type == "error" and errors.append(line.text))
-            page.on("request", lambda r: r.url.startswith(origin) or strays.append(r.url))
-            await page.clock.install()
-            await page.goto(f"/#/{address}")
-            return page
 
-        yield start
-    assert strays == []
-    assert [error for error in errors if not any(part in error for part in failures)] == []
+@pytest.fixture
+def visit(site):
+    return site.visit

@@ -1,7 +1,4 @@
-"""The dashboard as its users meet it. ROOST_TEST_SCREENSHOTS names a folder for pictures."""
-
-import os
-from pathlib import Path
+"""The dashboard as its users meet it."""
 
 import pytest
 from playwright.async_api import expect
@@ -19,45 +16,11 @@ from tests.dashboard.fleets import (
     record_large,
     record_many,
 )
+from tests.dashboard.pages import enter, next_poll, press, region, rows, settled, shows
 from tests.support.manifests import node, pod, running
 from tests.support.surges import NODES, single
 
 pytestmark = pytest.mark.asyncio(loop_scope="module")
-
-
-def region(page, name):
-    return page.locator(f'section[aria-label="{name}"]')
-
-
-def rows(page, name):
-    return region(page, name).locator("tbody tr")
-
-
-async def shows(page, *texts):
-    for text in texts:
-        await expect(page.locator("main")).to_contain_text(text)
-
-
-async def press(scope, name):
-    await scope.locator("button", has_text=name).click()
-
-
-async def enter(page, label, text):
-    await page.get_by_label(label).fill(text)
-    await page.keyboard.press("Enter")
-
-
-async def next_poll(page):
-    await page.clock.fast_forward(5000)
-
-
-async def settled(page, name):
-    """The page has loaded, and is no wider than its window."""
-    await expect(page.locator("[aria-busy]")).to_have_count(0)
-    await page.wait_for_selector("body:not(:has(.drawing:empty))")
-    if folder := os.environ.get("ROOST_TEST_SCREENSHOTS"):
-        await page.screenshot(path=Path(folder, f"{name}.png"), full_page=True)
-    assert await page.evaluate("document.documentElement.scrollWidth <= innerWidth")
 
 
 async def test_empty_and_missing_things_say_so(database, visit, failures):

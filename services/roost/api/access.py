@@ -60,8 +60,8 @@ def _refuse_other_sites(connection: Connection) -> None:
         local = False
     if not local:
         raise PermissionDeniedException("without --tokens, call the API as localhost or 127.0.0.1")
-    own = f"http://{host}"
-    if headers.get("origin", own) != own:
+    # A proxy on this machine may have ended TLS.
+    if headers.get("origin") not in (None, f"http://{host}", f"https://{host}"):
         raise PermissionDeniedException("without --tokens, other sites' pages may not call the API")
 
 
