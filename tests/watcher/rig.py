@@ -7,7 +7,7 @@ from dataclasses import replace
 from roost.bus.codec import decode_event
 from roost.domain.commands import CommandMessage, Resync
 from roost.domain.errors import UnavailableError
-from roost.domain.events import Deleted, ListEnded, ListStarted, Upserted, WatcherStatus
+from roost.domain.events import Deleted, ListEnded, ListStarted, StandIn, Upserted, WatcherStatus
 from roost.domain.facts import kind_of
 from roost.kube.client import connect
 from roost.policy.model import DEFAULT_POLICY
@@ -85,7 +85,7 @@ class Hub:
 
     def _fold(self, event):
         match event:
-            case Upserted(fact):
+            case Upserted(fact) | StandIn(fact):
                 self.facts[kind_of(fact), fact.key] = fact
                 self._named.get(kind_of(fact), set()).add(fact.key)
             case Deleted(kind, key):

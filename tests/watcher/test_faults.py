@@ -6,7 +6,7 @@ import pytest
 from aiohttp import web
 from prometheus_client import REGISTRY
 
-from roost.domain.events import Deleted, ListEnded, ListStarted, WatcherStatus
+from roost.domain.events import Deleted, ListEnded, ListStarted, StandIn, Upserted, WatcherStatus
 from roost.domain.facts import KINDS, REQUIRED_KINDS
 from roost.domain.markers import STEERING_GATE
 from roost.policy.model import DEFAULT_POLICY
@@ -81,25 +81,36 @@ async def test_a_dead_connection_is_noticed_and_resumed_from_its_bookmark(api):
 
 
 @pytest.mark.parametrize(
-    ("spoilt", "said"),
+    ("spoilt", "said", "event"),
     [
-        (pod("bad", cpu="lots"), "cannot read Pod default/bad: cpu: 'lots'"),
-        (pod("bad", nodeSelector={"k": "v" * 10**6}), "Pod default/bad is too large"),
+        (pod("bad", "a", cpu="lots"), "cpu: 'lots'", StandIn),
+        (pod("bad", "a", nodeSelector={"k": "v" * 10**6}), "its node selector takes", Upserted),
     ],
     ids=["undecodable", "oversize"],
 )
-async def test_a_bad_object_is_its_kinds_problem_until_it_goes(api, spoilt, said):
+async def test_a_bad_object_is_set_aside_until_it_is_mended(api, spoilt, said, event):
     api.put(spoilt)
     api.put(pod("good"))
     async with watching(api.kubeconfig) as hub:
-        await hub.problem("Pod", said)
-        api.put(pod("later"))
-        await hub.holds("Pod", "good", "later")
-        assert not hub.readiness.ready and metric("healthy", kind="Pod") == 0
-        api.delete("Pod", "bad")
         await hub.healthy()
+        assert said in hub.of("Pod")["bad"].aside.why and hub.of("Pod")["good"].aside is None
+        assert event(hub.of("Pod")["bad"]) in hub.events
+        api.put(pod("bad", "a"))
+        await eventually(lambda: hub.of("Pod")["bad"].aside is None, "the mended pod")
         api.put(spoilt)
-        await hub.problem("Pod", said)
+        await eventually(lambda: hub.of("Pod")["bad"].aside, "the spoilt pod")
+        assert hub.readiness.ready and metric("healthy", kind="Pod") == 1
+
+
+async def test_large_objects_are_listed_fewer_at_a_time(api, monkeypatch):
+    monkeypatch.setattr("roost.kube.listing.MOST_PAGE_BYTES", 400_000)
+    names = [f"big-{n}" for n in range(20)]
+    for name in names:
+        api.put(pod(name, annotations={"notes": "x" * 150_000}))
+    async with watching(api.kubeconfig, page_size=16) as hub:
+        await hub.holds("Pod", *names)
+    limits = [each.query["limit"] for each in api.asked("/api/v1/pods") if "limit" in each.query]
+    assert limits == ["16", *["2"] * 10]
 
 
 async def test_a_burst_of_resync_requests_costs_one_list_and_a_strangers_none(api):

@@ -25,6 +25,12 @@ class Remedy(StrEnum):
 
 
 _PASSES, _LASTS = True, False
+_LONGEST_TEXT = 600
+
+
+def clipped(text: str) -> str:
+    """A sentence may quote a tenant's object, and is stored again for each of its pods."""
+    return text if len(text) <= _LONGEST_TEXT else f"{text[:_LONGEST_TEXT]}..."
 
 
 class Cause(StrEnum):
@@ -43,7 +49,9 @@ class Cause(StrEnum):
         return cause
 
     def of(self, kind: str, name: str, *terms: object) -> "Blocker":
-        return Blocker(self.reason, self, kind, name, tuple(map(str, terms)))
+        return Blocker(
+            self.reason, self, kind, clipped(name), tuple(clipped(str(t)) for t in terms)
+        )
 
     def __call__(self, *terms: object) -> "Blocker":
         """A blocker that concerns no object but the pod."""
@@ -83,6 +91,7 @@ class Cause(StrEnum):
         "{it} has the annotation {0}: {1}")
     OPTED_OUT_FOR_NOW = ("opted-out-for-now", Reason.OPTED_OUT, Remedy.TIME, _PASSES,
         "{it} has the annotation {0}: {1}")
+    SET_ASIDE = ("set-aside", Reason.SET_ASIDE, Remedy.WORKLOAD, _LASTS, "{it} is set aside: {0}")
 
     # The policy.
     LOCAL_STORAGE = ("local-storage", Reason.LOCAL_STORAGE, Remedy.POLICY, _LASTS,
@@ -214,6 +223,8 @@ class Cause(StrEnum):
     SETTLING = ("settling", Reason.SETTLING, Remedy.TIME, _PASSES,
         "{name} has not yet been Ready and schedulable for {0}")
     NODE_UNFIT = ("node-unfit", Reason.NODE_UNFIT, Remedy.NODE, _PASSES, "{name} {0}")
+    NODE_IN_DOUBT = ("node-in-doubt", Reason.SET_ASIDE, Remedy.NODE, _LASTS,
+        "{name} may not take it, as {0} {1} is set aside")
     UNMODELLED = ("unmodelled", Reason.UNPREDICTABLE, Remedy.POD, _LASTS, "{0}")
     MANY_PENDING = ("many-pending", Reason.UNPREDICTABLE, Remedy.MOVES, _PASSES,
         "too many Pending pods are being placed")

@@ -20,6 +20,15 @@ class Upserted(Tagged, frozen=True):
     fact: Fact
 
 
+class StandIn(Tagged, frozen=True):
+    """As `Upserted`, for a stand-in that would mislead a hub which does not see its mark.
+
+    Such a hub cannot decode this, and so decides nothing.
+    """
+
+    fact: Fact
+
+
 class Deleted(Tagged, frozen=True):
     kind: str
     key: str
@@ -96,7 +105,16 @@ class Outcome(Tagged, frozen=True):
     retry_at: float | None = None
 
 
-Event = Upserted | Deleted | ListStarted | ListEnded | WatcherStatus | ExecutorStatus | Outcome
+Event = (
+    Upserted
+    | StandIn
+    | Deleted
+    | ListStarted
+    | ListEnded
+    | WatcherStatus
+    | ExecutorStatus
+    | Outcome
+)
 
 
 class EventMessage(Value, frozen=True):

@@ -2,6 +2,7 @@
 
 from typing import get_args
 
+from roost.domain.aside import MayStandIn
 from roost.domain.owners import (
     DaemonSet,
     Deployment,
@@ -13,10 +14,9 @@ from roost.domain.owners import (
 from roost.domain.pods import Pod
 from roost.domain.quantities import Resources
 from roost.domain.selectors import NodeTerm, Selector, Taint
-from roost.domain.value import Value
 
 
-class Named(Value, frozen=True, tag=True, tag_field="kind"):
+class Named(MayStandIn, frozen=True, tag=True, tag_field="kind"):
     name: str
 
     @property
@@ -24,7 +24,7 @@ class Named(Value, frozen=True, tag=True, tag_field="kind"):
         return self.name
 
 
-class Namespaced(Value, frozen=True, tag=True, tag_field="kind"):
+class Namespaced(MayStandIn, frozen=True, tag=True, tag_field="kind"):
     namespace: str
     name: str
 
@@ -197,3 +197,8 @@ REQUIRED_KINDS = frozenset(
 
 def kind_of(fact: Fact) -> str:
     return type(fact).__name__
+
+
+def name_of(fact: Fact) -> str:
+    """With its namespace, if it has one."""
+    return fact.name if isinstance(fact, Named) else f"{fact.namespace}/{fact.name}"

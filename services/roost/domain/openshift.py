@@ -5,10 +5,13 @@ from collections.abc import Iterable
 from roost.domain.facts import Fact, KubeDescheduler
 
 RESOURCE_NAME = "cluster"
+OPERATOR_NAMESPACE = "openshift-kube-descheduler-operator"
 
 
 def own_descheduler(facts: Iterable[Fact]) -> KubeDescheduler | None:
-    """OpenShift reads only one name. Should several namespaces have it, the first counts."""
+    """OpenShift reads only one name. A tenant's namesake must not displace the operator's."""
     resources = (fact for fact in facts if isinstance(fact, KubeDescheduler))
     named = (resource for resource in resources if resource.name == RESOURCE_NAME)
-    return min(named, key=lambda resource: resource.key, default=None)
+    return min(
+        named, key=lambda each: (each.namespace != OPERATOR_NAMESPACE, each.key), default=None
+    )

@@ -1,11 +1,11 @@
 """Controllers of pods, and controllers of those."""
 
+from roost.domain.aside import MayStandIn
 from roost.domain.pods import OwnerRef
 from roost.domain.selectors import Selector
-from roost.domain.value import Value
 
 
-class Owner(Value, frozen=True, tag=True, tag_field="kind"):
+class Owner(MayStandIn, frozen=True, tag=True, tag_field="kind"):
     uid: str
     namespace: str
     name: str

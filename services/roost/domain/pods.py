@@ -6,6 +6,7 @@ from weakref import WeakValueDictionary
 
 import msgspec
 
+from roost.domain.aside import Aside
 from roost.domain.quantities import Resources
 from roost.domain.selectors import NodeTerm, Selector, Toleration, before_binding
 from roost.domain.value import Value
@@ -120,6 +121,9 @@ class PodShape(msgspec.Struct, frozen=True, omit_defaults=True, dict=True, weakr
     """The annotation or field that makes it a member of a gang."""
     preempts: bool = True
     """False under `preemptionPolicy: Never`. An old watcher does not say."""
+    aside: Aside | None = None
+    repels: tuple[PodTerm, ...] = ()
+    """In a stand-in without its required anti-affinity: terms that forbid at least as much."""
 
     @cached_property
     def key(self) -> str:
@@ -231,6 +235,10 @@ class Pod(Value, frozen=True, tag=True, tag_field="kind"):
     @property
     def namespace(self) -> str:
         return self.shape.namespace
+
+    @property
+    def aside(self) -> Aside | None:
+        return self.shape.aside
 
     @property
     def terminating(self) -> bool:

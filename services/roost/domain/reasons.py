@@ -19,6 +19,7 @@ class Reason(StrEnum):
     NAMES_NODE = "names-node"
     LOCAL_STORAGE = "local-storage"
     POLICY = "policy"
+    SET_ASIDE = "set-aside"
     # Its workload.
     ROLLOUT = "rollout"
     SCALING = "scaling"

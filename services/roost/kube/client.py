@@ -1,6 +1,7 @@
 """Raw requests to one cluster's API server."""
 
 import asyncio
+import math
 import re
 import time
 from collections.abc import AsyncGenerator, AsyncIterator, Iterator, Mapping
@@ -86,12 +87,20 @@ class KubeClient:
         body: object = None,
         content_type: str = JSON,
         timeout_s: float = 30,
+        most_bytes: float = math.inf,
     ) -> Response:
-        """Send `body` as JSON. Only a 401 is tried again, once, with fresh credentials."""
+        """Send `body` as JSON. Only a 401 is tried again, once, with fresh credentials.
+
+        An answer is read no further once it is longer than `most_bytes`.
+        """
         timeout = aiohttp.ClientTimeout(total=timeout_s, sock_connect=_CONNECT_TIMEOUT_S)
         with self._reaching():
             async with await self._open(method, path, query, body, content_type, timeout) as answer:
-                return Response(answer.status, answer.headers, await answer.read())
+                chunks, size = [], 0
+                while size <= most_bytes and (chunk := await answer.content.readany()):
+                    chunks.append(chunk)
+                    size += len(chunk)
+                return Response(answer.status, answer.headers, b"".join(chunks))
 
     async def stream(
         self, path: str, query: Mapping[str, str], *, doing: str, timeout_s: float

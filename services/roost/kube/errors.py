@@ -1,6 +1,9 @@
 """What the API server's refusals mean to a person."""
 
-from roost.domain.errors import ForbiddenError, UnavailableError
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from roost.domain.errors import ForbiddenError, InputError, UnavailableError
 
 
 class ApiError(UnavailableError):
@@ -28,3 +31,12 @@ def refusal(status: int, said: str, doing: str) -> ApiError:
         cause = f"the API server answered {status} ({said}); check its address and its health"
     kind = _ForbiddenApiError if status == 403 else ApiError
     return kind(status, f"cannot {doing}: {cause}")
+
+
+@contextmanager
+def decoding() -> Iterator[None]:
+    """Only what no API server would send fails here, such as an object without a name."""
+    try:
+        yield
+    except InputError as error:
+        raise UnavailableError(f"cannot read {error}") from None

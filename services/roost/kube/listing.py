@@ -1,29 +1,46 @@
 """Paged lists."""
 
 import asyncio
-from collections.abc import AsyncGenerator, Callable, Iterable
+from collections.abc import AsyncGenerator, Callable, Iterable, Mapping
 from contextlib import aclosing
 from typing import NamedTuple
 
 import msgspec
 
-from roost.domain.errors import RoostError, UnavailableError
+from roost.domain.errors import UnavailableError
 from roost.kube.client import KubeClient
 from roost.kube.decode import WATCHED, Resource
-from roost.kube.decode.reading import BadObjectError, Decoded, decode_page, scrubbed
-from roost.kube.errors import ApiError
+from roost.kube.decode.nesting import decode_any_depth
+from roost.kube.decode.reading import Decoded, decode_page, scrubbed
+from roost.kube.errors import ApiError, decoding
+from roost.kube.stored import segment
 
 PAGE_SIZE = 1000
-_PAGE_TIMEOUT_S = 90
-_THROTTLED_TRIES = 8
+MOST_PAGE_BYTES = 32 * 2**20
+"""A thousand objects of the largest size would be gigabytes."""
 
 Receiver = Callable[[Resource, list[Decoded]], None]
 
 
 class Page(NamedTuple):
     objects: list[Decoded]
-    bad: list[BadObjectError]
     resource_version: str
+
+
+class Part(NamedTuple):
+    """Which objects of a kind to list, and how."""
+
+    namespace: str | None = None
+    query: Mapping[str, str] = {}
+    timeout_s: float = 90
+    """For each page."""
+    tries: int = 8
+    """While the server is throttling."""
+    cached: bool = False
+    """From the API server's cache, which cannot page, unless that answer is too long."""
+
+
+_WHOLE = Part()
 
 
 class _ListMeta(msgspec.Struct, rename={"token": "continue", "version": "resourceVersion"}):
@@ -32,16 +49,21 @@ class _ListMeta(msgspec.Struct, rename={"token": "continue", "version": "resourc
 
 
 class _List(msgspec.Struct):
-    metadata: _ListMeta
+    items: msgspec.Raw
+    metadata: _ListMeta = msgspec.field(default_factory=_ListMeta)
+
+
+_lists = msgspec.json.Decoder(_List)
 
 
 async def list_pages(
-    client: KubeClient, resource: Resource, page_size: int = PAGE_SIZE
+    client: KubeClient, resource: Resource, page_size: int = PAGE_SIZE, part: Part = _WHOLE
 ) -> AsyncGenerator[Page, None]:
     """One consistent list. The server works on the next page while the caller has this one."""
+    pager = _Pager(client, resource, page_size, part)
 
     def fetch(token: str) -> asyncio.Task[tuple[bytes, _ListMeta]]:
-        return asyncio.create_task(_fetch(client, resource, page_size, token))
+        return asyncio.create_task(pager.fetch(token))
 
     if resource.optional and not resource.sampled_as:
         await _require_group(client, resource)
@@ -53,7 +75,9 @@ async def list_pages(
                 fetching = fetch(meta.token)
                 # Lets the request go out before decoding takes the event loop.
                 await asyncio.sleep(0.001)
-            yield Page(*decode_page(resource, body), meta.version)
+            with decoding():
+                objects = decode_page(resource, body)
+            yield Page(objects, meta.version)
             if not meta.token:
                 return
     finally:
@@ -69,10 +93,6 @@ def is_absent(resource: Resource, error: Exception) -> bool:
 async def list_all(client: KubeClient, resource: Resource, receive: Receiver) -> None:
     async with aclosing(list_pages(client, resource)) as pages:
         async for page in pages:
-            if page.bad:
-                raise RoostError(
-                    f"the cluster holds an object that roost cannot read: {page.bad[0]}"
-                )
             receive(resource, page.objects)
 
 
@@ -109,23 +129,45 @@ async def _require_group(client: KubeClient, resource: Resource) -> None:
         raise ApiError(404, f"the cluster has no {resource.qualified_name}; install its operator")
 
 
-async def _fetch(
-    client: KubeClient, resource: Resource, page_size: int, token: str
-) -> tuple[bytes, _ListMeta]:
-    query = {"limit": str(page_size)} | ({"continue": token} if token else {})
-    for _ in range(_THROTTLED_TRIES):
-        response = await client.request(
-            "GET", resource.path, query=query, timeout_s=_PAGE_TIMEOUT_S
-        )
-        if response.status != 429:
-            break
-        wait_s = response.headers.get("Retry-After", "")
-        await asyncio.sleep(min(int(wait_s), 10) if wait_s.isdecimal() else 1)
-    body = scrubbed(response.require(f"list {resource.qualified_name}").body)
-    try:
-        return body, msgspec.json.decode(body, type=_List).metadata
-    except (msgspec.DecodeError, UnicodeError, RecursionError):
-        raise UnavailableError(
-            f"{client.server} did not answer with a list of {resource.plural}; "
+class _Pager:
+    """Asks for fewer objects at a time while they are large."""
+
+    def __init__(self, client: KubeClient, resource: Resource, page_size: int, part: Part) -> None:
+        self._client, self._resource, self._part = client, resource, part
+        self._size = self._full_size = page_size
+        self._cached = part.cached
+
+    async def fetch(self, token: str) -> tuple[bytes, _ListMeta]:
+        while len(body := await self._page(token)) > MOST_PAGE_BYTES:
+            if self._size == 1 and not self._cached:
+                raise self._not_a_list()
+            self._size, self._cached = max(self._size // 8, 1), False
+        if len(body) < MOST_PAGE_BYTES // 4:
+            self._size = min(self._size * 2, self._full_size)
+        body = scrubbed(body)
+        try:
+            return body, decode_any_depth(_lists, body).metadata
+        except (msgspec.DecodeError, UnicodeError, RecursionError):
+            raise self._not_a_list() from None
+
+    async def _page(self, token: str) -> bytes:
+        resource, part = self._resource, self._part
+        home = part.namespace
+        path = resource.path if home is None else resource.path_in(segment(home))
+        paging = {"limit": str(self._size)} | ({"continue": token} if token else {})
+        query = {**part.query, **({"resourceVersion": "0"} if self._cached else paging)}
+        for left in reversed(range(part.tries)):
+            response = await self._client.request(
+                "GET", path, query=query, timeout_s=part.timeout_s, most_bytes=MOST_PAGE_BYTES
+            )
+            if response.status != 429 or not left:
+                break
+            wait_s = response.headers.get("Retry-After", "")
+            await asyncio.sleep(min(int(wait_s), 10) if wait_s.isdecimal() else 1)
+        return response.require(f"list {resource.qualified_name}").body
+
+    def _not_a_list(self) -> UnavailableError:
+        return UnavailableError(
+            f"{self._client.server} did not answer with a list of {self._resource.plural}; "
             "check the kubeconfig's server and any proxy on the way"
-        ) from None
+        )

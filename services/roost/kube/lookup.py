@@ -1,15 +1,15 @@
 """Fresh reads of single objects and small lists, as facts."""
 
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import aclosing
 from typing import TypeVar
 
-from roost.domain.errors import InputError, UnavailableError
 from roost.domain.pods import Pod
 from roost.domain.selectors import Requirement, Selector
 from roost.kube.client import KubeClient
-from roost.kube.decode import RESOURCES, decode_fact, decode_facts
+from roost.kube.decode import RESOURCES, decode_fact
+from roost.kube.errors import decoding
+from roost.kube.listing import Part, list_pages
 from roost.kube.stored import segment
 
 T = TypeVar("T")
@@ -32,8 +32,8 @@ async def get_fact(client: KubeClient, kind: type[T], namespace: str | None, nam
 async def list_facts(
     client: KubeClient, kind: type[T], namespace: str | None, selector: Selector = ()
 ) -> tuple[T, ...]:
-    path = _collection(kind, namespace)
-    return await _list(client, kind, path, {"labelSelector": ",".join(map(_query_term, selector))})
+    query = {"labelSelector": ",".join(map(_query_term, selector))}
+    return await _list(client, kind, Part(namespace, query, _TIMEOUT_S, tries=1))
 
 
 async def pods_on(client: KubeClient, node: str) -> tuple[Pod, ...]:
@@ -42,8 +42,8 @@ async def pods_on(client: KubeClient, node: str) -> tuple[Pod, ...]:
     Before Kubernetes 1.31, or on an older etcd, any other read scans every pod of the cluster.
     """
     escaped = re.sub(r"[\\,=]", r"\\\g<0>", node)
-    query = {"fieldSelector": f"spec.nodeName={escaped}", "resourceVersion": "0"}
-    return await _list(client, Pod, RESOURCES["Pod"].path, query)
+    query = {"fieldSelector": f"spec.nodeName={escaped}"}
+    return await _list(client, Pod, Part(None, query, _TIMEOUT_S, tries=1, cached=True))
 
 
 def _collection(kind: type, namespace: str | None) -> str:
@@ -51,13 +51,9 @@ def _collection(kind: type, namespace: str | None) -> str:
     return resource.path if namespace is None else resource.path_in(segment(namespace))
 
 
-async def _list(
-    client: KubeClient, kind: type[T], path: str, query: dict[str, str]
-) -> tuple[T, ...]:
-    resource = RESOURCES[kind.__name__]
-    response = await client.request("GET", path, query=query, timeout_s=_TIMEOUT_S)
-    with decoding():
-        facts = decode_facts(resource, response.require(f"list {resource.plural}").body)
+async def _list(client: KubeClient, kind: type[T], part: Part) -> tuple[T, ...]:
+    async with aclosing(list_pages(client, RESOURCES[kind.__name__], part=part)) as pages:
+        facts = [fact async for page in pages for _, fact in page.objects]
     return tuple(fact for fact in facts if isinstance(fact, kind))
 
 
@@ -67,11 +63,3 @@ def _query_term(requirement: Requirement) -> str:
     if sign := {"Gt": ">", "Lt": "<"}.get(requirement.operator):
         return f"{requirement.key}{sign}{requirement.values[0]}"
     return requirement.key if requirement.operator == "Exists" else f"!{requirement.key}"
-
-
-@contextmanager
-def decoding() -> Iterator[None]:
-    try:
-        yield
-    except InputError as error:
-        raise UnavailableError(f"cannot read {error}") from None

@@ -1,6 +1,7 @@
 """Finding the pods that roost has gated or released, and nominating a node for a gated one."""
 
 from collections.abc import AsyncIterator, Callable
+from contextlib import aclosing
 
 import msgspec
 
@@ -9,7 +10,9 @@ from roost.domain.markers import STEERING_GATE
 from roost.domain.pods import Pod
 from roost.kube.client import JSON_PATCH, KubeClient
 from roost.kube.decode import RESOURCES
-from roost.kube.decode.reading import decode_page
+from roost.kube.decode.nesting import decode_any_depth
+from roost.kube.decode.reading import Decoded, decode_page
+from roost.kube.listing import Part, list_pages
 from roost.kube.stored import segment
 
 _PODS = RESOURCES["Pod"]
@@ -20,6 +23,9 @@ _WATCH_S = 300
 class _Change(msgspec.Struct):
     type: str
     object: msgspec.Raw
+
+
+_changes = msgspec.json.Decoder(_Change)
 
 
 async def list_gated(client: KubeClient) -> list[Pod]:
@@ -34,14 +40,8 @@ async def list_released(client: KubeClient) -> list[Pod]:
 async def _list(
     client: KubeClient, narrowed: dict[str, str], wanted: Callable[[Pod], bool]
 ) -> list[Pod]:
-    pods: list[Pod] = []
-    query = narrowed | {"limit": "500"}
-    while True:
-        page = (await client.request("GET", _PODS.path, query=query)).require("list pods")
-        pods += _pods(page.body, wanted)
-        query["continue"] = page.json()["metadata"].get("continue", "")
-        if not query["continue"]:
-            return pods
+    async with aclosing(list_pages(client, _PODS, part=Part(query=narrowed))) as pages:
+        return [pod async for page in pages for pod in _pods(page.objects, wanted)]
 
 
 async def watch_gated(client: KubeClient) -> AsyncIterator[list[Pod]]:
@@ -49,17 +49,16 @@ async def watch_gated(client: KubeClient) -> AsyncIterator[list[Pod]]:
     query = _UNBOUND | {"watch": "true", "resourceVersion": "0", "timeoutSeconds": str(_WATCH_S)}
     gate = STEERING_GATE.encode()
     async for lines in client.stream(_PODS.path, query, doing="watch pods", timeout_s=_WATCH_S + 9):
-        changes = [msgspec.json.decode(line, type=_Change) for line in lines if gate in line]
+        changes = [decode_any_depth(_changes, line) for line in lines if gate in line]
         present = [change.object for change in changes if change.type in ("ADDED", "MODIFIED")]
-        yield _pods(msgspec.json.encode({"items": present}), _is_gated)
+        yield _pods(decode_page(_PODS, msgspec.json.encode({"items": present})), _is_gated)
 
 
 def _is_gated(pod: Pod) -> bool:
     return STEERING_GATE in pod.gates
 
 
-def _pods(page: bytes, wanted: Callable[[Pod], bool]) -> list[Pod]:
-    decoded, _ = decode_page(_PODS, page)
+def _pods(decoded: list[Decoded], wanted: Callable[[Pod], bool]) -> list[Pod]:
     return [pod for _, pod in decoded if isinstance(pod, Pod) and wanted(pod)]
 
 

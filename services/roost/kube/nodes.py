@@ -6,7 +6,7 @@ from roost.domain.errors import UnavailableError
 from roost.domain.facts import Node
 from roost.kube.client import MERGE_PATCH, KubeClient
 from roost.kube.decode import RESOURCES, decode_fact
-from roost.kube.lookup import decoding
+from roost.kube.errors import decoding
 from roost.kube.stored import Json, segment
 
 _NODES = RESOURCES["Node"]
@@ -26,6 +26,8 @@ async def change_node(client: KubeClient, name: str, change: Callable[[Node], No
         assert isinstance(node, Node)
         if (wanted := change(node)) == node:
             return False
+        if node.aside:
+            raise UnavailableError(f"the node {name} is set aside: {node.aside.why}")
         patch = _patch(response.json(), node, wanted)
         response = await client.request(
             "PATCH", path, body=patch, content_type=MERGE_PATCH, timeout_s=_TIMEOUT_S

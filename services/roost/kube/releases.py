@@ -16,8 +16,9 @@ from roost.domain.markers import RELEASED
 from roost.domain.pods import OwnerRef, Pod, Released, is_released_for
 from roost.kube.client import MERGE_PATCH, KubeClient, Response
 from roost.kube.decode import RESOURCES, decode_fact
+from roost.kube.decode.nesting import decode_any_depth
+from roost.kube.errors import decoding
 from roost.kube.eviction import giving_up_after, request_eviction
-from roost.kube.lookup import decoding
 from roost.kube.stored import Json, segment
 
 _PODS = RESOURCES["Pod"]
@@ -25,9 +26,21 @@ _TRIES = 5
 _TIMEOUT_S = 10
 
 
+class _Metadata(msgspec.Struct, rename="camel"):
+    resource_version: str
+    owner_references: list[Json] = []
+
+
+class _Stored(msgspec.Struct):
+    metadata: _Metadata
+
+
 class _Version(NamedTuple):
     pod: Pod
-    metadata: Json
+    metadata: _Metadata
+
+
+_stored = msgspec.json.Decoder(_Stored)
 
 
 async def _versions(
@@ -42,7 +55,7 @@ async def _versions(
             now = decode_fact(_PODS, response.require("get pods").body)
         if not isinstance(now, Pod) or now.uid != uid or now.terminating or not still(now):
             return
-        yield _Version(now, response.json()["metadata"])
+        yield _Version(now, decode_any_depth(_stored, response.body).metadata)
     raise UnavailableError(f"the pod {namespace}/{name} keeps changing")
 
 
@@ -86,7 +99,7 @@ async def evict_released(client: KubeClient, command: Evict, timeout_s: float) -
     """None if it is released no more."""
     which = command.namespace, command.pod, command.pod_uid
     async for found in _versions(client, *which, lambda now: is_released_for(now, command.move)):
-        version = found.metadata["resourceVersion"]
+        version = found.metadata.resource_version
         response = await request_eviction(client, command, timeout_s, version)
         if response.status != 409:
             return response
@@ -94,7 +107,7 @@ async def evict_released(client: KubeClient, command: Evict, timeout_s: float) -
 
 
 def _owners_but(found: _Version, *uids: str) -> list[Json]:
-    return [each for each in found.metadata.get("ownerReferences", ()) if each["uid"] not in uids]
+    return [each for each in found.metadata.owner_references if each["uid"] not in uids]
 
 
 def _reference(owner: OwnerRef) -> Json:
@@ -110,7 +123,7 @@ async def _patch(
     timeout_s: float,
 ) -> Response:
     metadata = {
-        "resourceVersion": found.metadata["resourceVersion"],
+        "resourceVersion": found.metadata.resource_version,
         "labels": {TEMPLATE_HASH_LABEL: label},
         "annotations": {RELEASED: mark},
         "ownerReferences": owners,

@@ -9,6 +9,7 @@ import msgspec
 from roost.domain.facts import Fact
 from roost.kube.client import KubeClient
 from roost.kube.decode import Resource
+from roost.kube.decode.nesting import decode_any_depth
 from roost.kube.decode.reading import BadObjectError, decode_object, scrubbed
 from roost.kube.errors import ApiError, refusal
 
@@ -19,7 +20,7 @@ class Gone(NamedTuple):
     key: str
 
 
-Change = Fact | Gone | BadObjectError
+Change = Fact | Gone
 
 
 class Changes(NamedTuple):
@@ -72,7 +73,7 @@ async def watch(
         async for lines in stream:
             try:
                 batch = _decode(resource, lines, version, doing)
-            except (msgspec.DecodeError, UnicodeError, RecursionError):
+            except (msgspec.DecodeError, UnicodeError, RecursionError, BadObjectError):
                 raise ApiError(_GONE, f"cannot {doing}: an event is not valid JSON") from None
             version = batch.resource_version
             yield batch
@@ -88,17 +89,14 @@ def must_list_again(error: Exception) -> bool:
 def _decode(resource: Resource, lines: list[bytes], version: str, doing: str) -> Changes:
     changes: list[Change] = []
     for line in filter(None, lines):
-        event = _events.decode(scrubbed(line))
+        event = decode_any_depth(_events, scrubbed(line))
         if event.type == "ERROR":
             status = msgspec.json.decode(event.object, type=_Status)
             raise refusal(status.code, status.message, doing)
-        meta = _objects.decode(event.object).metadata
+        meta = decode_any_depth(_objects, event.object).metadata
         version = meta.resource_version or version
         if event.type == "DELETED":
             changes.append(Gone(resource.key_of(meta.namespace, meta.name, meta.uid)))
         elif event.type != "BOOKMARK":
-            try:
-                changes.append(decode_object(resource, bytes(event.object)).fact)
-            except BadObjectError as error:
-                changes.append(error)
+            changes.append(decode_object(resource, bytes(event.object)).fact)
     return Changes(changes, version)

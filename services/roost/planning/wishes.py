@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from roost.domain.blockers import Blocker, Cause
+from roost.domain.blockers import Blocker, Cause, clipped
 from roost.domain.commands import Waivers
 from roost.domain.moves import Hold
 from roost.domain.pods import Pod
@@ -41,7 +41,7 @@ class Wish(NamedTuple):
 
 
 def hold_detail(why: str, blocker: Blocker) -> str:
-    return f"{why}, but {blocker.detail}"
+    return f"{clipped(why)}, but {blocker.detail}"
 
 
 class Choice(NamedTuple):

@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator
 
-from roost.domain.events import Deleted, ListEnded, ListStarted, Upserted, WatcherStatus
+from roost.domain.events import Deleted, ListEnded, ListStarted, StandIn, Upserted, WatcherStatus
 from roost.domain.facts import KINDS, REQUIRED_KINDS, NodePool, kind_of
+from roost.domain.stand_ins import bounded
 from roost.journal.entries import Change, Desynced
 from roost.journal.state import State
 
-WatcherEvent = Upserted | Deleted | ListStarted | ListEnded | WatcherStatus
+WatcherEvent = Upserted | StandIn | Deleted | ListStarted | ListEnded | WatcherStatus
 
 
 class Intake:
@@ -42,12 +43,13 @@ class Intake:
     def changes(self, event: WatcherEvent) -> Iterator[Change]:
         cluster = self._state.cluster
         match event:
-            case Upserted(fact):
+            case Upserted(fact) | StandIn(fact):
+                fact = bounded(fact)  # An old watcher sends whatever fits a message.
                 kind, key = kind_of(fact), fact.key
                 if kind in self.listing:
                     self.listing[kind].add(key)
                 if cluster.get(kind, key) != fact:
-                    yield event
+                    yield Upserted(fact)
             case Deleted(kind, key) if kind in KINDS and cluster.get(kind, key) is not None:
                 yield event
             case ListStarted(kind) if kind in KINDS:

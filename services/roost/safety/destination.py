@@ -8,6 +8,7 @@ from roost.domain.facts import Node
 from roost.domain.pods import Pod
 from roost.domain.quantities import PODS
 from roost.domain.selectors import tolerates
+from roost.safety.doubts import Doubts
 from roost.scheduling.cluster import Cluster
 from roost.scheduling.config import Profile, SchedulerConfig
 from roost.scheduling.nodes import HARD_EFFECTS
@@ -76,7 +77,7 @@ def no_longer_home(
     node = cluster.of(Node).get(name)
     if node is None:
         return Cause.NODE_UNFIT.of("Node", name, "no longer exists")
-    if flaw := unfit(node):
+    if flaw := Doubts(cluster, pod.shape).blocker(cluster.nodes.rows[name]) or unfit(node):
         return flaw
     for taint in node.taints:
         if taint.effect in HARD_EFFECTS and not tolerates(pod.shape.tolerations, taint):

@@ -12,6 +12,7 @@ from roost.domain.pods import Pod
 from roost.policy.model import Evictor
 from roost.safety import availability, protections
 from roost.safety.clock import Clock
+from roost.safety.doubts import held_by_aside
 from roost.safety.owners import owners_of
 from roost.safety.policy_protections import policy_blocker
 from roost.safety.replacement import quota_blocker, quota_needs
@@ -64,6 +65,7 @@ class Guard:
             clock.review_next_minute()
         return (
             protections.pinned(pod, waivers, self._trusted)
+            or held_by_aside(cluster, pod)
             or protections.opted_out(cluster, pod, clock.now)
             or (policy_blocker(pod, evictor, cluster, clock) if evictor else None)
             or self._irreplaceable(pod)
@@ -91,10 +93,11 @@ class Guard:
         references += [owner.controller for owner in owners_of(self._cluster, pod)[:1]]
         for reference in filter(None, references):
             # A kind that was never listed, as with a file of only pods, cannot be checked.
+            owner = self._cluster.owner(reference.uid)
             if (
                 reference.kind in self._cluster.listed
                 and controller_of(reference).known
-                and self._cluster.owner(reference.uid) is None
+                and (owner is None or owner.namespace != pod.namespace)
             ):
                 return Cause.OWNER_MISSING.of(reference.kind, reference.name)
         return None

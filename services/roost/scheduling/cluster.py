@@ -65,7 +65,7 @@ class Cluster:
             Service: SelectorIndex(),
             PodDisruptionBudget: SelectorIndex(),
         }
-        self.index = GroupIndex(self.namespace_labels)
+        self.index = GroupIndex(self.namespace_labels, self.owner)
         self.nodes = NodeTable(self._loads)
         self.pods = self.of(Pod)
         self.groups: Mapping[str, Group] = self.index.groups
@@ -77,6 +77,8 @@ class Cluster:
         """Unfinished pods that are being deleted and still take room on a node, by UID."""
         self.released: dict[str, Pod] = {}
         """Those that are released and neither ending nor finished, by UID."""
+        self.aside: Buckets[str, Fact] = Buckets()
+        """The stand-ins, by kind and key."""
 
     def put(self, fact: Fact) -> None:
         kind = kind_of(fact)
@@ -94,6 +96,10 @@ class Cluster:
                 self._unindex(old)
             self._index(fact)
         facts[fact.key] = fact
+        if fact.aside:
+            self.aside.add(kind, fact.key, fact)
+        elif old is not None and old.aside:
+            self.aside.discard(kind, fact.key)
 
     def remove(self, kind: str, key: str) -> None:
         """Removing what is not there does nothing."""
@@ -101,6 +107,7 @@ class Cluster:
         if old is None:
             return
         self.revisions[kind] += 1
+        self.aside.discard(kind, key)
         if isinstance(old, Pod):
             self._unplace(old)
             self.index.discard(old)
@@ -119,6 +126,9 @@ class Cluster:
     def of(self, fact_class: type[F]) -> Mapping[str, F]:
         return cast("Mapping[str, F]", self._facts[fact_class.__name__])
 
+    def aside_of(self, fact_class: type[F]) -> list[F]:
+        return cast("list[F]", self.aside.in_order(fact_class.__name__))
+
     def in_namespace(self, fact_class: type[F], namespace: str) -> list[F]:
         if fact_class is Pod:
             groups = self.groups_matching((), (namespace,))
@@ -136,7 +146,9 @@ class Cluster:
         return None
 
     def owned_by(self, uid: str) -> list[Owner]:
-        return self._owned.in_order(uid)
+        """Anyone can name an owner in another namespace, which Kubernetes does not honour."""
+        owner, owned = self.owner(uid), self._owned.in_order(uid)
+        return [each for each in owned if owner is None or each.namespace == owner.namespace]
 
     def replicas(self, controller_uid: str) -> list[Pod]:
         """Every pod of a controller by name, terminating and finished ones too."""

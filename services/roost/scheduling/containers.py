@@ -8,6 +8,8 @@ from roost.domain.selectors import Labels, Selector
 K = TypeVar("K", bound=Hashable)
 V = TypeVar("V")
 
+_MOST_ANCHORS = 16
+
 
 class Cache(Generic[K, V]):
     """Starts afresh when full, which bounds it at no cost to a hit."""
@@ -51,6 +53,9 @@ class Buckets(Generic[K, V]):
     def __iter__(self) -> Iterator[K]:
         return iter(self._buckets)
 
+    def __bool__(self) -> bool:
+        return bool(self._buckets)
+
     def in_order(self, bucket: K) -> list[V]:
         members = self[bucket]
         return [members[key] for key in sorted(members)]
@@ -86,6 +91,6 @@ def _anchors(selector: Selector | None) -> list[tuple[str, str]]:
         return []
     # Charts share `component` and `managed-by`; the last key, often `name`, tells apps apart.
     for requirement in reversed(selector):
-        if requirement.operator == "In":
+        if requirement.operator == "In" and len(requirement.values) <= _MOST_ANCHORS:
             return [(requirement.key, value) for value in requirement.values]
     return [("", "")]

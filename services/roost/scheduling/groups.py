@@ -7,11 +7,15 @@ from typing import NamedTuple
 
 import numpy as np
 
+from roost.domain.owners import Owner
 from roost.domain.pods import Pod, PodShape, PodTerm
 from roost.domain.selectors import Labels, Selector, selects
 from roost.scheduling.arrays import Ints
 from roost.scheduling.containers import Buckets, Cache, SelectorIndex
 from roost.scheduling.nodes import NodeTable
+
+_FEW = 4
+_MOST_LABELS = 1000
 
 
 class Group:
@@ -76,18 +80,27 @@ def _scope(term: PodTerm, holder: PodShape) -> tuple[str, ...] | None:
     return (term.namespaces or (holder.namespace,)) if term.namespace_selector is None else None
 
 
+def _filed_under(term: PodTerm, holder: PodShape) -> tuple[str | None, ...]:
+    """A term is filed once for each namespace and value, so a long list counts as any."""
+    scope = _scope(term, holder)
+    return scope if scope and len(scope) <= _FEW else (None,)
+
+
 def _uses(shape: PodShape) -> Iterator[Hashable]:
     yield from (("port", port.protocol, port.port) for port in shape.host_ports)
     yield from (("disk", disk.type, disk.id) for disk in shape.inline_disks)
     yield from (("claim", shape.namespace, claim) for claim in shape.claims)
+    yield from (("unknown", field) for field in (shape.aside.unknown if shape.aside else ()))
 
 
 class GroupIndex:
     """Every look-up answers in the order of shape keys."""
 
-    def __init__(self, namespace_labels: Callable[[str], Labels]) -> None:
+    def __init__(
+        self, namespace_labels: Callable[[str], Labels], owner: Callable[[str], Owner | None]
+    ) -> None:
         self.groups: dict[str, Group] = {}
-        self._namespace_labels = namespace_labels
+        self._namespace_labels, self._owner = namespace_labels, owner
         self._versions = count(1)
         self._by_namespace: Buckets[str, Group] = Buckets()
         self._by_controller: Buckets[str, Group] = Buckets()
@@ -120,7 +133,15 @@ class GroupIndex:
         self._held_terms.clear()
 
     def controlled_by(self, uid: str) -> list[Group]:
-        return self._by_controller.in_order(uid)
+        """Without pods of other namespaces, which can name any owner."""
+        groups = self._by_controller.in_order(uid)
+        if len(groups) > 1 and (owner := self._owner(uid)):
+            return [group for group in groups if group.shape.namespace == owner.namespace]
+        return groups
+
+    def lacking(self, field: str) -> list[Group]:
+        """The stand-ins of which this is unknown."""
+        return self._by_use.in_order(("unknown", field))
 
     def family_of(self, shape: PodShape) -> list[Group]:
         """The groups of its controller's pods, or without a controller its own."""
@@ -162,7 +183,7 @@ class GroupIndex:
         if scope is not None:
             return groups
         return self._matches.get(
-            term, lambda: tuple(g for g in groups if self._covers(term, holder, g.shape.namespace))
+            term, lambda: tuple(g for g in groups if self.covers(term, holder, g.shape.namespace))
         )
 
     def terms_matching(self, shape: PodShape) -> tuple[HeldTerm, ...]:
@@ -186,9 +207,9 @@ class GroupIndex:
         return holders + self.spreading_with(shape)
 
     def term_matches(self, term: PodTerm, holder: PodShape, other: PodShape) -> bool:
-        return selects(term.selector, other.labels) and self._covers(term, holder, other.namespace)
+        return selects(term.selector, other.labels) and self.covers(term, holder, other.namespace)
 
-    def _covers(self, term: PodTerm, holder: PodShape, namespace: str) -> bool:
+    def covers(self, term: PodTerm, holder: PodShape, namespace: str) -> bool:
         return namespace in (_scope(term, holder) or term.namespaces) or selects(
             term.namespace_selector, self._namespace_labels(namespace)
         )
@@ -199,14 +220,16 @@ class GroupIndex:
         choices: list[list[Mapping[str, Group]]] = [
             [self.groups] if namespaces is None else [self._by_namespace[n] for n in namespaces]
         ]
-        for requirement in selector:
-            if requirement.operator == "In":
-                by_value = self._by_value(requirement.key)
-                choices.append([by_value[value] for value in requirement.values])
+        # Each label that is new here costs a pass over every group.
+        for requirement in [each for each in selector if each.operator == "In"][-_FEW:]:
+            by_value = self._by_value(requirement.key)
+            choices.append([by_value[value] for value in requirement.values])
         return min(choices, key=lambda buckets: sum(map(len, buckets)))
 
     def _by_value(self, label: str) -> Buckets[str, Group]:
         if label not in self._by_label:
+            if len(self._by_label) >= _MOST_LABELS:
+                self._by_label.clear()
             by_value = self._by_label[label] = Buckets()
             for key, group in self.groups.items():
                 if label in group.shape.labels:
@@ -224,7 +247,7 @@ class GroupIndex:
         for label in shape.labels.keys() & self._by_label.keys():
             self._by_label[label].add(shape.labels[label], key, group)
         for _, term in terms_of(shape):
-            for namespace in _scope(term, shape) or (None,):
+            for namespace in _filed_under(term, shape):
                 self._term_holders.add(namespace, term.selector, key, group)
         for constraint in shape.spread:
             self._spread_holders.add(shape.namespace, constraint.selector or None, key, group)
@@ -240,7 +263,7 @@ class GroupIndex:
         for label in shape.labels.keys() & self._by_label.keys():
             self._by_label[label].discard(shape.labels[label], key)
         for _, term in terms_of(shape):
-            for namespace in _scope(term, shape) or (None,):
+            for namespace in _filed_under(term, shape):
                 self._term_holders.discard(namespace, term.selector, key)
         for constraint in shape.spread:
             self._spread_holders.discard(shape.namespace, constraint.selector or None, key)

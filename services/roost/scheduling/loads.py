@@ -15,6 +15,7 @@ LEGACY_EXTRA = "legacy:"
 MOUNTS = "count:mounts"
 
 _MAX_TOTAL = 2**62
+_MOST_COLUMNS = 64
 
 
 class Loads:
@@ -56,10 +57,14 @@ class Loads:
             node = self._changed.pop()
             for name, column in self._columns.items():
                 column[rows[node]] = self._total(node, name)
-        if total not in self._columns:
-            totals = [self._total(node, total) for node in rows]
-            self._columns[total] = np.array(totals, np.int64)
-        view = self._columns[total].view()
+        # A pod can name any resource, so the column that was asked for longest ago gives way.
+        found = self._columns.pop(total, None)
+        if found is None:
+            found = np.array([self._total(node, total) for node in rows], np.int64)
+            if len(self._columns) >= _MOST_COLUMNS:
+                del self._columns[next(iter(self._columns))]
+        self._columns[total] = found
+        view = found.view()
         view.flags.writeable = False
         return view
 

@@ -10,6 +10,8 @@ OLDEST_VERSION = (1, 30)
 
 
 def why_unpredictable(cluster: Cluster, config: SchedulerConfig, shape: PodShape) -> str | None:
+    if shape.aside:
+        return f"it is set aside: {shape.aside.why}"
     if cluster.version < OLDEST_VERSION:
         have, need = (".".join(map(str, each)) for each in (cluster.version, OLDEST_VERSION))
         return f"the cluster runs Kubernetes {have}, and roost models the scheduler from {need} on"

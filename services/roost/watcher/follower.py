@@ -50,7 +50,7 @@ class Follower:
 
     @property
     def problem(self) -> str | None:
-        return self._trouble or next(iter(self._digests.bad.values()), None)
+        return self._trouble
 
     def list_in_full(self) -> None:
         """Drop whatever is under way, and publish every object again."""
@@ -106,7 +106,7 @@ class Follower:
             pages = list_pages(self._client, self.resource, self._pace.page_size)
             async with aclosing(pages):
                 async for page in pages:
-                    changes = [*(fact for _, fact in page.objects), *page.bad]
+                    changes = [fact for _, fact in page.objects]
                     await self._send(opening + self._digests.events(changes, even_unchanged=full))
                     opening, version = [], page.resource_version
             await self._send(self._digests.end_list() + ([ListEnded(kind)] if full else []))
@@ -128,10 +128,7 @@ class Follower:
                         # An expired version is accepted too, and refused only a moment later.
                         loop = asyncio.get_running_loop()
                         caught_up = loop.call_later(healthy_after_s, self._recovered)
-                    before = self.problem
                     await self._send(self._digests.events(changes))
-                    if self.problem != before:
-                        self._changed()
         finally:
             if caught_up:
                 caught_up.cancel()

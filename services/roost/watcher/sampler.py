@@ -68,7 +68,7 @@ class Sampler:
                 self._client,
                 queries,
                 self._resource,
-                lambda _, objects: samples.extend(fact for _, fact in objects),
+                lambda _, objects: samples.extend(fact for _, fact in objects if not fact.aside),
             )
         except RoostError as error:
             FAILURES.labels(self._resource.kind).inc()

@@ -10,10 +10,11 @@ from roost.bus.ports import EdgeBus
 from roost.bus.publisher import Publisher
 from roost.domain.commands import Resync
 from roost.domain.errors import UnavailableError
-from roost.domain.events import Deleted, Event, Upserted, WatcherStatus
+from roost.domain.events import Deleted, Event, StandIn, Upserted, WatcherStatus
 from roost.domain.facts import KubeDescheduler
 from roost.domain.openshift import own_descheduler
 from roost.domain.pods import Pod
+from roost.domain.stand_ins import misleads_an_old_hub
 from roost.domain.usage import QueriesOf, UsageQueries
 from roost.kube.client import KubeClient
 from roost.kube.decode import WATCHED, Resource
@@ -57,6 +58,12 @@ async def run_watcher(
         log.info("watching", server=client.server, version=version)
         await _Watcher(client, bus, readiness, queries_of, pace, watched, version, uid).run()
         log.warning("another cluster now answers at this address; starting again")
+
+
+def _for_any_hub(event: Event) -> Event:
+    if isinstance(event, Upserted) and misleads_an_old_hub(event.fact):
+        return StandIn(event.fact)
+    return event
 
 
 class _Watcher:
@@ -118,7 +125,7 @@ class _Watcher:
                     self._deschedulers[resource.key] = resource
                 case Deleted("KubeDescheduler", key):
                     self._deschedulers.pop(key, None)
-        await self._outlet.send(events)
+        await self._outlet.send(list(map(_for_any_hub, events)))
 
     async def _beat(self) -> None:
         while True:

@@ -1,6 +1,7 @@
 """The parts that all kinds share: metadata, selectors and quantities."""
 
 import math
+import re
 from collections.abc import Iterable, Mapping
 from datetime import datetime
 from fractions import Fraction
@@ -28,6 +29,12 @@ _READ_ANNOTATIONS = sorted(
     | GANG_ANNOTATIONS
     | {MIRROR, CONFIG_SOURCE, REVISION, BIND_COMPLETED, BETA_STORAGE_CLASS}
 )
+
+_VAST = Fraction(2**63)
+_OUTSIZED = re.compile(r"\+?(\d++\.?+\d*+(?:[eE][+-]?\d++)?+)([numkMGTPE]|[KMGTPE]i)?", re.ASCII)
+"""The API server takes any number of digits, in the exponent too."""
+_LONGEST_MARK = 2000
+_LABEL_VALUE = re.compile(r"[A-Za-z0-9]([\w.-]{0,61}[A-Za-z0-9])?", re.ASCII)
 
 Time = Annotated[datetime, msgspec.Meta(tz=True)]
 Int32 = Annotated[int, msgspec.Meta(ge=-(2**31), lt=2**31)]
@@ -108,10 +115,7 @@ class Metadata(Part, frozen=True):
         if self.annotations is None or TEMPLATE_HASH_LABEL in self.labels:
             return None
         text = self.read_annotations.get(RELEASED)
-        try:
-            return None if text is None else msgspec.json.decode(text, type=Released)
-        except (msgspec.DecodeError, RecursionError):
-            return None  # Whoever wrote that, it was not roost.
+        return None if text is None else _release_in(text)
 
     def uid_as(self, kind: str) -> str:
         return self.uid or _made_up_uid(kind, self.home, self.name)
@@ -166,6 +170,23 @@ class TaintSpec(Part, frozen=True):
     value: str = ""
 
 
+def _release_in(text: str) -> Released | None:
+    """A pod's owner can write the annotation too. None for what roost would never write."""
+    try:
+        mark = msgspec.json.decode(text[:_LONGEST_MARK], type=Released)
+    except (msgspec.DecodeError, RecursionError):
+        return None
+    ref = mark.controller
+    plausible = (
+        (ref.kind, ref.group) == ("ReplicaSet", "apps")
+        and all(0 < len(each) <= 253 and each.isprintable() for each in (ref.name, ref.uid))
+        and mark.move.isprintable()
+        and _LABEL_VALUE.fullmatch(mark.template_hash)
+        and 0 <= mark.until < 2**33
+    )
+    return mark if plausible else None
+
+
 def _made_up_uid(kind: str, namespace: str, name: str) -> str:
     return f"{kind}:{namespace}:{name}"
 
@@ -205,19 +226,30 @@ def taints(specs: Iterable[TaintSpec]) -> tuple[Taint, ...]:
 
 
 def exact(quantities: Quantities) -> Exact:
-    return {intern(name): _stored_quantity(name, str(text)) for name, text in quantities.items()}
+    texts = ((name, str(value)) for name, value in quantities.items())
+    return {
+        intern(name): (_short_quantity if len(text) < 100 else _stored_quantity)(name, text)
+        for name, text in texts
+    }
 
 
-@lru_cache(maxsize=4096)
 def _stored_quantity(name: str, text: str) -> Fraction:
     """The API server rounds up to a thousandth."""
     try:
-        quantity = parse_quantity(text)
+        quantity = min(parse_quantity(text), _VAST)
     except InputError as error:
-        raise InputError(f"{name[:80]}: {error}") from None
+        if not (outsized := _OUTSIZED.fullmatch(text)):
+            raise InputError(f"{name[:80]}: {error}") from None
+        scale = parse_quantity(f"1{outsized[2] or ''}")
+        quantity = min(Fraction(min(float(outsized[1]), 1e40)) * scale, _VAST)
+    if text.endswith("i"):
+        quantity = min(quantity, _VAST / 2)  # Kubernetes caps these, so they do not overflow.
     if quantity < 0:
         raise InputError(f"{name[:80]}: {text!r} is negative; write zero or more")
     return Fraction(math.ceil(quantity * 1000), 1000)
+
+
+_short_quantity = lru_cache(maxsize=4096)(_stored_quantity)
 
 
 def amounts(quantities: Exact) -> Resources:

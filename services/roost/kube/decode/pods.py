@@ -1,12 +1,15 @@
 """A Pod's manifest to its fact. This runs once per pod, so all that can be shared is cached."""
 
 from functools import lru_cache
+from hashlib import blake2b
 from sys import intern
 
 import msgspec
 from msgspec.structs import replace
 
 from roost.domain.pods import ContainerState, Pod, PodCondition, PodHealth, PodShape
+from roost.domain.stand_ins import bounded_shape
+from roost.kube.decode.crowded_pods import as_two_containers, why_crowded
 from roost.kube.decode.meta import seconds
 from roost.kube.decode.pod_manifest import ContainerStatus, PodManifest, PodStatus
 from roost.kube.decode.requests import Granted, is_sidecar
@@ -14,6 +17,9 @@ from roost.kube.decode.shapes import pod_shape
 
 # Lists come sorted by name, so replicas are neighbours and a small cache serves them all.
 _SHAPE_CACHE_SIZE = 2048
+_LONGEST_KEY = 8192
+_USUAL_STATES = 32
+"""Caches keep nothing beyond these, or a few odd pods would fill the memory."""
 _RESIZE_CONDITIONS = ("PodResizePending", "PodResizeInProgress")
 
 _shapes: dict[bytes, PodShape] = {}
@@ -56,11 +62,14 @@ def _shape(manifest: PodManifest) -> PodShape:
             resize,
         )
     )
+    key = key if len(key) <= _LONGEST_KEY else blake2b(key).digest()
     shape = _shapes.get(key)
     if shape is None:
         if len(_shapes) >= _SHAPE_CACHE_SIZE:
             _shapes.clear()
-        shape = _shapes[key] = pod_shape(meta, spec, granted, resize)
+        if crowded := why_crowded(spec):
+            spec, granted = as_two_containers(spec, granted), {}
+        shape = _shapes[key] = bounded_shape(pod_shape(meta, spec, granted, resize), crowded)
     return shape
 
 
@@ -94,13 +103,15 @@ def _health(manifest: PodManifest, created: int) -> PodHealth:
         )
         for c in status.conditions
     ]
-    return _shared_health(
+    containers = _troubled_containers(status)
+    usual = len(conditions) + len(containers) <= _USUAL_STATES
+    return (_shared_health if usual else _shared_health.__wrapped__)(
         status.phase or ("Running" if manifest.spec.node_name else "Pending"),
         manifest.metadata.stored,
         status.reason,
         seconds(status.start_time) - created if status.start_time else None,
         tuple(conditions),
-        _troubled_containers(status),
+        containers,
     )
 
 

@@ -1,17 +1,24 @@
-"""Raw JSON to manifests and facts: one typed pass, and a slower one for untidy objects."""
+"""Raw JSON to manifests and facts: one typed pass, and a slower one for untidy objects.
+
+Every fact is within bounds, or else a stand-in. So is that of a stored object that cannot be
+decoded, whereas a hand-written one is refused: its author is there to correct it.
+"""
 
 import json
 import re
 from collections.abc import Mapping
-from functools import cache
+from functools import cache, partial
 from typing import Any, NamedTuple
 
 import msgspec
 
 from roost.domain.errors import InputError
 from roost.domain.facts import Fact
+from roost.domain.stand_ins import bounded
 from roost.kube.decode.meta import Manifest
+from roost.kube.decode.nesting import decode_any_depth, flattened
 from roost.kube.decode.resources import Resource, resource_for
+from roost.kube.decode.salvage import salvaged
 
 MAX_DEPTH = 100
 
@@ -30,12 +37,9 @@ class BadObjectError(InputError):
 
     def __init__(self, resource: Resource, metadata: object, cause: object) -> None:
         meta = metadata if isinstance(metadata, Mapping) else {}
-        namespace, name, uid = (
-            _clean(str(meta.get(k) or "")) for k in ("namespace", "name", "uid")
-        )
+        namespace, name = (_clean(str(meta.get(key) or "")) for key in ("namespace", "name"))
         label = f"{namespace}/{name}" if namespace and name else name or "without a name"
         super().__init__(f"{resource.api_kind} {label[:320]}: {cause}")
-        self.key = resource.key_of(namespace, name, uid)
 
 
 class Decoded(NamedTuple):
@@ -63,24 +67,13 @@ def decode_fact(resource: Resource, raw: bytes) -> Fact:
 
 def decode_facts(resource: Resource, raw: bytes) -> list[Fact]:
     """The facts in one page of a list."""
-    decoded, bad = decode_page(resource, raw)
-    if bad:
-        raise bad[0]
-    return [fact for _, fact in decoded]
+    return [fact for _, fact in decode_page(resource, raw)]
 
 
-def decode_page(resource: Resource, raw: bytes) -> tuple[list[Decoded], list[BadObjectError]]:
-    """A bad object does not spoil the rest of its page.
-
-    One manifest at a time stays in the processor's cache, which beats decoding the page at once.
-    """
-    decoded, bad = [], []
-    for item in _pages.decode(scrubbed(raw)).items or ():
-        try:
-            decoded.append(Decoded(item, _read(resource, item)[1]))
-        except BadObjectError as error:
-            bad.append(error)
-    return decoded, bad
+def decode_page(resource: Resource, raw: bytes) -> list[Decoded]:
+    """One manifest at a time stays in the processor's cache, which beats a page at once."""
+    items = decode_any_depth(_pages, scrubbed(raw)).items or ()
+    return [Decoded(item, _read(resource, item)[1]) for item in items]
 
 
 def decode_object(resource: Resource, raw: bytes) -> Decoded:
@@ -89,34 +82,56 @@ def decode_object(resource: Resource, raw: bytes) -> Decoded:
 
 
 def trimmed(resource: Resource, raw: Json) -> Manifest:
-    """The object with only the fields that its fact is made from."""
-    return _read(resource, raw)[0]
+    """The object with only the fields that its fact is made from. It must not be set aside."""
+    manifest, _ = _read(resource, raw)
+    assert manifest is not None
+    return manifest
 
 
-def _read(resource: Resource, raw: Json) -> tuple[Manifest, Fact]:
+def _read(resource: Resource, raw: Json) -> tuple[Manifest | None, Fact]:
     try:
         manifest = _decoder(resource.manifest).decode(raw)
-        return manifest, resource.to_fact(manifest)
+        return manifest, bounded(resource.to_fact(manifest))
     except (*_UNREADABLE, InputError):
         pass
     try:
-        return _convert(resource, json.loads(bytes(raw)))
+        data = json.loads(flattened(bytes(raw)), parse_int=_any_integer)
     except (ValueError, RecursionError) as error:
         raise BadObjectError(resource, None, f"not valid JSON ({error})") from None
+    return _convert(resource, data)
 
 
-def _convert(resource: Resource, data: object) -> tuple[Manifest, Fact]:
+def _any_integer(text: str) -> int | float:
+    """Python refuses to read an integer of thousands of digits."""
+    return int(text) if len(text) < 100 else float(text)
+
+
+def _convert(resource: Resource, data: object) -> tuple[Manifest | None, Fact]:
+    metadata = data.get("metadata") if isinstance(data, Mapping) else None
+    tidy: Any = None
     try:
-        manifest = msgspec.convert(_tidy(data, MAX_DEPTH), resource.manifest, strict=False)
-        return manifest, resource.to_fact(manifest)
+        manifest = _manifest(resource, tidy := _tidy(data, MAX_DEPTH))
+        return manifest, bounded(resource.to_fact(manifest))
     except msgspec.ValidationError as error:
         cure = "put the value in quotes" if _UNQUOTED.match(str(error)) else "correct it"
-        cause = f"{error}; {cure}, or save it again with kubectl"
+        cause, advice = str(error), f"; {cure}, or save it again with kubectl"
     except InputError as error:
-        cause = str(error)
-    raise BadObjectError(
-        resource, data.get("metadata") if isinstance(data, Mapping) else None, cause
-    )
+        cause, advice = str(error), ""
+    stored = tidy and isinstance(metadata, Mapping) and metadata.get("resourceVersion")
+    if stored and (fact := salvaged(tidy, partial(_attempt, resource), cause)):
+        return None, fact
+    raise BadObjectError(resource, metadata, cause + advice)
+
+
+def _manifest(resource: Resource, data: object) -> Manifest:
+    return msgspec.convert(data, resource.manifest, strict=False)
+
+
+def _attempt(resource: Resource, data: object) -> Fact | None:
+    try:
+        return resource.to_fact(_manifest(resource, data))
+    except (msgspec.ValidationError, InputError):
+        return None
 
 
 def scrubbed(raw: bytes) -> bytes:

@@ -27,6 +27,7 @@ class Demand(NamedTuple):
 
 
 _CACHE_SIZE = 2048
+_LONGEST_KEY = 4096
 _demands: dict[bytes, Demand] = {}
 
 
@@ -42,6 +43,8 @@ def demand(spec: PodSpec, granted: Granted, infeasible: bool) -> Demand:
     apps = [(c.resources, granted.get(c.name)) for c in spec.containers]
     inits = [(c.resources, granted.get(c.name), c.restart_policy) for c in spec.init_containers]
     key = msgspec.msgpack.encode((apps, inits, spec.resources, spec.overhead, infeasible))
+    if len(key) > _LONGEST_KEY:
+        return _demand(spec, granted, infeasible)
     if key not in _demands:
         if len(_demands) >= _CACHE_SIZE:
             _demands.clear()

@@ -42,6 +42,7 @@ from roost.kube.decode.pod_manifest import (
 )
 from roost.kube.decode.requests import Granted, demand, is_sidecar
 
+_MOST_CACHED = 32
 _BUILT_IN_PRIORITIES = {
     "system-cluster-critical": 2_000_000_000,
     "system-node-critical": 2_000_001_000,
@@ -58,7 +59,7 @@ def pod_shape(meta: Metadata, spec: PodSpec, granted: Granted, resize: str) -> P
     node_selector = equality_selector(interned(spec.node_selector))
     required_nodes = node_terms(nodes.required)
     own = before_binding(labels, node_selector, required_nodes)
-    priority = spec.priority
+    priority, few = spec.priority, len(spec.tolerations) <= _MOST_CACHED
     shape = PodShape(
         namespace=meta.home,
         labels=labels,
@@ -80,7 +81,7 @@ def pod_shape(meta: Metadata, spec: PodSpec, granted: Granted, resize: str) -> P
         preferred_nodes=tuple(
             Preference(p.weight, node_term(p.preference)) for p in nodes.preferred
         ),
-        tolerations=_tolerations(spec.tolerations),
+        tolerations=(_tolerations if few else _tolerations.__wrapped__)(spec.tolerations),
         required_affinity=tuple(_pod_term(term, own) for term in together.required),
         required_anti_affinity=tuple(_pod_term(term, own) for term in apart.required),
         preferred_affinity=_preferred(together, own),
@@ -132,7 +133,8 @@ def _folded(
         for key in keys
         if key in labels
     )
-    return base + tuple(requirement for requirement in own if requirement not in base)
+    has = frozenset(base)
+    return base + tuple(requirement for requirement in own if requirement not in has)
 
 
 def _pod_term(term: AffinityTerm, labels: Mapping[str, str], weight: int = 0) -> PodTerm:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 import msgspec
 
 from roost.domain.errors import InputError
+from roost.kube.decode.nesting import flattened
 from roost.kube.decode.reading import scrubbed
 from roost.kube.files.items import CUT_OFF, Item, items_in, members_of
 
@@ -18,7 +19,16 @@ _values = msgspec.json.Decoder(msgspec.Raw)
 
 
 def json_items(data: bytes) -> Iterator[Item]:
-    for document in _documents(scrubbed(data)):
+    """Those before an object that is nested deep come twice, which does no harm."""
+    data = scrubbed(data)
+    try:
+        yield from _items(data)
+    except RecursionError:
+        yield from _items(flattened(data))
+
+
+def _items(data: bytes) -> Iterator[Item]:
+    for document in _documents(data):
         for member in members_of(document) if document[0] == ord("[") else (document,):
             yield from items_in(member)
 

@@ -9,12 +9,13 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import msgspec
 
 from roost.domain.errors import InputError
-from roost.domain.facts import KINDS
+from roost.domain.facts import KINDS, kind_of
+from roost.domain.stand_ins import bounded
 from roost.kube.decode import RESOURCES, Resource
 from roost.kube.decode.meta import group_of
 from roost.kube.decode.reading import Decoded, decode_object
@@ -30,6 +31,8 @@ _SUFFIXES = (".json", ".yaml", ".yml")
 _CHUNK = 2**20
 _TOO_LARGE = "is larger than 4 GiB; use `roost snapshot`, or save one kind or namespace a file"
 _JSON = re.compile(r'\s*(\[\s*)?\{\s*["}]')
+
+_Record = TypeVar("_Record")
 
 
 @dataclass
@@ -113,13 +116,21 @@ def _take(
         if item.raw:
             receive(resource, [decode_object(resource, item.raw)])
     elif item.raw and (item.api_version, item.kind) == (snapshot.API_VERSION, snapshot.KIND):
-        try:
-            contents.taken = msgspec.json.decode(item.raw, type=snapshot.Snapshot)
-        except msgspec.ValidationError as error:
-            raise InputError(f"its Snapshot record is damaged ({error}); save it again") from None
+        contents.taken = _record(item.raw, snapshot.Snapshot)
         contents.listed.update(KINDS.keys() & contents.taken.listed)
+    elif item.raw and (item.api_version, item.kind) == (snapshot.API_VERSION, snapshot.STAND_IN):
+        fact = bounded(_record(item.raw, snapshot.StandIn).fact)
+        receive(RESOURCES[kind_of(fact)], [Decoded(item.raw, fact)])
     else:
         _refuse_misspelling(item)
+
+
+def _record(raw: bytes, kind: type[_Record]) -> _Record:
+    try:
+        return msgspec.json.decode(raw, type=kind)
+    except msgspec.ValidationError as error:
+        what = f"its {kind.__name__} record is damaged"
+        raise InputError(f"{what} ({error}); save it again") from None
 
 
 def _refuse_misspelling(item: Item) -> None:

@@ -4,12 +4,14 @@ from typing import BinaryIO
 
 import msgspec
 
+from roost.domain.facts import Fact
 from roost.kube.decode import Resource
 from roost.kube.decode.meta import Time
 from roost.kube.decode.reading import Decoded, trimmed
 
 API_VERSION = "roost.dev/v1"
 KIND = "Snapshot"
+STAND_IN = "StandIn"
 
 
 class Snapshot(msgspec.Struct, rename="camel", frozen=True):
@@ -17,6 +19,12 @@ class Snapshot(msgspec.Struct, rename="camel", frozen=True):
     taken_at: Time
     listed: list[str]
     """The kinds of which the file holds every object, even if that is none."""
+
+
+class StandIn(msgspec.Struct, frozen=True):
+    """In place of an object that is set aside, which could not be trimmed."""
+
+    fact: Fact
 
 
 class SnapshotWriter:
@@ -27,8 +35,11 @@ class SnapshotWriter:
         self._file = file
 
     def add(self, resource: Resource, objects: list[Decoded]) -> None:
-        for raw, _ in objects:
-            self._write(resource.api_version, resource.api_kind, trimmed(resource, raw))
+        for raw, fact in objects:
+            if fact.aside:
+                self._write(API_VERSION, STAND_IN, StandIn(fact))
+            else:
+                self._write(resource.api_version, resource.api_kind, trimmed(resource, raw))
 
     def finish(self, snapshot: Snapshot) -> None:
         self._write(API_VERSION, KIND, snapshot)

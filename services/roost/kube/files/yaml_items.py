@@ -8,6 +8,7 @@ import msgspec
 import yaml
 
 from roost.domain.errors import InputError
+from roost.kube.decode.nesting import DEEPEST_STORED
 from roost.kube.decode.reading import MAX_DEPTH, scrubbed
 from roost.kube.files.items import CUT_OFF, Header, Item, close_list, items_in, read_header
 
@@ -131,8 +132,23 @@ class _Reader:
         fields: dict[str, Any] = {}
         while type(event := self._next()) is not yaml.MappingEndEvent:
             key = self._key(event, fields)
-            fields[key] = self._value(self._next(), depth)
+            fields[key] = self._skip() if key == "fieldsV1" else self._value(self._next(), depth)
         return _merged(fields)
+
+    def _skip(self) -> object:
+        """roost never reads it, and an API server stores it at any depth."""
+        depth = 0
+        while True:
+            event = self._next()
+            depth += isinstance(event, yaml.CollectionStartEvent)
+            depth -= isinstance(event, yaml.CollectionEndEvent)
+            self._grow(event, 1)
+            if getattr(event, "anchor", None):
+                self._anchors.setdefault(event.anchor, ({}, 0))
+            if depth > DEEPEST_STORED:
+                raise RecursionError
+            if not depth:
+                return {}
 
     def _key(self, event: Any, fields: dict[str, Any]) -> str:
         if type(event) is not yaml.ScalarEvent:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from roost.domain.blockers import Blocker, Cause
+from roost.domain.blockers import Blocker, Cause, clipped
 from roost.domain.facts import Node
 from roost.domain.marks import Marking, NodeMark, is_emptied, unmarked
 from roost.domain.moves import Hold
@@ -126,7 +126,7 @@ class Rooms:
                     and self._strategy.covers(pod)
                 ):
                     seen.add(pod.shape.key)
-                    yield Wish(pod, workload_of(self._cluster, pod), strategy, why)
+                    yield Wish(pod, workload_of(self._cluster, pod), strategy, clipped(why))
 
     def _resting(self, workload: str) -> Blocker | None:
         return self._rehearsal.restraints.resting(f"{MAKE_ROOM}/{workload}")
@@ -151,6 +151,7 @@ class Rooms:
         if not among.any() or (among & placement.fits).any():
             return None
         among &= rehearsal.destinations.welcoming(self._strategy) & ~in_operation(nodes)
+        among &= rehearsal.destinations.doubts(pod.shape).sure
         among &= ~nodes.named(self._being_vacated().union(*(p.nodes for p in self._beside)))
         if self._only:
             among &= nodes.named(self._only.nodes)

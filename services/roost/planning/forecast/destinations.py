@@ -4,12 +4,15 @@ from roost.domain.blockers import Blocker, Cause
 from roost.domain.drains import order_text
 from roost.domain.durations import format_duration
 from roost.domain.facts import Node
+from roost.domain.pods import PodShape
 from roost.journal.state import State
 from roost.planning.strategies.base import Rank, Strategy
 from roost.planning.strategies.domains import fit
 from roost.safety.clock import Clock
 from roost.safety.destination import unfit
+from roost.safety.doubts import Doubts
 from roost.scheduling.arrays import Mask
+from roost.scheduling.containers import Cache
 
 
 class Destinations:
@@ -19,6 +22,13 @@ class Destinations:
         self._nodes, self._book, self._clock = state.cluster.nodes, state.book, clock
         self._settle_s = state.book.configuration.settings.settle_s
         self._calm: Mask | None = None
+        self._cluster = state.cluster
+        self._doubts: Cache[str, Doubts] = Cache(64)
+
+    def doubts(self, shape: PodShape) -> Doubts:
+        """A stand-in never moves, so these hold for the whole rehearsal."""
+        key = shape.key if self._cluster.aside else ""
+        return self._doubts.get(key, lambda: Doubts(self._cluster, shape))
 
     def welcoming(self, strategy: Strategy) -> Mask:
         usable = fit(self._nodes) & self._selected(strategy)

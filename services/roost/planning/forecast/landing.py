@@ -20,6 +20,7 @@ from roost.planning.strategies.base import WHOLE_STEP, Strategy
 from roost.planning.trial import supposing
 from roost.safety.clock import Clock
 from roost.safety.destination import refused
+from roost.safety.doubts import Doubts
 from roost.safety.replacement import as_replaced
 from roost.safety.surge import released_shape
 from roost.scheduling.arrays import Ints, Mask
@@ -57,6 +58,7 @@ class Forecaster:
         self._distrusted = self.steering and not clock.reached(state.book.distrust.until)
         self._odds, self._targets = Odds(state, clock), Targets(state.cluster, penalties)
         self._found_room: set[str] = set()
+        self._doubts: Doubts
         self._surge = False
         """Of the forecast that is being made."""
         self.effort = 0
@@ -107,6 +109,11 @@ class Forecaster:
             return Cause.FITS_NOWHERE()
         if not first.fits.any():
             return Cause.WOULD_PREEMPT()
+        doubts = self.destinations.doubts(pod.shape)
+        if not (first.fits & doubts.sure).any() and (
+            doubt := doubts.blocker(int(first.fits.argmax()))
+        ):
+            return doubt
         return Forecast(self._names(first.winners), placement=first, good=first.fits)
 
     def _somewhere_better(
@@ -127,7 +134,8 @@ class Forecaster:
         if not found_room and not (judgement.better & self._scheduler.could_fit(pod.shape)).any():
             row = self._best(judgement, judgement.better)
             return refused(self._nodes.facts[row], self._scheduler.could_not_fit(pod.shape, row))
-        good = judgement.good & self.destinations.welcoming(strategy)
+        self._doubts = self.destinations.doubts(pod.shape)
+        good = judgement.good & self.destinations.welcoming(strategy) & self._doubts.sure
         placements = self._placements(pod)
         forecast = self._landing(pod, strategy, placements, judgement, good)
         if forecast is None:
@@ -267,7 +275,7 @@ class Forecaster:
         return Cause.OUTSCORED.of("Node", target, verb)
 
     def _flaw(self, row: int, judgement: Judgement, strategy: Strategy) -> Blocker:
-        if blocker := self.destinations.blocker(row, strategy):
+        if blocker := self._doubts.blocker(row) or self.destinations.blocker(row, strategy):
             return blocker
         raised = next(name for name, rows in judgement.raised.items() if rows[row])
         return Cause.CLASH.of("Node", self._nodes.names[row], raised)

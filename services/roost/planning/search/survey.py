@@ -3,7 +3,7 @@
 from collections.abc import Container
 from functools import cached_property
 
-from roost.domain.blockers import Blocker, Cause
+from roost.domain.blockers import Blocker, Cause, clipped
 from roost.planning.rehearsal import Rehearsal
 from roost.planning.strategies.base import Misplaced, Strategy
 from roost.planning.wishes import Wish
@@ -24,7 +24,7 @@ class Batch:
         self.found: list[Misplaced] = []
 
     def wish(self, found: Misplaced) -> Wish:
-        return Wish(found.pod, self.workload, self.strategy, found.why)
+        return Wish(found.pod, self.workload, self.strategy, clipped(found.why))
 
     @cached_property
     def blocker(self) -> Blocker | None:

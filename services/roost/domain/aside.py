@@ -1,0 +1,24 @@
+"""The mark on a fact that only stands in for its object, which was too odd or too large."""
+
+from roost.domain.value import Value
+
+REQUESTS = "requests"
+"""Alone, all of a pod's requests. See `request_of` for one."""
+EXTENDED_REQUESTS = "extended requests"
+
+
+def request_of(resource: str) -> str:
+    return f"{resource} request"
+
+
+class Aside(Value, frozen=True):
+    why: str
+    unknown: tuple[str, ...] = ()
+    """The fact's fields that are left out or cut down. All others are true."""
+
+    def lacks(self, *fields: str) -> bool:
+        return any(field in self.unknown for field in fields)
+
+
+class MayStandIn(Value, frozen=True, kw_only=True):
+    aside: Aside | None = None
