@@ -6,6 +6,7 @@ from typing import Annotated, Any
 import msgspec
 from litestar import Request, get, post
 from litestar.di import NamedDependency
+from litestar.exceptions import HTTPException
 from litestar.params import FromPath, HeaderParameter, JSONBody, QueryParameter, SkipValidation
 from litestar.response import ServerSentEvent
 
@@ -26,10 +27,13 @@ from roost.domain.moves import MoveState
 from roost.domain.reasons import Reason
 from roost.domain.search import matches
 from roost.store import queries, queries_cluster, requests
+from roost.store.pauses import PauseView
 from roost.store.queries import MoveFilter, MoveKey, MoveView
-from roost.store.queries_cluster import HoldKey, NodeView, Sample
+from roost.store.queries_cluster import HoldKey, NodeView
 from roost.store.queries_operations import NodeOperation, list_operations
 from roost.store.requests import MAX_REASON, Action
+from roost.store.resuming import NoSuchPauseError, submit_resume
+from roost.store.samples import Sample, list_samples
 from roost.store.status import ClusterView, list_clusters
 from roost.store.status_scoped import recounted
 
@@ -69,6 +73,13 @@ class Remark(msgspec.Struct, forbid_unknown_fields=True):
     reason: Annotated[str, msgspec.Meta(max_length=MAX_REASON)] = ""
 
 
+class Resumption(Remark, forbid_unknown_fields=True):
+    pauses: Annotated[
+        list[str] | None,
+        msgspec.Meta(description="The ids of the pauses to lift. By default, all that stand now."),
+    ] = None
+
+
 Body = JSONBody[Remark | None]
 
 
@@ -76,6 +87,11 @@ class Accepted(msgspec.Struct):
     request: int
     action: str
     author: str
+
+
+class AcceptedResume(Accepted):
+    lifts: list[PauseView]
+    leaves: list[PauseView]
 
 
 @get("/whoami", opt=SCOPED)
@@ -88,13 +104,17 @@ async def whoami(request: Call) -> Caller:
 async def clusters(request: Call, hub: Shared, search: Search = None) -> Clusters:
     """The clusters that the caller may see."""
     views = await list_clusters(hub.database, time.time())
-    views = [v for v in views if request.user.sees(v.name) and matches(search, v.name, v.mode)]
+    views = [
+        v
+        for v in views
+        if request.user.sees(v.name) and matches(search, v.name, v.mode, v.condition)
+    ]
     return Clusters(await recounted(hub.database, views, request.user.scope))
 
 
 @get(_CLUSTER, opt=SCOPED)
 async def cluster(request: Call, hub: Shared, name: Name) -> ClusterView:
-    """One cluster's mode, freshness and counts."""
+    """One cluster's mode, counts, condition, notes, pauses and settings."""
     views = [view for view in await list_clusters(hub.database, time.time()) if view.name == name]
     return (await recounted(hub.database, views, request.user.scope))[0]
 
@@ -211,27 +231,30 @@ async def misplaced(hub: Shared, name: Name, since: Time = None, until: Time = N
     start, end = parse_span(since, until, now)
     if start is None:
         start = (now if end is None else end) - _DAY_S
-    return Samples(await queries_cluster.list_samples(hub.database, name, start, end))
+    return Samples(await list_samples(hub.database, name, start, end))
 
 
 @post(f"{_CLUSTER}/pause", guards=[operators_only], status_code=202)
 async def pause(request: Call, hub: Shared, name: Name, data: Body = None) -> Accepted:
     """Open no more moves in this cluster."""
-    return await _submit(hub, Action.PAUSE, name, request.user, data)
+    author, reason = request.user.name, data.reason if data else ""
+    number = await requests.submit(hub.database, Action.PAUSE, name, author, reason, time.time())
+    return Accepted(number, Action.PAUSE.value, author)
 
 
 @post(f"{_CLUSTER}/resume", guards=[operators_only], status_code=202)
-async def resume(request: Call, hub: Shared, name: Name, data: Body = None) -> Accepted:
-    """Lift the hub's pause and close the breaker. The in-cluster switch stays as it is."""
-    return await _submit(hub, Action.RESUME, name, request.user, data)
-
-
-async def _submit(
-    hub: Hub, action: Action, name: str, caller: Caller, remark: Remark | None
-) -> Accepted:
-    reason = remark.reason if remark else ""
-    number = await requests.submit(hub.database, action, name, caller.name, reason, time.time())
-    return Accepted(number, action.value, caller.name)
+async def resume(
+    request: Call, hub: Shared, name: Name, data: JSONBody[Resumption | None] = None
+) -> AcceptedResume:
+    """Lift pauses of the hub, and close the breaker. The in-cluster switch stays as it is."""
+    author, asked = request.user.name, data or Resumption()
+    try:
+        number, lifts, leaves = await submit_resume(
+            hub.database, name, author, asked.reason, time.time(), asked.pauses
+        )
+    except NoSuchPauseError as error:
+        raise HTTPException(str(error), status_code=409) from None
+    return AcceptedResume(number, Action.RESUME.value, author, lifts, leaves)
 
 
 ROUTES = (

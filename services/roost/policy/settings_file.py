@@ -80,11 +80,7 @@ def _windows(given: str | tuple[str, ...]) -> tuple[str, ...]:
 
 def _scheduler(given: object, read: Callable[[str], SchedulerConfig]) -> SchedulerConfig:
     if isinstance(given, dict):
-        head = {
-            "apiVersion": "kubescheduler.config.k8s.io/v1",
-            "kind": "KubeSchedulerConfiguration",
-        }
-        return scheduler_config_of(head | given)
+        return scheduler_config_of(_SCHEDULER_HEAD | given)
     if not isinstance(given, str) or not given.isprintable() or not given.strip():
         raise InputError(
             f"give a KubeSchedulerConfiguration, a path to one, or {DEFAULT_SCHEDULER}"

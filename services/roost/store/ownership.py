@@ -18,7 +18,8 @@ from roost.store.port import Bookmark, Commit, FencedError, Request, RoundRefuse
 from roost.store.projections import OPEN_STATES, Projection
 from roost.store.reports import Status
 from roost.store.rows import Row, append, text, upsert
-from roost.store.tables import clusters, journal, moves, outbox, samples, set_aside, snapshots
+from roost.store.samples import record_sample
+from roost.store.tables import clusters, journal, moves, outbox, set_aside, snapshots
 
 SET_ASIDE_KEPT = 100
 SILENT_CLUSTER_S = 900
@@ -189,8 +190,7 @@ class Ownership:
     async def _sample(self, connection: AsyncConnection, status: Status, at: float) -> None:
         counts = status.misplaced, status.moving
         if counts != self._sampled and at:
-            row = {"at": int(at // 60 * 60), "misplaced": counts[0], "moving": counts[1]}
-            await upsert(connection, samples, [{"cluster": self.cluster, **row}])
+            await record_sample(connection, self.cluster, at, *counts)
             self._sampled = counts
 
 

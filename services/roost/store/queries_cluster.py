@@ -1,6 +1,5 @@
-"""Reading a cluster as it stands: its held pods, its nodes and its counts over time."""
+"""Reading a cluster as it stands: its held pods and its nodes."""
 
-from datetime import datetime
 from typing import Any, NamedTuple
 
 import msgspec
@@ -13,8 +12,7 @@ from roost.domain.search import matches
 from roost.store.database import Database
 from roost.store.history import read_extent
 from roost.store.narrowing import matching, within
-from roost.store.queries import moment
-from roost.store.tables import holds, nodes, placements, samples
+from roost.store.tables import holds, nodes, placements
 
 _FINISHED = ("Succeeded", "Failed")
 _BY_NAME = (holds.c.namespace, holds.c.pod, holds.c.uid)
@@ -65,14 +63,6 @@ class NodeView(msgspec.Struct, frozen=True):
     pods: int
     held: int
     mark: str | None
-
-
-class Sample(msgspec.Struct, frozen=True):
-    """Counts that stand until the next sample. `misplaced` includes `moving`."""
-
-    at: datetime
-    misplaced: int
-    moving: int
 
 
 async def list_held(
@@ -142,22 +132,6 @@ async def list_nodes(
         for name, zone, ready, cordoned, mark in sorted(rows)
         if matches(search, name, zone, mark)
     ]
-
-
-async def list_samples(
-    database: Database, cluster: str, since: float, until: float | None
-) -> list[Sample]:
-    """The samples in a range, after the one that stood when it began."""
-    own = samples.c.cluster == cluster
-    standing = select(func.max(samples.c.at)).where(own, samples.c.at <= int(since))
-    query = select(samples.c.at, samples.c.misplaced, samples.c.moving).where(own)
-    if until is not None:
-        query = query.where(samples.c.at <= int(until))
-    async with database.read() as connection:
-        await read_extent(connection, cluster)
-        first = await connection.scalar(standing) or int(since)
-        rows = await connection.execute(query.where(samples.c.at >= first).order_by(samples.c.at))
-    return [Sample(moment(at), misplaced, moving) for at, misplaced, moving in rows]
 
 
 async def _count_by(

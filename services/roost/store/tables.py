@@ -184,6 +184,9 @@ samples = Table(
     Column("at", BigInteger, primary_key=True, autoincrement=False),
     Column("misplaced", Integer, nullable=False),
     Column("moving", Integer, nullable=False),
+    # The highest in that minute. Null from release 0.1.0.
+    Column("peak_misplaced", Integer),
+    Column("peak_moving", Integer),
 )
 
 outbox = Table(
