@@ -260,6 +260,8 @@ class Cause(StrEnum):
         "proposal {name} holds only after earlier ones, which have not been carried out")
     BEHIND_PROPOSALS = ("behind-proposals", Reason.AWAITING_APPROVAL, Remedy.MODE, _LASTS,
         "{0} proposals are open already")
+    NOT_PROPOSED = ("not-proposed", Reason.AWAITING_APPROVAL, Remedy.MODE, _LASTS,
+        "it needs approval, and is not proposed yet")
     NOT_APPROVED = ("not-approved", Reason.AWAITING_APPROVAL, Remedy.MODE, _LASTS,
         "it came after the proposal was approved")
     ROUGHER = ("rougher", Reason.AWAITING_APPROVAL, Remedy.WORKLOAD, _PASSES,

@@ -64,6 +64,7 @@ _CURES_BY_CAUSE: dict[str, str] = {
     Cause.CLAIM_DROPPED: "Delete the pod yourself if its data can go.",
     Cause.NEWLY_UNREADY: "Wait: it may move once it is Ready, or has been unready for that long.",
     Cause.REPLICA_AWAITED: "That replica must be Ready, or move first.",
+    Cause.NOT_PROPOSED: "Decide the proposals that wait. Its own follows.",
     Cause.IN_FLIGHT: "Wait for an open move to end, or raise that limit.",
     Cause.PAUSED_IN_CLUSTER: "Lift the switch in the cluster; a resume at the hub leaves it set.",
     Cause.PREDICTIVE: "Set the policy's mode to Automatic.",

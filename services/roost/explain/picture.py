@@ -3,6 +3,7 @@
 from datetime import UTC, datetime
 from typing import NamedTuple
 
+from roost.domain.durations import format_moment
 from roost.journal.state import State
 
 
@@ -23,10 +24,6 @@ class Picture(NamedTuple):
         return book.watcher is not None or book.executor is not None
 
 
-def written(at: datetime | float) -> str:
-    moment = at if isinstance(at, datetime) else datetime.fromtimestamp(at, UTC)
-    return f"{moment:%Y-%m-%dT%H:%M:%SZ}"
-
-
 def stale_warning(stale: str, as_of: datetime) -> str:
-    return f"Stale: {stale}. Nothing moves, and this is the cluster as of {written(as_of)}."
+    moment = format_moment(as_of.timestamp())
+    return f"Stale: {stale}. Nothing moves, and this is the cluster as of {moment}."

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from roost.domain.scope import EVERYTHING, Scope
 from roost.explain.verdicts import Action, Verdict, Verdicts
-from roost.planning.plan import HeldPod, Plan
+from roost.planning.plan import HeldPod, Plan, PlannedMove
 
 
 class PlanView(NamedTuple):
@@ -26,7 +26,7 @@ def plan_view(verdicts: Verdicts, scope: Scope = EVERYTHING) -> PlanView:
     listed, left = {v.uid for _, v in planned}, {move.source for move, _ in planned}
     shown = replace(
         whole,
-        moves=[replace(move, hold=_held(v)) if v.reason else move for move, v in planned],
+        moves=[_under(move, verdict) for move, verdict in planned],
         held=[_held(v) for v in named if v.action is Action.HOLD and v.uid not in listed],
         seated=[each for each in whole.seated if scope.sees(each.namespace)],
     )
@@ -38,6 +38,14 @@ def plan_view(verdicts: Verdicts, scope: Scope = EVERYTHING) -> PlanView:
             pinned=[each for each in whole.pinned if scope.sees(each.namespace or "")],
         )
     return PlanView(shown, [each for each in named if each.action is Action.MOVING])
+
+
+def _under(move: PlannedMove, verdict: Verdict) -> PlannedMove:
+    """A plan may move a pod again, from a node on which it is not yet."""
+    if verdict.action is not Action.HOLD:
+        return move
+    to = verdict.to if move.source == verdict.node else move.to
+    return replace(move, to=to, hold=_held(verdict))
 
 
 def _held(v: Verdict) -> HeldPod:

@@ -1,9 +1,13 @@
 """What keeps a planned move from beginning now. A plan is made without any of it."""
 
+from msgspec.structs import replace
+
 from roost.domain.blockers import Blocker, Cause
 from roost.domain.commands import Evict, Mark
 from roost.domain.pods import Pod
+from roost.domain.settings import Approval
 from roost.explain.picture import Picture
+from roost.planning.approval.desk import PROPOSAL
 from roost.planning.limits import Pacing
 from roost.planning.restraints import Restraints
 from roost.safety.clock import Clock
@@ -21,11 +25,20 @@ class Starting:
         self._begun: set[str] = set()
         self._queued = False
 
-    def blocker(self, pod: Pod, workload: str, subject: str | None = None) -> Blocker | None:
-        """None if the next round may open it. `subject` is of its operation on whole nodes."""
+    def blocker(
+        self, pod: Pod, workload: str, subject: str | None = None, *, decided: bool = False
+    ) -> Blocker | None:
+        """None if the next round may open it.
+
+        `subject` is of its operation on whole nodes. What a person has `decided` needs no approval.
+        """
         if not self._picture.journalled:
             return None
-        found = self._of_the_mode(subject) or self._pacing.blocker(pod)
+        found = (
+            self._of_the_mode(subject)
+            or (None if decided else self._approval(pod, workload))
+            or self._pacing.blocker(pod)
+        )
         if found is None and (self._queued or workload in self._begun or self._passed_over(pod)):
             found = self.behind(pod, workload)
         if found is None:
@@ -39,6 +52,20 @@ class Starting:
         sibling = Cause.BEHIND_SIBLING() if workload in self._open else None
         return self._pacing.blocker(pod) or sibling or Cause.BEHIND_MOVES()
 
+    def _approval(self, pod: Pod, workload: str) -> Blocker | None:
+        if self._book.configuration.settings.approval is not Approval.MANUAL:
+            return None
+        noted = self._noted(pod)
+        if noted is None or not (noted.kind == PROPOSAL or noted.cause is Cause.BEHIND_PROPOSALS):
+            return Cause.NOT_PROPOSED()
+        if noted.cause is not Cause.BEHIND_MOVES:
+            return noted
+        return replace(self.behind(pod, workload), kind=noted.kind, name=noted.name)
+
+    def _noted(self, pod: Pod) -> Blocker | None:
+        hold = self._book.held.get(pod.uid)
+        return hold.blocker if hold else None
+
     def _of_the_mode(self, subject: str | None) -> Blocker | None:
         book, stale = self._book, self._picture.stale
         if subject and (resting := self._restraints.resting(subject)):
@@ -51,6 +78,5 @@ class Starting:
 
     def _passed_over(self, pod: Pod) -> bool:
         """A round knows more than a plan: the fleet's cap, and which moves may go together."""
-        hold = self._book.held.get(pod.uid)
-        waits = hold and hold.blocker and hold.blocker.cause is Cause.BEHIND_MOVES
-        return bool(waits or self._book.operations)
+        noted = self._noted(pod)
+        return bool(self._book.operations or (noted and noted.cause is Cause.BEHIND_MOVES))

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from roost.domain.commands import Restore
+from roost.domain.durations import format_moment
 from roost.domain.pods import Pod
-from roost.explain.picture import written
 from roost.journal.state import OpenMove, State
 from roost.planning.steps.move_ends import replacement_of
 from roost.scheduling.cluster import Cluster
@@ -76,7 +76,7 @@ def _standing(new: Pod) -> str:
 
 
 def _what_follows(surge: Surge, now: float) -> str:
-    old, until = surge.old.name, written(surge.until)
+    old, until = surge.old.name, format_moment(surge.until)
     if now >= surge.until:
         return f"The release is overdue since {until}; `roost ungate` takes {old} back."
     if surge.undoing:

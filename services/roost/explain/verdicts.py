@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from enum import StrEnum
+from functools import cached_property
 
 from msgspec.structs import replace
 
@@ -14,6 +15,7 @@ from roost.explain.starting import Starting
 from roost.explain.surges import Surge, surges
 from roost.explain.whole_nodes import Awaited, awaited
 from roost.journal.state import OpenMove
+from roost.planning.approval.desk import PROPOSAL
 from roost.planning.plan import plan_from, play
 from roost.planning.wishes import Choice, hold_detail
 from roost.safety.owners import workload_of
@@ -63,10 +65,13 @@ class Verdicts:
         played = play(picture.state, picture.now)
         self.plan = plan_from(played, picture.state, picture.now)
         self.surges = {pod.uid: each for each in surges(picture.state) for pod in each.pods}
+        held = picture.state.book.held.items()
+        self._proposed = {uid: h for uid, h in held if h.blocker and h.blocker.kind == PROPOSAL}
         self.by_uid: dict[str, Verdict] = {}
         """Without the pods that nothing concerns. The first that is said of a pod counts."""
         self._say(self._under_way())
         self._say(self._planned(choice, played.subjects.get(name)) for name, choice in played.moves)
+        self._say(self._decided())
         self._say(self._plain(pod, Action.SCHEDULE, to=node) for pod, node in played.seated)
         self._say(map(self._held, played.holds.values()))
         self._say(self._spared())
@@ -122,23 +127,55 @@ class Verdicts:
         blocker = found.hold and found.hold.blocker
         if blocker and blocker.cause is not Cause.BEHIND_MOVES:
             return replace(_holding(verdict, blocker, hold_detail(found.why, blocker)), to=None)
-        blocker = self._starting.blocker(pod, verdict.workload) or Cause.BEHIND_MOVES()
+        blocker = (
+            self._starting.blocker(pod, verdict.workload, decided=True) or Cause.BEHIND_MOVES()
+        )
         return replace(_holding(verdict, blocker, hold_detail(found.why, blocker)), would_move=True)
 
     def _planned(self, choice: Choice, subject: str | None) -> Verdict:
         pod, workload, strategy, why = choice.wish
         if pod.uid in self.by_uid:
             return self.by_uid[pod.uid]
+        noted = self._proposed.get(pod.uid)
+        if noted and (noted.strategy, noted.to) != (strategy.name, choice.to):
+            return self._as_proposed(noted, pod)
         verdict = Verdict(
             *(pod.uid, pod.namespace, pod.name, pod.node, workload),
             *(Action.MOVE, strategy.name, why, choice.to),
             surge=choice.surge,
             downtime_advice=choice.downtime or None,
         )
-        if blocker := self._starting.blocker(pod, workload, subject):
+        if blocker := self._starting.blocker(pod, workload, subject, decided=strategy.is_ordered):
             held = _holding(verdict, blocker, choice.proposed(blocker).detail)
             return replace(held, would_move=True)
         return verdict
+
+    def _decided(self) -> Iterator[Verdict]:
+        """Proposals and orders stand, also where a plan from scratch would go another way."""
+        book, pods = self.picture.state.book, self._cluster.pods
+        for uid, hold in self._proposed.items():
+            if uid in pods and uid not in self.by_uid:
+                yield self._as_proposed(hold, pods[uid])
+        for order in book.orders.values():
+            if order.pod_uid in pods and (waiting := book.held.get(order.pod_uid)):
+                yield self._held(waiting)
+
+    def _as_proposed(self, hold: Hold, pod: Pod) -> Verdict:
+        assert hold.blocker is not None
+        blocker = self._starting.blocker(pod, hold.workload) or hold.blocker
+        verdict = replace(
+            self._plain(pod, Action.HOLD, hold.to),
+            strategy=hold.strategy,
+            would_move=pod.node is not None,
+            surge=hold.surge,
+            downtime_advice=self._downtimes.get(pod.uid) or None,
+        )
+        return _holding(verdict, blocker, hold.detail.replace(hold.blocker.detail, blocker.detail))
+
+    @cached_property
+    def _downtimes(self) -> dict[str, str]:
+        proposals = self.picture.state.book.proposals.values()
+        return {move.pod_uid: move.downtime for each in proposals for move in each.moves}
 
     def _held(self, hold: Hold) -> Verdict:
         names = hold.uid, hold.namespace, hold.pod, hold.node, hold.workload

@@ -2,10 +2,11 @@
 
 from roost.domain.blockers import Cause
 from roost.domain.drains import DRAIN
+from roost.domain.durations import format_moment
 from roost.domain.moves import way_sentence
 from roost.domain.pods import Pod
 from roost.explain.cures import cure_for, drain_cure
-from roost.explain.picture import Picture, written
+from roost.explain.picture import Picture
 from roost.explain.surges import surge_verdict
 from roost.explain.verdicts import Action, Verdict, Verdicts
 from roost.explain.whole_nodes import seat_sentence, why_not_emptied
@@ -36,7 +37,7 @@ def cures(verdict: Verdict, picture: Picture) -> list[str]:
     else:
         cure = cure_for(verdict.reason, verdict.blocker)
     until = _until(verdict.blocker.cause, verdict.workload, picture)
-    return [cure, f"That lasts until {written(until)}."] if until else [cure]
+    return [cure, f"That lasts until {format_moment(until)}."] if until else [cure]
 
 
 def _until(cause: str, workload: str, picture: Picture) -> float | None:

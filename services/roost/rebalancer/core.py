@@ -56,6 +56,7 @@ LIST_PAUSE_S = 3
 """The longest pause between two kinds of one full list."""
 FIRST_PATIENCE_S = 15
 LONGEST_PATIENCE_S = 120
+_TICK_S = 0.001
 _CLOCK_SLACK_S = 30
 _LATEST_TIME = 2**33
 _REFUSAL_SHOWN_S = 60
@@ -127,7 +128,8 @@ class Core:
     def configure(self, configured: Configured, now: float) -> list[Entry]:
         configured = in_force(configured, self.state.book.configuration)
         if self._last_at and configured != self.state.book.configuration:
-            self._record([configured], self.time(now))
+            # Just after a restart the cluster's time is not known, and must not be an older one.
+            self._record([configured], max(self.time(now), self.progress.watcher_at))
         return self._drain()
 
     def operate(self, action: Paused | Resumed | Lapsed | Declined, now: float) -> list[Entry]:
@@ -329,6 +331,9 @@ class Core:
     def _desync(self, why: str, at: float = 0) -> None:
         self._resync_why = why
         self._sent.clear()
+        # With no time of its own, it comes just after the last moment that roost was sure of.
+        heard_at = max(self._last_at, self.progress.watcher_at)
+        at = at or (heard_at and round(heard_at + _TICK_S, 3))
         self._record(self._intake.distrust(why, was_listing=self.progress.listing), at)
         self.progress.listing = False
 

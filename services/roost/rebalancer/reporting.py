@@ -11,10 +11,12 @@ from roost.journal.entries import Round
 from roost.journal.reconfiguring import settings_in_force
 from roost.journal.state import Book
 from roost.journal.surge_steps import SurgeStep, surge_step
+from roost.planning.limits import Pacing
 from roost.rebalancer.core import Core
 from roost.rebalancer.reporting_mode import known_executor, mode_fields, mode_notes
 from roost.rebalancer.reporting_nodes import overdue_marks
 from roost.rebalancer.reporting_settings import configuration_notes
+from roost.safety.clock import Clock
 from roost.safety.mode import unknown_to
 from roost.store.reports import BREAKER_CLOSED, BREAKER_OPENED, Mode, MoveStep, Notice, Status
 
@@ -44,7 +46,7 @@ def status_of(core: Core, held: dict[str, int], lag: int, now: float) -> Status:
         pods=len(cluster.pods),
         misplaced=len(book.held) + len(book.open),
         moving=len(book.open),
-        held=held,
+        held=_with_rate(held, book, at),
         breaker_open=book.breaker.open,
         refused_uid=core.refused_uid(now),
         server_version=book.watcher.server_version if book.watcher else "",
@@ -56,6 +58,16 @@ def status_of(core: Core, held: dict[str, int], lag: int, now: float) -> Status:
         notes=(*configuration_notes(book.configuration, settings), *mode_notes(core, at)),
         settings=settings,
     )
+
+
+def _with_rate(held: dict[str, int], book: Book, at: float) -> dict[str, int]:
+    """A round notes only that a pod waits its turn."""
+    limit = Pacing(book, Clock(at), None).exhausted if Reason.WAITING in held else None
+    if limit is None or limit.reason is not Reason.RATE:
+        return held
+    counts = dict(held)
+    counts[Reason.RATE.value] = counts.pop(Reason.WAITING) + counts.get(Reason.RATE, 0)
+    return counts
 
 
 def _why_no_surge(book: Book) -> str | None:

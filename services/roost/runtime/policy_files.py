@@ -95,7 +95,9 @@ def policy_file(path: Path, cluster: str) -> Path:
         return path
     files = policy_files_in(path)
     if (file := files.get(cluster, files.get("default"))) is None:
-        raise InputError(f"{path}: holds no {cluster}.yaml or default.yaml; add one")
+        wanted = " or ".join(f"{name}.yaml" for name in dict.fromkeys((cluster, "default")))
+        others = f", or choose a --cluster: {', '.join(list(files)[:20])}" if files else ""
+        raise InputError(f"{path}: holds no {wanted}; add one{others}")
     return file
 
 

@@ -10,6 +10,7 @@ from roost.domain.blockers import Cause
 from roost.domain.marks import NodeMark
 from roost.domain.moves import Hold
 from roost.domain.pods import Pod, PodHealth
+from roost.planning.approval.in_plan import play_proposals
 from roost.planning.clearing import drains
 from roost.planning.clearing.clearance import Clearance, Finding, give_back, put_marks, under_way
 from roost.planning.clearing.consolidation import Consolidation, Pins, wanted_nodes
@@ -55,6 +56,7 @@ class Playout:
         rooms = policy.first(model.MakeRoom)
         while rooms and self._play(Rooms(*rooms, self.rehearsal).for_pending(0, math.inf)):
             pass
+        self.moves += play_proposals(self.rehearsal)
         holds = self._other_moves()
         while rooms and self._play_all_homecomings(*rooms, holds):
             holds = self._other_moves()

@@ -15,6 +15,7 @@ from roost.journal.state import OpenMove, OpenOperation, State
 from roost.planning.aftermath import DAY_S
 from roost.planning.penalties import Penalties
 from roost.planning.steps.base import Review
+from roost.planning.steps.misses import what_changed
 from roost.planning.strategies.base import Strategy
 from roost.planning.strategies.leaving import strategy_for
 from roost.planning.trial import supposing
@@ -113,6 +114,8 @@ def judged(move: OpenMove, end: MoveState, detail: str, state: State) -> Transit
             end, detail = MoveState.SUPERSEDED, f"{lost} went away meanwhile"
         elif end is MoveState.MISSED and _lost_its_marks(move, state):
             end, detail = MoveState.SUPERSEDED, "its operation was given up meanwhile"
+    if end is MoveState.MISSED and new and (changed := what_changed(move.move, new, state)):
+        detail = f"{detail}. {changed}"
     ignored = end in (MoveState.LANDED, MoveState.MISSED) and _ignored_nomination(move, new, state)
     return Transition(move.move.id, end, detail, node, name, ignored)
 
