@@ -33,4 +33,5 @@ async def test_generated_requests_get_no_5xx_and_the_documented_shapes(api, tmp_
         stderr=asyncio.subprocess.STDOUT,
     )
     output = (await process.communicate())[0].decode()
-    assert process.returncode == 0 and "Tested: 14" in output, output
+    routes = sum(map(len, (await api.get("/openapi.json")).json()["paths"].values()))
+    assert process.returncode == 0 and f"Tested: {routes}" in output, output

@@ -8,7 +8,8 @@ import typer
 from roost.cli.options import Format, Output, option, with_groups
 from roost.cli.plan_input import MoreFiles, PlanInput
 from roost.cli.what_if_output import print_answer, print_each
-from roost.runtime.terminal import print_json, progress
+from roost.explain.picture import stale_warning
+from roost.runtime.terminal import note, print_json, progress
 from roost.whatif.answer import Answer
 from roost.whatif.question import read_question
 from roost.whatif.what_if import EachAnswer, WhatIf
@@ -44,7 +45,9 @@ def command(
 ) -> None:
     """Say who goes down and what fits nowhere if nodes are lost. Changes nothing."""
     question = read_question(supposed.without or (), supposed.with_ or (), supposed.each, "--")
-    state, now = given.load(more_files)
+    state, now, stale = picture = given.picture(more_files)
+    if stale and given.at:
+        note(stale_warning(stale, picture.as_of))
     found: Answer | EachAnswer
     with progress("Placing the replacements") as update:
         what_if, scenarios = WhatIf(state, now, question), []

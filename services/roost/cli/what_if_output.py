@@ -43,14 +43,13 @@ def print_answer(answer: Answer, top: int) -> None:
 
 
 def _print_damage(answer: Answer, top: int) -> None:
-    worst_first = sorted(answer.outages, key=lambda each: -list(Prospect).index(each.prospect))
     outages = (
         (
             each.workload,
             each.pods,
             "is preempted, and " * each.preempted + _PROSPECTS[each.prospect],
         )
-        for each in worst_first
+        for each in answer.outages
     )
     print_top("Down", ["workload", "pods", "then"], outages, top)
     budgets = (
@@ -62,7 +61,7 @@ def _print_damage(answer: Answer, top: int) -> None:
             b.left,
             "recovers" if b.recovers else "may stay broken",
         )
-        for b in sorted(answer.budgets, key=lambda each: each.recovers)
+        for b in answer.budgets
     )
     print_top(
         "Budgets broken", ["namespace", "budget", "needs", "had", "left", "then"], budgets, top
@@ -95,7 +94,7 @@ def print_each(each: EachAnswer, top: int) -> None:
     rows = ((answer.value, len(answer.lost_nodes), answer.summary) for answer in scenarios)
     print_top("Each in turn", ["without", "nodes", "then"], rows, top)
     outages = sorted(
-        (-list(Prospect).index(outage.prospect), outage.workload, answer.value, outage.prospect)
+        (outage.prospect.rank, outage.workload, answer.value, outage.prospect)
         for answer in bad
         for outage in answer.outages
     )

@@ -38,9 +38,13 @@ class Stranded(Affected, frozen=True):
 
 
 class Prospect(StrEnum):
-    RETURNS = "returns"
-    UNSURE = "unsure"
     STAYS_DOWN = "stays-down"
+    UNSURE = "unsure"
+    RETURNS = "returns"
+
+    @property
+    def rank(self) -> int:
+        return list(Prospect).index(self)
 
 
 class Outage(Value, frozen=True):
@@ -78,6 +82,7 @@ class Answer(Value, frozen=True, kw_only=True, omit_defaults=False):
     added_nodes: list[str]
     down: list[str]
     outages: list[Outage]
+    """The worst first, as are the budgets."""
     budgets: list[BrokenBudget]
     stranded: list[Stranded]
     missing_nodes: list[NodesLike] | None
@@ -108,10 +113,12 @@ class Answer(Value, frozen=True, kw_only=True, omit_defaults=False):
 
 
 _LATE = "only once the nodes are deleted"
-POD_LISTS = (
+_OF_NAMESPACES = (
     *("stranded", "at_risk", "unpredictable", "gone", "preempted", "until_removed"),
-    *("interrupted", "pending", "seated", "moves"),
+    *("interrupted", "pending", "seated", "moves", "budgets"),
 )
+LISTS = (*_OF_NAMESPACES, "down", "outages", "lost_nodes", "absent_nodes", "added_nodes")
+"""The fields that grow with the cluster."""
 
 
 def within(answer: Answer, scope: Scope) -> Answer:
@@ -120,7 +127,7 @@ def within(answer: Answer, scope: Scope) -> Answer:
         return answer
     rows = {
         name: [row for row in getattr(answer, name) if scope.sees(row.namespace)]
-        for name in (*POD_LISTS, "budgets")
+        for name in _OF_NAMESPACES
     }
     down = [key for key in answer.down if scope.sees_workload(key)]
     outages = [each for each in answer.outages if scope.sees_workload(each.workload)]

@@ -50,6 +50,7 @@ class WhatIf:
         self._lost = lost_nodes(cluster, question, self._absent)
         self._more = [(n, template_of(cluster, node_named(cluster, s))) for n, s in question.added]
         self.values = values_of(cluster, question.each) if question.each else []
+        self.unlabelled = sum(question.each not in node.labels for node in cluster.nodes.facts)
         unread = [kind for kind in unread_kinds(cluster) if kind not in _OF_NO_BEARING]
         self._unread = unread if "Pod" in cluster.listed else ["Pod"]
         self._stage = Stage(cluster, Scheduler(cluster, configuration.scheduler), now, tick)
@@ -69,7 +70,7 @@ class WhatIf:
         return EachAnswer(
             label,
             all(each.all_clear for each in scenarios),
-            sum(label not in node.labels for node in self._cluster.nodes.facts),
+            self.unlabelled,
             sorted({workload for each in scenarios for workload in each.down}),
             [stranded[key] for key in sorted(stranded)],
             [],
@@ -93,8 +94,10 @@ class WhatIf:
             absent_nodes=self._absent,
             added_nodes=list(played.added),
             down=[each.workload for each in found if not each.preempted],
-            outages=found,
-            budgets=list(broken_budgets(cluster, struck.values(), sure)),
+            outages=sorted(found, key=lambda each: each.prospect.rank),
+            budgets=sorted(
+                broken_budgets(cluster, struck.values(), sure), key=lambda b: b.recovers
+            ),
             stranded=[
                 Stranded(
                     *_named(cluster, pod),
