@@ -10,6 +10,7 @@ from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, errors
 from aiokafka.protocol.admin import CreateAclsRequest
 from aiokafka.protocol.fetch import FetchRequest
 
+from roost.bus.kafka import group
 from roost.bus.kafka.checks import check_topics
 from roost.bus.kafka.config import DEFAULT_GROUP, KafkaConfig, SaslMechanism
 from roost.bus.kafka.edge import KafkaEdge
@@ -17,8 +18,10 @@ from roost.bus.kafka.hub import KafkaHub
 from roost.bus.kafka.link import any_broker, client_options, raise_for
 from roost.bus.kafka.requests import CreateTopic
 from roost.domain.errors import UnavailableError
-from roost.sandbox.kafka import Kafka
 from tests.bus.helpers import assigned, deletions, evict, insist, keys, publisher, read_all, soon
+from tests.bus.secure import at, secure_broker
+from tests.support.authority import Authority
+from tests.support.oauth import Issuer, made_up_aws_credentials
 from tests.support.waiting import eventually
 
 DOCS = (Path(__file__).parents[2] / "docs/messages.md").read_text(encoding="utf-8")
@@ -31,17 +34,33 @@ USERS = ["admin", "hub", "east", "west", "plain"]
 
 
 @pytest.fixture(scope="module")
-def logins(tmp_path_factory):
+def issuer(tmp_path_factory):
+    with Issuer(tmp_path_factory.mktemp("issuer")) as running:
+        yield running
+
+
+@pytest.fixture(scope="module")
+def clients_ca(tmp_path_factory):
+    return Authority(tmp_path_factory.mktemp("kafka-user") / "ca.crt")
+
+
+@pytest.fixture(scope="module")
+def server(issuer, clients_ca):
+    with secure_broker(USERS, issuer, clients_ca) as running:
+        yield running
+
+
+@pytest.fixture(scope="module")
+def logins(server, tmp_path_factory):
     folder = tmp_path_factory.mktemp("passwords")
-    with Kafka({user: f"{user}secret" for user in USERS}) as server:
-        for user in USERS:
-            (folder / user).write_text(f"{user}secret\n")
-        yield {
-            user: KafkaConfig(
-                server.bootstrap, ca_file=server.ca_file, username=user, password_file=folder / user
-            )
-            for user in USERS
-        }
+    for user in USERS:
+        (folder / user).write_text(f"{user}secret\n")
+    return {
+        user: KafkaConfig(
+            server.bootstrap, ca_file=server.ca_file, username=user, password_file=folder / user
+        )
+        for user in USERS
+    }
 
 
 async def grant(logins, user, role, without=()):
@@ -134,7 +153,9 @@ async def test_an_edge_needs_no_right_to_create_topics_that_exist(logins):
     assert await problems() == ["", ""]
 
 
-@pytest.mark.parametrize("mechanism", SaslMechanism)
+@pytest.mark.parametrize(
+    "mechanism", [each for each in SaslMechanism if each.startswith(("PLAIN", "SCRAM"))]
+)
 async def test_a_wrong_password_is_named_and_a_rotated_one_is_picked_up(
     logins, tmp_path, mechanism
 ):
@@ -160,3 +181,63 @@ async def test_a_wrong_password_is_named_and_a_rotated_one_is_picked_up(
 async def test_wrong_security_options_are_named(logins, change, cure):
     with pytest.raises(UnavailableError, match=cure):
         await KafkaEdge(dataclasses.replace(logins["east"], **change), "east").create_topics()
+
+
+async def test_the_hub_and_an_edge_log_in_as_oauth_clients_and_are_held_to_their_acls(
+    fleet, server, issuer
+):
+    hub_login, east = (at(server, "OAUTH", oauth=issuer.client(name)) for name in ("hub", "east"))
+    async with aclosing(KafkaHub(hub_login)) as hub, aclosing(hub.assignments()) as assignments:
+        await assigned(assignments, {"east"}.issubset)
+        async with aclosing(KafkaEdge(east, "east")) as edge:
+            await publisher(edge).publish(deletions("east"))
+        assert set(keys((await read_all(hub, "east", 2))[0].records)) == {"east"}
+    with pytest.raises(UnavailableError, match="denies access"):
+        await KafkaEdge(east, "west").create_topics()
+
+
+async def test_a_refused_token_is_named_and_not_offered_again(server, issuer, tmp_path):
+    file = tmp_path / "token"
+    for token in issuer.token("admin", -5), issuer.token("admin", 60)[:-9], "hunter2":
+        file.write_text(token)
+        with pytest.raises(UnavailableError, match=r"refused the login.*token is fresh") as refusal:
+            await KafkaEdge(at(server, "OAUTH", token_file=file), "east").create_topics()
+        assert token not in str(refusal.value)
+    issuer.asked.clear()
+    edge = KafkaEdge(at(server, "OAUTH", oauth=issuer.client("admin", audience="other")), "east")
+    for _ in range(2):
+        with pytest.raises(UnavailableError, match=r"refused the login.*audience"):
+            await edge.create_topics()
+    assert len(issuer.asked) == 2
+
+
+async def test_a_broker_that_is_not_msk_reads_an_iam_token_and_refuses_it(
+    server, monkeypatch, tmp_path
+):
+    made_up_aws_credentials(monkeypatch, tmp_path)
+    config = at(server, "OAUTH", sasl_mechanism=SaslMechanism.AWS_MSK_IAM, aws_region="eu-west-1")
+    with pytest.raises(UnavailableError, match=r"refused the login.*kafka-cluster:Connect"):
+        await KafkaEdge(config, "east").create_topics()
+
+
+async def test_a_renewed_certificate_in_a_strimzi_secret_is_taken_up_by_the_group(
+    server, clients_ca, monkeypatch
+):
+    monkeypatch.setattr(group, "_PROBE_S", 0.2)
+    user = clients_ca.file.with_name("user")
+    certificate, key = clients_ca.issue(user)
+    config = at(server, "MUTUAL", cert_file=certificate, key_file=key, group="renewed")
+    async with aclosing(KafkaEdge(config, "mutual")) as edge:
+        await publisher(edge).publish(deletions("a"))
+    offered = []
+
+    def consumer(**options):
+        offered.append(options["ssl_context"])
+        return AIOKafkaConsumer(**options)
+
+    monkeypatch.setattr(group, "AIOKafkaConsumer", consumer)
+    async with aclosing(KafkaHub(config)) as hub, aclosing(hub.assignments()) as assignments:
+        await assigned(assignments, {"mutual"}.issubset)
+        clients_ca.issue(user)
+        await assigned(assignments, lambda clusters: "mutual" in clusters and len(offered) > 1)
+    assert offered[0] is not offered[-1] is config.security()["ssl_context"]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
 
-from roost.bus.kafka.config import DEFAULT_GROUP, KafkaConfig, SaslMechanism
+from roost.bus.kafka.config import DEFAULT_GROUP, KafkaConfig, OAuthClient, SaslMechanism
 from roost.bus.ports import EdgeBus, HubBus
 from roost.cli.options import option
 from roost.domain.errors import InputError
@@ -37,6 +37,35 @@ class KafkaOptions:
     kafka_group: Annotated[
         str, option("--kafka-group", "The consumer group that the rebalancers share.")
     ] = DEFAULT_GROUP
+    kafka_token_file: Annotated[
+        Path | None, option("--kafka-token-file", "Log in with the bearer token in this file.")
+    ] = None
+    kafka_oauth_url: Annotated[
+        str | None, option("--kafka-oauth-url", "Log in with tokens from this token endpoint.")
+    ] = None
+    kafka_oauth_client_id: Annotated[
+        str | None, option("--kafka-oauth-client-id", "Who asks for the tokens.")
+    ] = None
+    kafka_oauth_secret_file: Annotated[
+        Path | None, option("--kafka-oauth-secret-file", "Holds the OAuth client's secret.")
+    ] = None
+    kafka_oauth_scope: Annotated[
+        str | None, option("--kafka-oauth-scope", "The scopes to ask for, with spaces between.")
+    ] = None
+    kafka_oauth_audience: Annotated[
+        str | None, option("--kafka-oauth-audience", "The audience to ask for.")
+    ] = None
+    kafka_oauth_ca_file: Annotated[
+        Path | None, option("--kafka-oauth-ca-file", "PEM authorities of the token endpoint.")
+    ] = None
+    kafka_oauth_extension: Annotated[
+        list[str] | None,
+        option("--kafka-oauth-extension", "KEY=VALUE to send with the token. Repeatable."),
+    ] = None
+    kafka_aws_region: Annotated[
+        str | None,
+        option("--kafka-aws-region", "MSK's region, where the brokers' names do not give it."),
+    ] = None
 
     def config(self) -> KafkaConfig:
         """A service calls this before it starts, so that a bad option is all that it says."""
@@ -52,6 +81,17 @@ class KafkaOptions:
             username=self.kafka_username,
             password_file=self.kafka_password_file,
             group=self.kafka_group or DEFAULT_GROUP,
+            token_file=self.kafka_token_file,
+            oauth=OAuthClient(
+                url=self.kafka_oauth_url,
+                id=self.kafka_oauth_client_id,
+                secret_file=self.kafka_oauth_secret_file,
+                scope=self.kafka_oauth_scope,
+                audience=self.kafka_oauth_audience,
+                ca_file=self.kafka_oauth_ca_file,
+            ),
+            extensions=tuple(self.kafka_oauth_extension or ()),
+            aws_region=self.kafka_aws_region,
         )
         config.check()
         return config

@@ -2,7 +2,7 @@
 
 import secrets
 import signal
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 
 from roost.sandbox.certificates import write_identity
@@ -35,10 +35,23 @@ class Kafka(Service):
 
     With `users` (name to password), `bootstrap` demands TLS, trusted through `ca_file`, and SASL
     PLAIN or SCRAM. Only a user named SUPER_USER may then do anything that no ACL allows.
+
+    `listeners` adds more, by name: each with its protocol, and the port of a proxy before it or
+    None. `ports` then has theirs. `settings` and `java_options` are added to the broker's.
     """
 
-    def __init__(self, users: Mapping[str, str] | None = None) -> None:
-        self._users = users or {}
+    def __init__(
+        self,
+        users: Mapping[str, str] | None = None,
+        *,
+        listeners: Mapping[str, tuple[str, int | None]] | None = None,
+        settings: Mapping[str, str] | None = None,
+        java_options: Sequence[str] = (),
+    ) -> None:
+        self._users, self._java_options = users or {}, java_options
+        self._settings = dict(settings or {})
+        own = ["PLAINTEXT", "SASL_SSL"] if users else ["PLAINTEXT"]
+        self._doors = {**{name: (name, None) for name in own}, **(listeners or {})}
 
     def tool(self, name: str, *arguments: str) -> str:
         """Run one of Kafka's tools with every right: `tool("AclCommand", "--list")`."""
@@ -49,12 +62,11 @@ class Kafka(Service):
 
     def _start(self, stack: ExitStack) -> None:
         self._java = kafka_java(self.supervisor)
-        self._ports = {"PLAINTEXT": free_port()}
-        if self._users:
-            self._ports["SASL_SSL"] = free_port()
-        self._plain_address = f"{LOOPBACK}:{self._ports['PLAINTEXT']}"
-        self.bootstrap = f"{LOOPBACK}:{self._ports.get('SASL_SSL', self._ports['PLAINTEXT'])}"
+        self.ports = {name: free_port() for name in self._doors}
+        self._plain_address = f"{LOOPBACK}:{self.ports['PLAINTEXT']}"
+        self.bootstrap = f"{LOOPBACK}:{self.ports.get('SASL_SSL', self.ports['PLAINTEXT'])}"
         settings = _SETTINGS | self._listeners() | (self._security() if self._users else {})
+        settings |= self._settings
         config = self.folder / "server.properties"
         config.write_text("".join(f"{key}={value}\n" for key, value in settings.items()))
         scram_users = [
@@ -66,20 +78,22 @@ class Kafka(Service):
         self.supervisor.run([*self._java, "kafka.tools.StorageTool", "format", *storage])
         self.process = self.supervisor.start(
             "kafka",
-            [*self._java, "kafka.Kafka", config],
-            lambda: all(map(accepts_connections, self._ports.values())),
+            [*self._java, *self._java_options, "kafka.Kafka", config],
+            lambda: all(map(accepts_connections, self.ports.values())),
             signal.SIGTERM,
         )
 
     def _listeners(self) -> dict[str, str]:
         controller = f"{LOOPBACK}:{free_port()}"
-        public = ",".join(f"{name}://{LOOPBACK}:{port}" for name, port in self._ports.items())
+        bound, advertised, protocols = [f"CONTROLLER://{controller}"], [], ["CONTROLLER:PLAINTEXT"]
+        for name, (protocol, proxy) in self._doors.items():
+            bound.append(f"{name}://{LOOPBACK}:{self.ports[name]}")
+            advertised.append(f"{name}://{LOOPBACK}:{proxy or self.ports[name]}")
+            protocols.append(f"{name}:{protocol}")
         return {
-            "listeners": f"{public},CONTROLLER://{controller}",
-            "advertised.listeners": public,
-            "listener.security.protocol.map": (
-                "CONTROLLER:PLAINTEXT,PLAINTEXT:PLAINTEXT,SASL_SSL:SASL_SSL"
-            ),
+            "listeners": ",".join(bound),
+            "advertised.listeners": ",".join(advertised),
+            "listener.security.protocol.map": ",".join(protocols),
             "controller.quorum.voters": f"1@{controller}",
         }
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from roost.sandbox.install import cache_dir, cached, install
 from roost.sandbox.processes import Supervisor
 
-_KAFKA_VERSION = "4.1.2"
+KAFKA_VERSION = "4.1.2"
 _LOGGER_VERSION = "1.7.36"
 _POM = f"""\
 <project>
@@ -15,11 +15,11 @@ _POM = f"""\
   <dependencies>
     <dependency>
       <groupId>org.apache.kafka</groupId><artifactId>kafka_2.13</artifactId>
-      <version>{_KAFKA_VERSION}</version>
+      <version>{{version}}</version>
     </dependency>
     <dependency>
       <groupId>org.apache.kafka</groupId><artifactId>kafka-tools</artifactId>
-      <version>{_KAFKA_VERSION}</version>
+      <version>{{version}}</version>
       <exclusions><exclusion><groupId>*</groupId><artifactId>*</artifactId></exclusion></exclusions>
     </dependency>
     <dependency>
@@ -46,18 +46,20 @@ class Trust {
 """
 
 
-def kafka_java(supervisor: Supervisor) -> list[str | Path]:
+def kafka_java(
+    supervisor: Supervisor, version: str = KAFKA_VERSION, heap_mib: int = 512
+) -> list[str | Path]:
     """The start of a command line that runs one of Kafka's classes, tuned to start quickly."""
     prefix = install("java", ["openjdk=21", "maven=3"])
     home = prefix / "lib" / "jvm"
     jars = cached(
         "kafka",
-        [f"kafka={_KAFKA_VERSION}", f"slf4j-simple={_LOGGER_VERSION}"],
-        lambda folder: _resolve(supervisor, prefix / "bin" / "mvn", home, folder),
+        [f"kafka={version}", f"slf4j-simple={_LOGGER_VERSION}"],
+        lambda folder: _resolve(supervisor, prefix / "bin" / "mvn", home, folder, version),
     )
     return [
         home / "bin" / "java",
-        "-Xmx512m",
+        f"-Xmx{heap_mib}m",
         "-XX:+UseSerialGC",
         "-XX:TieredStopAtLevel=1",
         "-XX:-UsePerfData",
@@ -68,8 +70,10 @@ def kafka_java(supervisor: Supervisor) -> list[str | Path]:
     ]
 
 
-def _resolve(supervisor: Supervisor, maven: Path, java_home: Path, folder: Path) -> None:
-    (supervisor.folder / "pom.xml").write_text(_POM)
+def _resolve(
+    supervisor: Supervisor, maven: Path, java_home: Path, folder: Path, version: str
+) -> None:
+    (supervisor.folder / "pom.xml").write_text(_POM.format(version=version))
     environment = os.environ | {"JAVA_HOME": str(java_home)}
     if bundle := os.environ.get("SSL_CERT_FILE"):
         (supervisor.folder / "Trust.java").write_text(_BUNDLE_TO_TRUST_STORE)

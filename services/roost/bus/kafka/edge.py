@@ -80,20 +80,24 @@ class KafkaEdge:
         for topic in (self._commands, self._events):
             with explained(self._config, topic):
                 async with any_broker(self._config) as link:
-                    await _create_if_missing(link, topic)
+                    await _create_if_missing(self._config, link, topic)
 
     async def aclose(self) -> None:
         await self._writer.close()
 
 
-async def _create_if_missing(link: Link, topic: str) -> None:
+async def _create_if_missing(config: KafkaConfig, link: Link, topic: str) -> None:
     if await _exists(link, topic):
         return
-    _, code, _ = (await link.ask(CreateTopic(topic, _TOPIC_SETTINGS))).topic_errors[0]
+    with contextlib.closing(await Link.open(config, [await link.controller()])) as controller:
+        _, code, _ = (await controller.ask(CreateTopic(topic, _TOPIC_SETTINGS))).topic_errors[0]
     if code != errors.TopicAlreadyExistsError.errno:
         raise_for(code)
     async with asyncio.timeout(10):
-        while not await _exists(link, topic):
+        while True:
+            with contextlib.suppress(errors.LeaderNotAvailableError):
+                if await _exists(link, topic):
+                    return
             await asyncio.sleep(0.1)
 
 

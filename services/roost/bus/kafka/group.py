@@ -8,7 +8,7 @@ from typing import Any
 from aiokafka import AIOKafkaConsumer, ConsumerRebalanceListener
 
 from roost.bus.kafka.assignor import EvenAssignor
-from roost.bus.kafka.config import KafkaConfig
+from roost.bus.kafka.config import Address, KafkaConfig
 from roost.bus.kafka.link import any_broker, client_options, explained
 from roost.bus.kafka.requests import DescribeTopics
 from roost.bus.topics import EVENTS_PATTERN, cluster_of
@@ -23,6 +23,10 @@ _DISCOVERY_MS = 2_000
 _PROBE_S = 3
 
 OnAssigned = Callable[[frozenset[str]], None]
+
+
+class _RotatedError(Exception):
+    """The files of the login have changed."""
 
 
 class _Listener(ConsumerRebalanceListener):
@@ -55,14 +59,14 @@ async def stay_in_group(
         readiness.waiting("kafka", "joining the consumer group")
     while True:
         try:
-            with explained(config, f"the group {config.group}"):
+            with contextlib.suppress(_RotatedError), explained(config, f"the group {config.group}"):
                 await _be_member(config, assignor, joined)
         except UnavailableError as error:
             await outage.failed(error)
 
 
 async def _be_member(config: KafkaConfig, assignor: EvenAssignor, assigned: OnAssigned) -> None:
-    await _probe(config)
+    broker, login = await _probe(config), config.security()
     consumer = AIOKafkaConsumer(
         group_id=config.group,
         enable_auto_commit=False,
@@ -72,11 +76,11 @@ async def _be_member(config: KafkaConfig, assignor: EvenAssignor, assigned: OnAs
         heartbeat_interval_ms=_HEARTBEAT_MS,
         metadata_max_age_ms=_DISCOVERY_MS,
         consumer_timeout_ms=60_000,  # how often the idle fetcher wakes
-        **client_options(config),
+        **client_options(config, broker),
     )
     consumer.subscribe(pattern=EVENTS_PATTERN, listener=_Listener(consumer, assigned))
     try:
-        await run_together(_poll(consumer), _notice_outage(config))
+        await run_together(_poll(consumer), _notice_outage(config), _notice_rotation(config, login))
     finally:
         await _leave(consumer)
 
@@ -99,9 +103,17 @@ async def _notice_outage(config: KafkaConfig) -> None:
         await _probe(config)  # One broker's going is no outage.
 
 
-async def _probe(config: KafkaConfig) -> None:
+async def _notice_rotation(config: KafkaConfig, login: dict[str, Any]) -> None:
+    """The consumer would offer the old password or certificate to the next broker, in silence."""
+    while config.security() == login:
+        await asyncio.sleep(_PROBE_S)
+    raise _RotatedError
+
+
+async def _probe(config: KafkaConfig) -> Address:
     async with any_broker(config) as link:
         await link.ask(DescribeTopics())
+        return link.address
 
 
 async def _leave(consumer: Any) -> None:

@@ -8,7 +8,7 @@ from typing import Any
 from aiokafka import AIOKafkaProducer
 
 from roost.bus.kafka.config import KafkaConfig
-from roost.bus.kafka.link import client_options, explained
+from roost.bus.kafka.link import any_broker, client_options, explained
 
 _BATCH_BYTES = 512 * 1024
 
@@ -74,12 +74,14 @@ class TopicWriter:
 
     async def _start(self) -> None:
         await self._prepare()
+        async with any_broker(self._config) as link:
+            options = client_options(self._config, link.address)
         self._producer = AIOKafkaProducer(
             acks="all",
             enable_idempotence=True,
             compression_type="gzip",
             max_batch_size=_BATCH_BYTES,
-            **client_options(self._config),
+            **options,
         )
         await self._producer.start()
 
