@@ -88,6 +88,8 @@ notifications:
 
 # tokens.yaml. Without it the API and the dashboard let nobody in.
 tokensSecret: ""
+# token. Every service's /metrics then asks for it, and the ServiceMonitor sends it.
+metricsTokenSecret: ""
 
 # SQLite's volume. Uninstalling keeps it, because it holds the journal.
 persistence:

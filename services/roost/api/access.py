@@ -11,6 +11,7 @@ from roost.api.scoping import Connection, keep_to_scope
 from roost.api.tokens import Caller, Role, Tokens
 from roost.domain.errors import InputError
 from roost.runtime.listening import is_loopback
+from roost.runtime.metrics_token import CHALLENGE, bearer_token
 from roost.store.queries import cluster_names
 
 MAX_PARAMETER_LENGTH = 2048
@@ -20,8 +21,8 @@ LOCAL_CALLER = Caller("localhost", Role.OPERATOR)
 def identify(connection: Connection, tokens: Tokens | None) -> Caller | None:
     if tokens is None:
         return LOCAL_CALLER
-    scheme, _, token = connection.headers.get("authorization", "").partition(" ")
-    return tokens.caller(token.strip()) if scheme.lower() == "bearer" and token.strip() else None
+    token = bearer_token(connection.headers.get("authorization"))
+    return tokens.caller(token) if token else None
 
 
 async def admit(connection: Connection, handler: BaseRouteHandler) -> None:
@@ -32,8 +33,7 @@ async def admit(connection: Connection, handler: BaseRouteHandler) -> None:
     caller = connection.scope["user"] = identify(connection, hub.tokens)
     if caller is None:
         raise NotAuthorizedException(
-            "send a valid token as `Authorization: Bearer TOKEN`",
-            headers={"WWW-Authenticate": "Bearer"},
+            "send a valid token as `Authorization: Bearer TOKEN`", headers=CHALLENGE
         )
     _check_parameters(connection, handler)
     keep_to_scope(connection, handler)

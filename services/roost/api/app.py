@@ -7,6 +7,7 @@ from litestar import Litestar, Request, Response, Router, get
 from litestar.config.compression import CompressionConfig
 from litestar.datastructures import MutableScopeHeaders, State
 from litestar.di import Provide
+from litestar.exceptions import NotAuthorizedException
 from litestar.handlers import HTTPRouteHandler
 from litestar.openapi import OpenAPIConfig
 from litestar.openapi.plugins import JsonRenderPlugin
@@ -31,6 +32,7 @@ from roost.api.routes import ROUTES, Shared
 from roost.api.routes_report import REPORT_ROUTES
 from roost.api.routes_what_if import WHAT_IF_ROUTES
 from roost.api.scoping import VeiledResponse
+from roost.runtime.metrics_token import CHALLENGE, REFUSAL
 
 MAX_BODY_BYTES = 16 << 10
 STATIC = Path(__file__).parent / "static"
@@ -59,7 +61,9 @@ async def readyz(hub: Shared) -> Response[str]:
 
 
 @get("/metrics", include_in_schema=False)
-async def metrics(request: Request[Any, Any, Any]) -> Response[bytes]:
+async def metrics(request: Request[Any, Any, Any], hub: Shared) -> Response[bytes]:
+    if hub.metrics_token and not hub.metrics_token.admits(request.headers.get("authorization")):
+        raise NotAuthorizedException(REFUSAL, headers=CHALLENGE)
     encode, content_type = choose_encoder(request.headers.get("accept", ""))
     return Response(encode(REGISTRY), headers={"Content-Type": content_type})
 

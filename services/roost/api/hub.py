@@ -11,6 +11,7 @@ from roost.api.counts import Counts
 from roost.api.explainer import Explainer
 from roost.api.tokens import Tokens
 from roost.runtime.health import Readiness
+from roost.runtime.metrics_token import MetricsToken
 from roost.store.database import Database
 
 
@@ -21,6 +22,7 @@ class Hub:
     readiness: Readiness
     explainer: Explainer
     counts: Counts
+    metrics_token: MetricsToken | None = None
     streams: int = 0
     stopping: bool = False
     under_way: Counter[str] = field(default_factory=Counter)

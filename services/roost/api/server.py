@@ -5,6 +5,7 @@ import contextlib
 import socket
 from collections.abc import AsyncIterator, Iterator
 
+import structlog
 import uvicorn
 
 from roost.api.app import build_app
@@ -15,6 +16,7 @@ from roost.api.tokens import Tokens
 from roost.domain.errors import InputError
 from roost.runtime.health import Readiness, cannot_listen
 from roost.runtime.listening import host_and_port, is_loopback, listen
+from roost.runtime.metrics_token import MetricsToken
 from roost.runtime.retry import retry
 from roost.store.database import Database
 from roost.store.schema import check_schema
@@ -33,11 +35,22 @@ class _Server(uvicorn.Server):
 
 @contextlib.asynccontextmanager
 async def serve_api(
-    database: Database, host: str, port: int, tokens: Tokens | None, readiness: Readiness
+    database: Database,
+    host: str,
+    port: int,
+    tokens: Tokens | None,
+    readiness: Readiness,
+    metrics_token: MetricsToken | None = None,
 ) -> AsyncIterator[int]:
     """Serve while the block runs, and give the port. It takes the place of `serve_health`."""
     explainer = Explainer(database)
     hub = Hub(database, tokens, readiness, explainer, Counts(database, explainer))
+    hub.metrics_token = metrics_token
+    if tokens and tokens.has_teams and not metrics_token:
+        structlog.get_logger().warning(
+            "some tokens are limited to namespaces, but anyone may read /metrics, which is about "
+            "all of them; add --metrics-token-file to every service"
+        )
     with _listen(host, port, tokens) as listener:
         port = listener.getsockname()[1]
         config = uvicorn.Config(

@@ -14,11 +14,11 @@ import yaml
 
 from roost.domain.errors import InputError
 from roost.domain.scope import NAMESPACE, Scope
+from roost.runtime.metrics_token import TOKEN
 from roost.store.requests import MAX_AUTHOR
 
 MAX_FILE_BYTES = 256 << 10
 _LOOK_EVERY_S = 1.0
-_TOKEN = re.compile(r"[!-~]{16,512}")
 _SHA256 = re.compile(r"[0-9a-fA-F]{64}")
 _KEYS = {"name", "token", "sha256", "role", "clusters", "namespaces"}
 _NOTHING = ("", "~", "null", "Null", "NULL")
@@ -56,6 +56,10 @@ class Tokens:
         self._callers = self._parse(self._content)
         self._looked_at = clock()
         self._problem: str | None = None
+
+    @property
+    def has_teams(self) -> bool:
+        return any(caller.scope.limited for caller in self._callers.values())
 
     def caller(self, token: str) -> Caller | None:
         self._follow()
@@ -149,7 +153,7 @@ def _names_in(entry: dict[str, object], key: str, example: str) -> tuple[str, ..
 
 def _digest_in(entry: dict[str, object]) -> bytes:
     match entry.get("token"), entry.get("sha256"):
-        case str(token), None if _TOKEN.fullmatch(token.strip()):
+        case str(token), None if TOKEN.fullmatch(token.strip()):
             return sha256(token.strip().encode()).digest()
         case None, str(digest) if _SHA256.fullmatch(digest.strip()):
             return bytes.fromhex(digest)

@@ -30,8 +30,9 @@ class ApiOptions:
         from roost.api.tokens import Tokens
 
         tokens = None if self.tokens is None else Tokens(self.tokens)
+        metrics_token = service.metrics_token()
         return service.listening(
-            lambda host, port: serve_api(database, host, port, tokens, readiness)
+            lambda host, port: serve_api(database, host, port, tokens, readiness, metrics_token)
         )
 
 

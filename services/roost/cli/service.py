@@ -3,6 +3,7 @@
 from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine
 from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Annotated
 from urllib.parse import urlsplit
 
@@ -13,11 +14,15 @@ from roost.domain.errors import InputError
 from roost.runtime.health import PortInUseError, Readiness, serve_health
 from roost.runtime.listening import EVERY_ADDRESS, host_and_port
 from roost.runtime.logs import LogFormat, LogLevel, configure_logging
+from roost.runtime.metrics_token import MetricsToken
 from roost.runtime.supervise import run_until_stopped
 from roost.runtime.tracing import tracing
 
 Server = Callable[[str, int], AbstractAsyncContextManager[int]]
 """Serves on a host and a port while its block runs, and gives the port that it got."""
+MetricsTokenFile = Annotated[
+    Path | None, option("--metrics-token-file", "A file with the token that /metrics asks for.")
+]
 
 
 @dataclass(frozen=True)
@@ -33,6 +38,10 @@ class ServiceOptions:
     otlp_endpoint: Annotated[
         str | None, option("--otlp-endpoint", "Send traces of moves to this OTLP/HTTP collector.")
     ] = None
+    metrics_token_file: MetricsTokenFile = None
+
+    def metrics_token(self) -> MetricsToken | None:
+        return MetricsToken(self.metrics_token_file) if self.metrics_token_file else None
 
     def host_and_port(self) -> tuple[str, int]:
         try:
@@ -59,12 +68,18 @@ class ServiceOptions:
             structlog.get_logger().info("listening", url=f"http://{host_and_port(host, port)}")
             yield
 
+    def serve_health(self, readiness: Readiness) -> AbstractAsyncContextManager[None]:
+        token = self.metrics_token()
+        return self.listening(
+            lambda host, port: serve_health(host, port, readiness, metrics_token=token)
+        )
+
     def run(self, name: str, service: Callable[[Readiness], Awaitable[object]]) -> None:
         """Run `service` beside /healthz, /readyz and /metrics until SIGTERM or SIGINT."""
 
         async def served() -> None:
             readiness = Readiness()
-            async with self.listening(lambda host, port: serve_health(host, port, readiness)):
+            async with self.serve_health(readiness):
                 await service(readiness)
 
         self.run_bare(name, served)

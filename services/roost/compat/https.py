@@ -10,6 +10,7 @@ from roost.domain.errors import InputError
 from roost.executor.certificate import Identity, renewed
 from roost.runtime.health import Readiness, serve_health
 from roost.runtime.listening import EVERY_ADDRESS
+from roost.runtime.metrics_token import MetricsToken
 from roost.runtime.tls import load_identity
 
 _OLDER_VERSIONS = ("", "VersionTLS10", "VersionTLS11", "VersionTLS12")
@@ -25,6 +26,7 @@ class Https(NamedTuple):
     cert_file: str = ""
     key_file: str = ""
     min_version: str = ""
+    metrics_token: MetricsToken | None = None
 
 
 @asynccontextmanager
@@ -32,7 +34,14 @@ async def serve_https(https: Https, readiness: Readiness) -> AsyncIterator[None]
     host = EVERY_ADDRESS if https.address in _EVERY_ADDRESS else https.address
     async with AsyncExitStack() as stack:
         if port := https.port:
-            server = serve_health(host, port, readiness, tls=_context(https), metrics=https.metrics)
+            server = serve_health(
+                host,
+                port,
+                readiness,
+                tls=_context(https),
+                metrics=https.metrics,
+                metrics_token=https.metrics_token,
+            )
             try:
                 await stack.enter_async_context(server)
             except InputError as error:

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from roost.domain.errors import InputError
 from roost.runtime.listening import host_and_port, start_site
 from roost.runtime.logs import redact
+from roost.runtime.metrics_token import CHALLENGE, REFUSAL, MetricsToken
 
 if TYPE_CHECKING:
     from ssl import SSLContext
@@ -68,6 +69,7 @@ async def serve_health(
     *,
     tls: "SSLContext | None" = None,
     metrics: bool = True,
+    metrics_token: MetricsToken | None = None,
 ) -> AsyncIterator[int]:
     """Serve while the block runs, and give the port. Metrics are the default registry's."""
     from aiohttp import web
@@ -79,12 +81,19 @@ async def serve_health(
     async def readyz(_: web.Request) -> web.Response:
         return web.Response(text=readiness.report(), status=200 if readiness.ready else 503)
 
+    expose = make_aiohttp_handler()
+
+    async def scrape(request: web.Request) -> web.StreamResponse:
+        if metrics_token and not metrics_token.admits(request.headers.get("Authorization")):
+            return web.Response(text=f"{REFUSAL}\n", status=401, headers=CHALLENGE)
+        return await expose(request)
+
     readiness.export()
     app = web.Application()
     app.router.add_get("/healthz", healthz)
     app.router.add_get("/readyz", readyz)
     if metrics:
-        app.router.add_get("/metrics", make_aiohttp_handler())
+        app.router.add_get("/metrics", scrape)
     runner = web.AppRunner(app, access_log=None, shutdown_timeout=1)
     await runner.setup()
     try:

@@ -19,6 +19,10 @@ goes in the environment, so that `kubectl exec ... -- roost doctor` needs no opt
 
 {{- if or $watches $evicts $decides $serves -}}
   {{- $args = append $args "--listen=:8080" -}}
+  {{- with $v.metricsTokenSecret -}}
+    {{- $_ := set $secrets "metrics" (list . "token") -}}
+    {{- $args = append $args "--metrics-token-file=/etc/roost/metrics/token" -}}
+  {{- end -}}
 {{- end -}}
 
 {{- if or $watches $evicts -}}

@@ -9,7 +9,13 @@ spec:
     matchLabels: {{- include "roost.releaseSelector" . | nindent 6 }}
   endpoints:
     # roost's own `cluster` and `namespace` labels name the pods that it moves, not itself.
-    - {port: http, path: /metrics, honorLabels: true}
+    - port: http
+      path: /metrics
+      honorLabels: true
+      {{- with .Values.metricsTokenSecret }}
+      authorization:
+        credentials: {name: {{ quote . }}, key: token}
+      {{- end }}
 {{- end }}
 {{- if .Values.prometheusRule.enabled }}
 ---

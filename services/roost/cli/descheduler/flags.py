@@ -16,6 +16,7 @@ from roost.cli.options import (
     option,
     parsed,
 )
+from roost.cli.service import MetricsTokenFile
 from roost.domain.durations import parse_duration
 from roost.domain.errors import InputError
 from roost.domain.settings import Settings
@@ -194,6 +195,7 @@ class Own(Windows):
     """descheduler has none of these. As ROOST_* variables they leave its arguments untouched."""
 
     max_run: Annotated[str, option("--max-run", "With no interval, exit after this long.")] = "30m"
+    metrics_token_file: MetricsTokenFile = None
     rate: Annotated[str, option("--rate", "The most evictions over time.")] = Limits.rate
     max_in_flight: Annotated[int, option("--max-in-flight", "The most open moves.", min=1)] = (
         Limits.max_in_flight

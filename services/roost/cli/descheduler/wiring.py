@@ -5,6 +5,7 @@ from roost.compat.https import Https
 from roost.compat.service import Leadership, Service
 from roost.executor.leadership import Timing
 from roost.kube.credentials import IN_CLUSTER
+from roost.runtime.metrics_token import MetricsToken
 from roost.runtime.policy_files import PolicySource, load_scheduler_config, names_a_path
 
 
@@ -31,6 +32,7 @@ def service_for(run: Run, election: Election, serving: Serving, own: Own) -> Ser
             serving.tls_cert_file,
             serving.tls_private_key_file,
             serving.tls_min_version,
+            MetricsToken(own.metrics_token_file) if own.metrics_token_file else None,
         ),
     )
 
