@@ -30,7 +30,7 @@ async def test_empty_and_missing_things_say_so(database, visit, failures):
     await settled(page, "empty-fleet")
     await Ownership.claim(database, "new")
     await page.goto("/#/clusters/new")
-    await shows(page, "Stale: no rebalancer is serving it", "Nothing has been counted")
+    await shows(page, "stale: no rebalancer is serving it", "Nothing has been counted")
     await shows(page, "No nodes are known", "No pod has been moved", "No pod is held")
     await settled(page, "empty-cluster")
     for name, address, cause in [

@@ -21,7 +21,8 @@ from roost.journal.state import Book, State
 from roost.kube.loading import Loaded, load_files, load_live
 from roost.policy.enabling import with_enabled
 from roost.policy.model import Policy
-from roost.runtime.policy_files import FROM_CLUSTER, load_policy, load_scheduler_config
+from roost.runtime.policy_files import FROM_CLUSTER, IDLE_POLICY, load_policy, load_scheduler_config
+from roost.runtime.settings_files import with_settings
 from roost.runtime.terminal import note, progress
 
 _NO_JOURNAL = "Back-offs, pauses and open moves are left out"
@@ -41,7 +42,7 @@ class PlanInput(Source, Planning, DatabaseOptions):
     ] = None
     cluster: Annotated[
         str | None,
-        option("--cluster", "The cluster's name, in a journal or a folder of policies."),
+        option("--cluster", "The cluster's name, in a journal or in a folder of files."),
     ] = None
 
     def load(self, more_files: list[str] | None = None) -> tuple[State, float]:
@@ -84,9 +85,10 @@ class PlanInput(Source, Planning, DatabaseOptions):
             )
 
     def _present(self, loaded: Loaded | None = None) -> Picture:
-        settings = self.settings(steer=self.steer)
-        scheduler = load_scheduler_config(self.scheduler_config)
         name = self.cluster or "default"
+        scheduler = load_scheduler_config(self.scheduler_config)
+        given = Configured(IDLE_POLICY, self.settings(steer=self.steer), scheduler)
+        configured = with_settings(self.settings_path, given, name)
         # A broken policy should fail before a large cluster has been read.
         policy = (
             None if self.policy == FROM_CLUSTER else load_policy(self.policy, self.enable, name)
@@ -96,7 +98,7 @@ class PlanInput(Source, Planning, DatabaseOptions):
             return policy or load_policy(self.policy, self.enable, name, own)
 
         loaded = loaded or self._read(policy_of)
-        book = Book(Configured(policy_of(loaded.descheduler), settings, scheduler))
+        book = Book(replace(configured, policy=policy_of(loaded.descheduler)))
         return Picture(State(loaded.cluster, book), loaded.now)
 
     def _overruled(self, cluster: str, recorded: Picture) -> Picture:
@@ -113,9 +115,10 @@ class PlanInput(Source, Planning, DatabaseOptions):
             if getattr(given, name) != getattr(defaults, name)
         }
         scheduler = self.scheduler_config and load_scheduler_config(self.scheduler_config)
-        state.book.configuration = Configured(
-            policy, replace(then.settings, **changed), scheduler or then.scheduler
+        overruled = Configured(
+            policy, replace(then.settings, **changed), scheduler or then.scheduler, then.provenance
         )
+        state.book.configuration = with_settings(self.settings_path, overruled, cluster)
         if self.steer:
             state.book.executor = replace(state.book.executor or ExecutorStatus(), steering=True)
         return recorded

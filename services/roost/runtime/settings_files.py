@@ -51,7 +51,7 @@ class Look(NamedTuple):
             base.policy,
             replace(base.settings, **fields),
             values.get("schedulerConfig", base.scheduler),
-            replace(base.provenance, files=sources, settings_read=True),
+            replace(base.provenance, files=sources, settings_read=True, settings_problem=""),
         )
 
 

@@ -28,7 +28,7 @@ def condition_of(status: Status, notes: Sequence[Note]) -> tuple[str, Level]:
 
 def _from_fields(status: Status) -> Iterator[Note]:
     if status.waiting:
-        text = f"{status.waiting}, so nothing moves and the counts may be old"
+        text = f"stale: {status.waiting}, so nothing moves and the counts may be old"
         yield Note("stale", Level.BAD, text)
     if status.breaker_open:
         text = "the breaker is open, as moves failed in a row: look at them before you resume"

@@ -41,6 +41,7 @@ class StoredResume(msgspec.Struct, frozen=True):
     why: str
     at: datetime
     lapses_at: datetime
+    lapsed: bool
     pauses: list[str]
 
 
@@ -68,7 +69,9 @@ def said_by(words: str) -> tuple[str, str]:
     return by, why
 
 
-def resumes_of(pending: Sequence[Request], pauses: Sequence[PauseView]) -> list[StoredResume]:
+def resumes_of(
+    pending: Sequence[Request], pauses: Sequence[PauseView], wall: float
+) -> list[StoredResume]:
     def lifts(request: Request, pause: PauseView) -> bool:
         if request.details:
             return pause.id in msgspec.json.decode(request.details, type=Resuming).pauses
@@ -80,6 +83,7 @@ def resumes_of(pending: Sequence[Request], pauses: Sequence[PauseView]) -> list[
             request.reason,
             datetime.fromtimestamp(request.wall, UTC),
             datetime.fromtimestamp(request.wall + RESUME_LAPSES_S, UTC),
+            request.lapsed(wall),
             [pause.id for pause in pauses if pause.id and lifts(request, pause)],
         )
         for request in pending
@@ -107,7 +111,7 @@ def effect_of_resume(status: Status, pauses: Sequence[PauseView]) -> str:
         return "a resume would let evictions start"
     if "hub" in places:
         return "evictions would start once both the hub's pause and the switch are lifted"
-    return "evictions would start once the switch is lifted, which only the cluster can do"
+    return "evictions would start once the switch is lifted"
 
 
 def pause_notes(
@@ -125,15 +129,18 @@ def pause_notes(
             "another hub or a restored backup would lose it"
         )
         yield Note("pause-not-in-cluster", Level.WARN, text)
-    if pauses and not resumes:
+    if pauses:
         yield Note("after-resume", Level.INFO, effect_of_resume(status, pauses))
+    if any(pause.where == "switch" for pause in pauses):
+        text = "the hub cannot lift the in-cluster switch: run `roost resume --kubeconfig FILE`"
+        yield Note("switch", Level.INFO, text)
 
 
 def _stored_resume(
     resume: StoredResume, status: Status, pauses: Sequence[PauseView], wall: float
 ) -> Note:
     text = f"a resume by {resume.by} is stored since {clock(resume.at)}"
-    if wall > resume.lapses_at.timestamp():
+    if resume.lapsed:
         return lapsed_note(resume.by, resume.at.timestamp())
     if any(pause.id not in resume.pauses for pause in pauses):
         then = "another pause will still stand"

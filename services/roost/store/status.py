@@ -83,7 +83,7 @@ def _view(row: Row[Any], pending: list[Request], wall: float) -> ClusterView:
     elif row.status_wall is None or wall - row.status_wall > FRESH_S:
         status = replace(status, waiting=UNSERVED)
     pauses = pauses_of(status, pending)
-    resumes = resumes_of(pending, pauses)
+    resumes = resumes_of(pending, pauses, wall)
     notes = notes_of(status, *pause_notes(status, pauses, resumes, wall))
     condition, level = condition_of(status, notes)
     fields = {name: each for name, each in asdict(status).items() if name in _SHOWN}

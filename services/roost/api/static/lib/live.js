@@ -6,32 +6,59 @@ import { empty, notice } from "./widgets.js";
 
 const EVERY_MS = 5000;
 const LEAST_GAP_MS = 500;
+const PATIENCE_MS = 4000;
 
-/** `render(data)` runs when `load()` gives something new. With `everyMs` 0, only failures repeat. */
-export function live(signal, load, render, everyMs = EVERY_MS) {
+/**
+ * `render(data)` runs when `load()` gives something new. With `everyMs` 0, only failures repeat.
+ * While the server fails or hangs, `aged(data, seconds)` says what is left of its last answer.
+ */
+export function live(signal, load, render, everyMs = EVERY_MS, aged = (data) => data) {
   const problem = h("div", { role: "alert" });
   const body = h("div", { class: "stack" }, empty("Loading…"));
   const element = h("div", { class: "live stack", "aria-busy": "true" }, problem, body);
-  let shown, loadedAt, timer;
+  let answer, shown, loadedAt, timer, watchdog;
   let turn = 0;
   let loading = false;
   let outdated = false;
 
-  function succeed(data) {
+  function show(data) {
     const text = JSON.stringify(data);
     if (text !== shown) redraw(body, render(data));
-    [shown, loadedAt] = [text, Date.now()];
+    shown = text;
+  }
+
+  function succeed(data) {
+    [answer, loadedAt] = [data, Date.now()];
+    show(data);
     replace(problem);
     return everyMs;
   }
 
+  function warn(tone, text) {
+    if (problem.textContent !== text) replace(problem, notice(tone, text));
+  }
+
+  function admitAge(cause) {
+    warn("warn", `Not updated since ${utc(loadedAt)}: ${cause}.`);
+    show(aged(answer, (Date.now() - loadedAt) / 1000));
+  }
+
   function fail(error) {
-    const text = loadedAt
-      ? `Not updated since ${utc(loadedAt)}: ${error.message}.`
-      : `Could not load this: ${error.message}.`;
-    if (problem.textContent !== text) replace(problem, notice(loadedAt ? "warn" : "bad", text));
-    if (!loadedAt) replace(body);
+    if (loadedAt) {
+      admitAge(error.message);
+    } else {
+      warn("bad", `Could not load this: ${error.message}.`);
+      replace(body);
+    }
     return [400, 404].includes(error.status) ? everyMs : EVERY_MS;
+  }
+
+  /** A server that hangs gives no error for a minute. */
+  function overdue() {
+    if (signal.aborted) return;
+    if (loadedAt) admitAge("roost has not answered");
+    else if (!problem.textContent) warn("warn", "roost has not answered yet.");
+    watchdog = setTimeout(overdue, PATIENCE_MS);
   }
 
   async function run() {
@@ -39,12 +66,15 @@ export function live(signal, load, render, everyMs = EVERY_MS) {
     clearTimeout(timer);
     if (signal.aborted) return;
     [loading, outdated] = [true, false];
+    clearTimeout(watchdog);
+    watchdog = setTimeout(overdue, PATIENCE_MS);
     const finish = await load().then(
       (data) => () => succeed(data),
       (error) => () => fail(error),
     );
     if (mine !== turn || signal.aborted) return;
     loading = false;
+    clearTimeout(watchdog);
     element.removeAttribute("aria-busy");
     const waitMs = finish();
     if (outdated || waitMs) runIn(outdated ? LEAST_GAP_MS : waitMs);

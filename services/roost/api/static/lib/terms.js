@@ -1,7 +1,7 @@
 // How roost's own terms look wherever they appear.
 
 import { h } from "./dom.js";
-import { clusterHref, count, counted, duration } from "./format.js";
+import { clusterHref, count } from "./format.js";
 import { badge, link } from "./widgets.js";
 
 export const STATE_TONES = {
@@ -16,7 +16,6 @@ export const STATE_TONES = {
   superseded: "",
 };
 const OPERATION_TONES = { running: "info", waiting: "warn", undoing: "warn", done: "good", undone: "bad" };
-const MODE_TONES = { apply: "good", "dry-run": "info", paused: "warn" };
 
 export const stateBadge = (state) => badge(state, STATE_TONES[state]);
 
@@ -48,19 +47,6 @@ const hasDowntime = (move) => move.downtime && !evictedNothing(move);
 
 export const downtimeAdvice = (move) =>
   hasDowntime(move) && `Leaves no Ready replica for a while: ${move.downtime_advice}.`;
-
-export const overdueNote = ({ overdue }) =>
-  overdue > 0 && `${counted(overdue, "release")} overdue: run roost ungate`;
-
-export const overdueMarksNote = ({ overdue_marks: nodes }) =>
-  nodes > 0 && `${counted(nodes, "node")} with an overdue mark`;
-
-export const modeBadge = (mode) => badge(mode, MODE_TONES[mode]);
-
-export const isStale = (cluster) => !cluster.fresh && cluster.mode !== "retired";
-
-export const heartbeat = ({ heartbeat_age_s: age }) =>
-  age === null ? "never" : `${duration(age)} ago`;
 
 export const podLink = (cluster, namespace, pod, text = `${namespace}/${pod}`) =>
   link(clusterHref(cluster, "pods", namespace, pod), text);
