@@ -231,3 +231,38 @@ tests:
             exp_annotations:
               summary: "The slack receiver does not take roost's notifications."
               runbook: docs/monitoring.md#roostnotificationsfailing
+  - name: RoostNoProgress fires, but not while moves land, nothing is due or the cluster is stale
+    interval: 1m
+    input_series:
+      - {series: 'roost_due_pods{cluster="stalled"}', values: 4x80}
+      - {series: 'roost_moves_total{cluster="stalled", end="landed"}', values: 0+1x10 10x69}
+      - {series: 'roost_moves_total{cluster="stalled", end="refused"}', values: 0+1x80}
+      - {series: 'roost_cluster_fresh{cluster="stalled"}', values: 1x80}
+      - {series: 'roost_due_pods{cluster="slow"}', values: 4x80}
+      - {series: 'roost_moves_total{cluster="slow", end="landed"}', values: 0x39 1x40}
+      - {series: 'roost_due_pods{cluster="resting"}', values: 0x80}
+      - {series: 'roost_due_pods{cluster="stale"}', values: 4x80}
+      - {series: 'roost_cluster_fresh{cluster="stale"}', values: 0x80}
+    alert_rule_test:
+      - {alertname: RoostNoProgress, eval_time: 65m, exp_alerts: []}
+      - alertname: RoostNoProgress
+        eval_time: 72m
+        exp_alerts:
+          - exp_labels: {cluster: stalled, severity: warning}
+            exp_annotations:
+              summary: "Pods in stalled wait for their turn, and no move lands."
+              runbook: docs/monitoring.md#roostnoprogress
+  - name: RoostObjectsSetAside fires, but not for one that is soon mended
+    interval: 1m
+    input_series:
+      - {series: 'roost_set_aside_objects{cluster="eu", kind="Service"}', values: 1x20}
+      - {series: 'roost_set_aside_objects{cluster="us", kind="Pod"}', values: 1x5 stale}
+    alert_rule_test:
+      - {alertname: RoostObjectsSetAside, eval_time: 14m, exp_alerts: []}
+      - alertname: RoostObjectsSetAside
+        eval_time: 16m
+        exp_alerts:
+          - exp_labels: {cluster: eu, severity: info}
+            exp_annotations:
+              summary: "Objects in eu are too odd or too large to read, and may hold pods."
+              runbook: docs/monitoring.md#roostobjectssetaside

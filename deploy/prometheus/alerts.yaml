@@ -23,6 +23,23 @@ groups:
         annotations:
           summary: "Nothing moves in {{ $labels.cluster }}: its picture is old or incomplete."
           runbook: docs/monitoring.md#roostclusterstale
+      - alert: RoostNoProgress
+        expr: >-
+          max by (cluster) (roost_due_pods) > 0
+          unless on (cluster) sum by (cluster) (increase(roost_moves_total{end="landed"}[15m])) > 0
+          unless on (cluster) max by (cluster) (roost_cluster_fresh) == 0
+        for: 45m
+        labels: {severity: warning}
+        annotations:
+          summary: "Pods in {{ $labels.cluster }} wait for their turn, and no move lands."
+          runbook: docs/monitoring.md#roostnoprogress
+      - alert: RoostObjectsSetAside
+        expr: sum by (cluster) (max by (cluster, kind) (roost_set_aside_objects)) > 0
+        for: 15m
+        labels: {severity: info}
+        annotations:
+          summary: "Objects in {{ $labels.cluster }} are too odd or too large to read, and may hold pods."
+          runbook: docs/monitoring.md#roostobjectssetaside
       - alert: RoostClusterUnattended
         expr: group by (cluster) (last_over_time(roost_cluster_fresh[1h])) unless on (cluster) roost_cluster_fresh
         for: 5m

@@ -43,6 +43,9 @@ def print_plan(
     if planned.seated:
         _heading(f"{counted(len(planned.seated), 'Pending pod')} seated", "bold green")
         print_table(["namespace", "pod", "node"], map(astuple, planned.seated))
+    if planned.set_aside:
+        _heading(f"{counted(len(planned.set_aside), 'object')} set aside", "bold yellow")
+        print_table(["kind", "namespace", "name", "why"], map(astuple, planned.set_aside))
     note_unchecked(planned.unchecked)
     for each in planned.notes:
         note(each)

@@ -22,3 +22,14 @@ class Aside(Value, frozen=True):
 
 class MayStandIn(Value, frozen=True, kw_only=True):
     aside: Aside | None = None
+
+
+class SetAsideObject(Value, frozen=True):
+    kind: str
+    namespace: str | None
+    name: str
+    why: str
+
+    @property
+    def title(self) -> str:
+        return f"{self.kind} {'/'.join(filter(None, (self.namespace, self.name)))}"

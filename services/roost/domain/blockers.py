@@ -188,6 +188,8 @@ class Cause(StrEnum):
         "it is the last Ready replica, and {it} has the annotation roost.dev/surge: {0}")
     SINGLE_ATTACH = ("single-attach", Reason.LAST_REPLICA, Remedy.WORKLOAD, _LASTS,
         "it is the last Ready replica, and {it} attaches to one node at a time")
+    SLOW_TO_SURGE = ("slow-to-surge", Reason.LAST_REPLICA, Remedy.WORKLOAD, _LASTS,
+        "it is the last Ready replica, and {it} has minReadySeconds above {0}")
     SELECTS_ON_HASH = ("selects-on-hash", Reason.LAST_REPLICA, Remedy.WORKLOAD, _LASTS,
         "it is the last Ready replica, and {it} selects on pod-template-hash")
 
@@ -227,7 +229,7 @@ class Cause(StrEnum):
         "{name} may not take it, as {0} {1} is set aside")
     UNMODELLED = ("unmodelled", Reason.UNPREDICTABLE, Remedy.POD, _LASTS, "{0}")
     MANY_PENDING = ("many-pending", Reason.UNPREDICTABLE, Remedy.MOVES, _PASSES,
-        "too many Pending pods are being placed")
+        "its namespace has too many Pending pods to foresee a landing")
 
     # Whole nodes.
     LOSES_DATA = ("loses-data", Reason.LOCAL_STORAGE, Remedy.POD, _LASTS,

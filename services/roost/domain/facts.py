@@ -2,7 +2,7 @@
 
 from typing import get_args
 
-from roost.domain.aside import MayStandIn
+from roost.domain.aside import MayStandIn, SetAsideObject
 from roost.domain.owners import (
     DaemonSet,
     Deployment,
@@ -202,3 +202,8 @@ def kind_of(fact: Fact) -> str:
 def name_of(fact: Fact) -> str:
     """With its namespace, if it has one."""
     return fact.name if isinstance(fact, Named) else f"{fact.namespace}/{fact.name}"
+
+
+def set_aside_object(fact: Fact) -> SetAsideObject:
+    namespace = None if isinstance(fact, Named) else fact.namespace
+    return SetAsideObject(kind_of(fact), namespace, fact.name, fact.aside.why if fact.aside else "")

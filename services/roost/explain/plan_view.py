@@ -27,6 +27,11 @@ def plan_view(verdicts: Verdicts, scope: Scope = EVERYTHING) -> PlanView:
     shown = replace(
         whole,
         moves=[_under(move, verdict) for move, verdict in planned],
+        set_aside=[
+            each
+            for each in whole.set_aside
+            if scope.sees(each.namespace or "") or not each.namespace
+        ],
         held=[_held(v) for v in named if v.action is Action.HOLD and v.uid not in listed],
         seated=[each for each in whole.seated if scope.sees(each.namespace)],
     )

@@ -44,10 +44,20 @@ class Breaker(Value, frozen=True):
     failed: tuple[str, ...] = ()
     """The workloads that have missed or stuck since the last good landing."""
     opened_at: float | None = None
+    namespaces: "dict[str, Breaker]" = {}
+    """The cluster's breaker holds each namespace's own."""
 
     @property
     def open(self) -> bool:
-        return self.opened_at is not None
+        """The cluster's, or any namespace's."""
+        return self.opened_at is not None or any(own.open for own in self.namespaces.values())
+
+    @property
+    def culprits(self) -> tuple[str, ...]:
+        """The workloads whose failures keep it open."""
+        if self.opened_at is not None:
+            return self.failed
+        return tuple(w for _, own in sorted(self.namespaces.items()) for w in own.culprits)
 
 
 class Upset(Value, frozen=True):
@@ -64,6 +74,8 @@ class Distrust(Value, frozen=True):
     strikes: int = 0
     until: float = 0
     """Steering counts as down before this."""
+    namespace: str = ""
+    """Of all the strikes, if they share one. Then it is down only there."""
 
 
 class Sweep(Value, frozen=True):

@@ -15,7 +15,6 @@ from roost.domain.operations import Operation, UnmarkNodes
 from roost.domain.reasons import Reason
 from roost.journal.consequences import (
     BackOff,
-    Breaker,
     Consequences,
     Distrust,
     Eviction,
@@ -25,6 +24,7 @@ from roost.journal.consequences import (
 )
 from roost.journal.entries import Round, Transition, Undone
 from roost.journal.state import OpenMove, State
+from roost.planning import breakers
 from roost.safety.clock import Clock
 from roost.safety.destination import is_scaled_down
 from roost.safety.owners import owner_specs
@@ -34,7 +34,6 @@ FIRST_BACK_OFF_S = 300
 FIRST_RETRY_S = 5
 LONGEST_RETRY_S = 600
 UNDONE_RETRY_S = 60
-BREAKER_WORKLOADS = 3
 UNDO_WINDOW_S = 3600
 """An autoscaler that removes a destination within this time has undone the move."""
 SAMPLE_LAG_S = 300
@@ -136,8 +135,7 @@ class _After:
             self._land(move, step.node)
         elif step.state is not MoveState.SUPERSEDED:
             self.fail(workload, detail)
-            failed = tuple(dict.fromkeys((*self.breaker.failed, workload)))[-BREAKER_WORKLOADS:]
-            self.breaker = Breaker(failed, self._now if len(failed) == BREAKER_WORKLOADS else None)
+            self.breaker = breakers.after_failure(self.breaker, workload, self._now)
 
     def fail(self, workload: str, detail: str) -> None:
         count = _times(self.failures, workload)
@@ -173,6 +171,7 @@ class _After:
             m: e for m, e in self.evictions.items() if m in self._open or e.at + memory_s > now
         }
         self.failures = {w: b for w, b in self.failures.items() if b.until + DAY_S > now}
+        self.breaker = breakers.without_forgotten(self.breaker, self.failures)
         self.refusals = {w: b for w, b in self.refusals.items() if b.until + LONGEST_RETRY_S > now}
         self.landings = {w: x for w, x in self.landings.items() if x.at + UNDO_WINDOW_S > now}
         self.upsets = {name: u for name, u in self.upsets.items() if u.until + DAY_S > now}
@@ -182,9 +181,9 @@ class _After:
         command, name = move.move.command, move.pod.shape.scheduler_name
         if step.nomination_ignored:
             strikes = self.distrust.strikes + 1
-            self.distrust = Distrust(
-                strikes, (self._now + DISTRUST_S) * (strikes >= STEERING_STRIKES)
-            )
+            alone = strikes == 1 or self.distrust.namespace == command.namespace
+            until = (self._now + DISTRUST_S) * (strikes >= STEERING_STRIKES)
+            self.distrust = Distrust(strikes, until, command.namespace if alone else "")
         elif command.steer and step.node == command.to_node and self.distrust.until <= self._now:
             self.distrust = Distrust()
         profile = self._book.configuration.scheduler.profile(name)
@@ -194,7 +193,7 @@ class _After:
             self.upsets[name] = Upset(max(lead, move.move.lead), count + 1, until)
 
     def _land(self, move: OpenMove, node: str | None) -> None:
-        workload, opened_at = move.move.workload, self.breaker.opened_at
+        workload = move.move.workload
         if move.move.command.unhealthy:
             # Nothing replaces a finished pod, so its removal cannot start a loop.
             if not move.pod.finished:
@@ -202,9 +201,7 @@ class _After:
             return
         if node is not None:
             self.landings[workload] = Landing(node, self._now)
-        # A move that was already under way when the breaker opened is not its trial.
-        if opened_at is None or move.move.opened_at > opened_at:
-            self.breaker = Breaker()
+        self.breaker = breakers.after_landing(self.breaker, move.pod.namespace, move.move.opened_at)
 
     def _retry_later(
         self, workload: str, outcome: Outcome | None, detail: str, *, started_one: bool

@@ -9,9 +9,12 @@ from roost.domain.blockers import Blocker, Cause
 from roost.domain.durations import Rate, format_duration
 from roost.domain.pods import Pod
 from roost.journal.consequences import Eviction
-from roost.journal.state import Book
+from roost.journal.state import Book, OpenMove
 from roost.planning.strategies.base import Strategy
 from roost.safety.clock import Clock
+
+SLOT_S = 600
+"""As in the executor, an eviction gives up its slot after this long."""
 
 
 class CycleLimits:
@@ -85,6 +88,10 @@ class Pace(ABC):
     @abstractmethod
     def take(self, pod: Pod) -> None: ...
 
+    def shares_used(self, namespace: str) -> int:
+        """How many times it has lately had half of all the turns. The fewest go first."""
+        return 0
+
     def has_turn(self, pod: Pod) -> bool:
         return self.blocker(pod) is None
 
@@ -95,14 +102,20 @@ class Pacing(Pace):
     def __init__(self, book: Book, clock: Clock, fleet_slots: int | None) -> None:
         self._settings = settings = book.configuration.settings
         self._pods = [move.pod for move in book.open.values()]
-        rates = filter(None, (settings.rate, book.executor.rate if book.executor else None))
+        rates = [r for r in (settings.rate, book.executor.rate if book.executor else None) if r]
         most = settings.max_in_flight
         self._slots = [(_tokens(book, rate, clock), Cause.RATE_SPENT(rate)) for rate in rates]
-        self._slots.append((most - len(book.open), Cause.IN_FLIGHT("--max-in-flight", most)))
+        self._in_flight = Cause.IN_FLIGHT("--max-in-flight", most)
+        lingering = sum(_lingers(move, clock) for move in book.open.values())
+        self._slots.append((most - len(book.open) + lingering, self._in_flight))
         if fleet_slots is not None:
             self._slots.append((fleet_slots, Cause.BEHIND_MOVES()))
-        if book.breaker.open:
-            self._slots.append((1 - len(book.open), Cause.BREAKER_TRIAL()))
+        self._breakers = book.breaker.namespaces
+        self._share = max(min(most, *(rate.count for rate in rates)) // 2, 1)
+        recent = (e for e in book.evictions.values() if e.at + SLOT_S > clock.now)
+        self._recent = Counter(eviction.namespace for eviction in recent)
+        if book.breaker.opened_at is not None:
+            self._slots.append((1 - len(book.open) + lingering, Cause.BREAKER_TRIAL()))
         self._least, self._taken = min(slots for slots, _ in self._slots), 0
 
     @property
@@ -120,7 +133,12 @@ class Pacing(Pace):
         per_node, per_namespace = self._settings.max_per_node, self._settings.max_per_namespace
         if not _under(per_node, [p.node == pod.node for p in self._pods]):
             return Cause.IN_FLIGHT.of("Node", pod.node or "", "--max-per-node", per_node)
-        if not _under(per_namespace, [p.namespace == pod.namespace for p in self._pods]):
+        neighbours = [p.namespace == pod.namespace for p in self._pods]
+        if not _under(self._settings.max_in_flight, neighbours):
+            return self._in_flight
+        if any(neighbours) and (own := self._breakers.get(pod.namespace)) and own.open:
+            return Cause.BREAKER_TRIAL()
+        if not _under(per_namespace, neighbours):
             terms = "--max-per-namespace", per_namespace
             return Cause.IN_FLIGHT.of("Namespace", pod.namespace, *terms)
         return None
@@ -128,6 +146,15 @@ class Pacing(Pace):
     def take(self, pod: Pod) -> None:
         self._taken += 1
         self._pods.append(pod)
+        self._recent[pod.namespace] += 1
+
+    def shares_used(self, namespace: str) -> int:
+        return self._recent[namespace] // self._share
+
+
+def _lingers(move: OpenMove, clock: Clock) -> bool:
+    """Its owner sets a pod's grace period, which must not cost other namespaces a slot for good."""
+    return move.evicted_at is not None and clock.reached(move.evicted_at + SLOT_S)
 
 
 def _under(limit: int | None, matches: list[bool]) -> bool:

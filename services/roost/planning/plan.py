@@ -5,9 +5,10 @@ from collections.abc import Iterable, Iterator
 from msgspec import field
 from msgspec.structs import replace
 
+from roost.domain.aside import SetAsideObject
 from roost.domain.blockers import Blocker, BlockerView, Cause
 from roost.domain.drains import DrainReport
-from roost.domain.facts import Node
+from roost.domain.facts import Node, set_aside_object
 from roost.domain.marks import Marking
 from roost.domain.moves import Hold
 from roost.domain.pods import Pod
@@ -91,6 +92,7 @@ class Plan(Value, frozen=True):
     pinned: list[PinnedNode]
     """The nodes that a drain or Consolidate cannot empty."""
     seated: list[SeatedPod]
+    set_aside: list[SetAsideObject]
 
 
 def plan(state: State, now: float) -> Plan:
@@ -115,6 +117,7 @@ def plan_from(played: Playout, state: State, now: float) -> Plan:
         [_freed(nodes[name], found[0] if found else Consolidate()) for name in emptied],
         [_pinned(node, *pin) for node, pin in sorted(played.pins.items())],
         [SeatedPod(pod.namespace, pod.name, node) for pod, node in played.seated],
+        _set_aside(state),
     )
 
 
@@ -152,6 +155,12 @@ def _freed(node: Node, rule: Consolidate) -> FreedNode:
     return FreedNode(node.name, has.get(CPU, 0), has.get(MEMORY, 0), gpus, price_of(node, rule))
 
 
+def _set_aside(state: State) -> list[SetAsideObject]:
+    aside = state.cluster.aside
+    found = (set_aside_object(fact) for kind in aside for fact in aside[kind].values())
+    return sorted(found, key=lambda each: each.title)
+
+
 def _notes(state: State, now: float, pods: Iterable[Pod]) -> Iterator[str]:
     book = state.book
     for name in sorted({pod.shape.scheduler_name for pod in pods}):
@@ -161,7 +170,8 @@ def _notes(state: State, now: float, pods: Iterable[Pod]) -> Iterator[str]:
                 "scheduler with MostAllocated, and trusts that less after a missed move."
             )
     if now < book.distrust.until:
-        yield f"Nothing is steered, as {Cause.NOMINATIONS_IGNORED().detail}."
+        where = f" in {book.distrust.namespace}" if book.distrust.namespace else ""
+        yield f"Nothing is steered{where}, as {Cause.NOMINATIONS_IGNORED().detail}."
 
 
 def _later_passes(played: Playout, state: State) -> Iterator[str]:

@@ -45,7 +45,7 @@ class Rehearsal:
         self.guard, self.ways = guard_of(state, clock), Ways(state)
         self.penalties = Penalties(state, clock)
         self.scheduler = Scheduler(cluster, book.configuration.scheduler)
-        self.bookings = Bookings(cluster, self.scheduler, trial)
+        self.bookings = Bookings(cluster, self.scheduler, trial, clock)
         self._sizes = Sizes(cluster)
         self.busy: set[str] = set()
         """Workloads that have a move open."""

@@ -12,10 +12,11 @@ from roost.domain.facts import Node
 from roost.domain.pods import Pod
 from roost.domain.proposals import Veto
 from roost.domain.reasons import Reason
+from roost.journal.consequences import Breaker
 from roost.journal.state import State
+from roost.planning.breakers import RETRY_S
 from roost.safety.clock import Clock
 
-BREAKER_RETRY_S = 1800
 PARKED_AFTER_S = 3600
 
 
@@ -24,7 +25,12 @@ class Restraints:
         self._cluster, self._book, self._clock = state.cluster, state.book, clock
 
     def blocker(self, pod: Pod, workload: str) -> Blocker | None:
-        return self._cluster_blocker or self._backing_off(pod, workload)
+        own = self._book.breaker.namespaces.get(pod.namespace)
+        return (
+            self._cluster_blocker
+            or (self._tripped(own, "Namespace", pod.namespace) if own else None)
+            or self._backing_off(pod, workload)
+        )
 
     def resting(self, subject: str) -> Blocker | None:
         """After an operation on whole nodes."""
@@ -67,12 +73,12 @@ class Restraints:
 
     @cached_property
     def _cluster_blocker(self) -> Blocker | None:
-        if brake := self.brake:
-            return brake
-        breaker = self._book.breaker
-        if breaker.opened_at is None or self._clock.reached(breaker.opened_at + BREAKER_RETRY_S):
+        return self.brake or self._tripped(self._book.breaker, "cluster", "")
+
+    def _tripped(self, breaker: Breaker, kind: str, name: str) -> Blocker | None:
+        if breaker.opened_at is None or self._clock.reached(breaker.opened_at + RETRY_S):
             return None
-        return Cause.BREAKER.of("cluster", "", ", ".join(breaker.failed))
+        return Cause.BREAKER.of(kind, name, ", ".join(breaker.failed))
 
     def _is_parked(self, node: Node) -> bool:
         """Switched off long ago, with nothing left on it that could run elsewhere."""

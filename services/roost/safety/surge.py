@@ -15,6 +15,9 @@ from roost.safety.owners import OVERTAKEN, owners_of, specs_of
 from roost.safety.protections import annotations_of
 from roost.scheduling.cluster import Cluster
 
+LONGEST_WAIT_S = 600
+"""A release holds a slot and a rate token, which all namespaces share, for as long as it lasts."""
+
 
 def cannot_surge(cluster: Cluster, pod: Pod) -> Blocker | None:
     """Quota and budgets are the guard's, which asks about them for every move."""
@@ -26,6 +29,8 @@ def cannot_surge(cluster: Cluster, pod: Pod) -> Blocker | None:
     if not top.surges:
         unknown = top.surges is None
         return (Cause.STRATEGY_UNKNOWN if unknown else Cause.NO_MAX_SURGE).of(top.kind, top.name)
+    if max(owner.min_ready_s for owner in owners) > LONGEST_WAIT_S:
+        return Cause.SLOW_TO_SURGE.of(top.kind, top.name, LONGEST_WAIT_S)
     for kind, name, value in annotations_of(cluster, pod, markers.SURGE):
         if value != "true":
             return Cause.SURGE_REFUSED.of(kind, name, value)

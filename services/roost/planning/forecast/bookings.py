@@ -7,7 +7,9 @@ from msgspec.structs import replace
 
 from roost.domain.pods import Pod, PodHealth, PodShape
 from roost.domain.quantities import PODS
+from roost.planning.forecast.crowd import Crowd, split
 from roost.planning.trial import Trial
+from roost.safety.clock import Clock
 from roost.safety.replacement import as_replaced
 from roost.scheduling.arrays import Mask
 from roost.scheduling.cluster import Cluster
@@ -16,6 +18,9 @@ from roost.scheduling.scheduler import Scheduler
 MAX_LANDINGS = 100
 """Among more nodes than this, the chance of taking any one of them is too small to hold it."""
 MAX_PENDING = 1000
+"""A round places this many one by one. The rest are a crowd."""
+UNTRIED_S = 60
+"""The scheduler never tries a pod whose device claim or gang is missing, nor says so."""
 
 _STAND_IN = "/replacement"
 STARTING = PodHealth(phase="Pending", ready=False)
@@ -37,14 +42,14 @@ def _placed(pod: Pod, node: str) -> Pod:
 
 
 class Bookings:
-    def __init__(self, cluster: Cluster, scheduler: Scheduler, trial: Trial) -> None:
+    def __init__(self, cluster: Cluster, scheduler: Scheduler, trial: Trial, clock: Clock) -> None:
         self._cluster, self._scheduler, self._trial = cluster, scheduler, trial
+        self._clock = clock
         self._rivals: list[_Rival] = []
         self.replacements: dict[str, Pod] = {}
         """The stand-ins for replacements that are not bound yet, by UID."""
         self.pending: set[str] = set()
-        self.overwhelmed = False
-        """So many pods wait for the scheduler that no landing can be foreseen."""
+        self.crowd = Crowd(cluster.nodes)
 
     def book(self, old: Pod, landings: Sequence[str], replacement: Pod | None = None) -> None:
         if (current := self._cluster.pods.get(old.uid)) is not None:
@@ -77,24 +82,30 @@ class Bookings:
         waiting.sort(key=lambda pod: (-(pod.shape.priority or 0), pod.created, pod.uid))
         unschedulable: set[str] = set()
         names = self._cluster.nodes.names
+        waiting, rest = split(waiting, max(MAX_PENDING - len(self.pending), 0))
         for pod in waiting:
             if pod.shape.key in unschedulable:
                 continue
-            if len(self.pending) >= MAX_PENDING:
-                self.overwhelmed = True
-                return
             rows = self._scheduler.place(pod.shape, uid=pod.uid).winners.nonzero()[0]
             if len(rows) == 0:
                 unschedulable.add(pod.shape.key)
                 continue
             self._place(pod, [names[row] for row in rows[: MAX_LANDINGS + 1]])
             self.pending.add(pod.uid)
+        rest = [pod for pod in rest if pod.shape.key not in unschedulable]
+        self.crowd = Crowd(self._cluster.nodes, rest)
 
     def _is_placed(self, pod: Pod) -> bool:
         """Where another scheduler puts its pods, or whether it ever does, is beyond the model."""
-        if not self._scheduler.knows(pod.shape):
+        shape = pod.shape
+        if not self._scheduler.knows(shape) or shape.aside:
             return False
-        return not (pod.unschedulable and self._scheduler.unpredictable(pod.shape))
+        if not (shape.gang or self._scheduler.unpredictable(shape)):
+            return True
+        awaits_more = shape.gang or shape.device_claims
+        return not (
+            pod.unschedulable or (awaits_more and self._clock.reached(pod.created + UNTRIED_S))
+        )
 
     def _place(self, pod: Pod, landings: Sequence[str]) -> Pod:
         self._trial.put(placed := _placed(pod, landings[0]))
@@ -106,7 +117,7 @@ class Bookings:
     def at_risk(self, shape: PodShape) -> Mask:
         """The nodes where a booked pod that lands elsewhere than booked could take its place."""
         nodes = self._cluster.nodes
-        risk = ~nodes.everywhere()
+        risk = self.crowd.may_fill(shape)
         for rival in self._rivals:
             if _may_clash(shape, rival.shape):
                 risk[rival.rows] = True

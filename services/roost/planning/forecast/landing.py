@@ -55,7 +55,8 @@ class Forecaster:
         self._scheduler = Scheduler(state.cluster, configuration.scheduler)
         self.destinations = Destinations(state, clock)
         self._penalties, self._bookings, self.steering = penalties, bookings, state.book.steers
-        self._distrusted = self.steering and not clock.reached(state.book.distrust.until)
+        distrust = state.book.distrust
+        self._distrust = distrust if self.steering and not clock.reached(distrust.until) else None
         self._odds, self._targets = Odds(state, clock), Targets(state.cluster, penalties)
         self._found_room: set[str] = set()
         self._doubts: Doubts
@@ -71,7 +72,7 @@ class Forecaster:
             return None
         if why := self._scheduler.unpredictable(pod.shape):
             return Cause.UNMODELLED(why)
-        return Cause.MANY_PENDING() if self._bookings.overwhelmed else None
+        return Cause.MANY_PENDING() if pod.namespace in self._bookings.crowd.namespaces else None
 
     def forecast(
         self, pod: Pod, strategy: Strategy, only: str | None = None, surge: bool = False
@@ -170,7 +171,8 @@ class Forecaster:
             targets = self._targets.among(pod, placements, good)
             if strategy.overrules_wishes and not targets.any():
                 targets = np.all([good, *(each.fits for each in placements)], axis=0)
-        if targets is not None and targets.any() and not self._distrusted:
+        distrusted = self._distrust and self._distrust.namespace in ("", pod.namespace)
+        if targets is not None and targets.any() and not distrusted:
             if (row := strategy.best(pod, targets)) is not None:
                 best = np.arange(self._nodes.size) == row
             else:
@@ -227,7 +229,9 @@ class Forecaster:
 
     def _is_contested(self, pod: Pod, forecast: Forecast, good: Mask) -> bool:
         """Replacements are placed in no fixed order, and each must do well in any."""
-        if not self._bookings.pending and not self._bookings.replacements:
+        if not (
+            self._bookings.pending or self._bookings.replacements or self._bookings.crowd.namespaces
+        ):
             return False
         rows = [self._nodes.rows[name] for name in forecast.landings]
         if self._bookings.at_risk(pod.shape)[rows].any():

@@ -75,16 +75,29 @@ class Turns:
         if pacing and pacing.spent:
             return
         limit = rehearsal.effort + most_effort
-        turns = [(0, min(map(_best_case, each)), name) for name, each in self._batches.items()]
+        spent: Counter[str] = Counter()
+
+        def place(workload: str) -> tuple[int, int]:
+            """A namespace that has had half the slots, or half the effort, lets others by."""
+            namespace = workload.partition("/")[0]
+            shares = pacing.shares_used(namespace) if pacing else 0
+            return shares + (2 * spent[namespace] >= most_effort), self._waves[workload]
+
+        turns = [(place(w), min(map(_best_case, each)), w) for w, each in self._batches.items()]
         heapq.heapify(turns)
         while turns and rehearsal.effort < limit and not (pacing and pacing.spent):
             turn = wave, _, workload = heapq.heappop(turns)
+            if (now := place(workload)) > wave:
+                heapq.heappush(turns, (now, *turn[1:]))
+                continue
             if workload in rehearsal.busy or not (queue := self._queue_of(workload)):
                 continue
-            if turn >= (self._waves[workload], queue[0].urgency, workload):
+            if turn >= (now, queue[0].urgency, workload):
+                before = rehearsal.effort
                 self._weigh_first(queue, [each[1] for each in turns[:1] if each[0] == wave])
+                spent[workload.partition("/")[0]] += rehearsal.effort - before
             if queue:
-                heapq.heappush(turns, (self._waves[workload], queue[0].urgency, workload))
+                heapq.heappush(turns, (place(workload), queue[0].urgency, workload))
         if self._put_off:
             self._take_best()
 

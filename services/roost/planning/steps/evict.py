@@ -81,6 +81,7 @@ def as_approved(verdict: Choice | Blocker, step: EvictPod | None) -> Choice | Bl
 def book(move: OpenMove, rehearsal: Rehearsal) -> None:
     """A move that an earlier round opened keeps its workload and its replacement's room."""
     new = replacement_of(move, rehearsal.state.cluster)
+    new = new if new and new.active else None  # After one that failed, another is to come.
     bound = new is not None and new.node is not None
     if not bound or move.state is MoveState.RELEASED:
         rehearsal.bookings.book(move.pod, () if bound else move.move.landings, new)

@@ -39,6 +39,7 @@ ENDS = {
 def replacement_of(move: OpenMove, cluster: Cluster) -> Pod | None:
     any_name = not controller_of(move.pod.shape.controller).same_name
     arrivals = (cluster.pods[uid] for uid in move.arrivals)
+    arrivals = (pod for pod in arrivals if pod.namespace == move.pod.namespace)
     alike = (pod for pod in arrivals if any_name or pod.name == move.pod.name)
     # The first may have failed, and the controller made another.
     return max(alike, key=lambda pod: (_is_up(pod, move), pod.active), default=None)
@@ -199,7 +200,8 @@ def _stuck_at(move: OpenMove, old: Pod | None) -> float:
     assert move.evicted_at is not None
     if old and not old.terminating and markers.EVICTION_IN_PROGRESS in old.shape.annotations:
         return move.evicted_at + DAY_S
-    return max(move.old_pod_ends_at or 0, move.evicted_at) + STUCK_AFTER_S
+    ends_at = min(move.old_pod_ends_at or 0, move.evicted_at + DAY_S)
+    return max(ends_at, move.evicted_at) + STUCK_AFTER_S
 
 
 def stuck_detail(old: Pod | None, new: Pod | None, move: OpenMove) -> str:

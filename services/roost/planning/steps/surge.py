@@ -163,7 +163,7 @@ def _given_up(move: OpenMove, state: State, clock: Clock) -> Transition | None:
     blocker = idle or guard.outside_window(old) or _against_evicting(move, old, guard)
     if blocker and (not blocker.cause.passes or blocker.cause is Cause.WINDOW_CLOSED):
         return Transition(name, MoveState.REFUSED, f"{blocker.detail}; {_TAKEN_BACK}")
-    if new and new.node and not move_ends.is_good(move, new, state, clock, old):
+    if new and new.active and new.node and not move_ends.is_good(move, new, state, clock, old):
         detail = f"the replacement went to {new.node}, which is no better; {_TAKEN_BACK}"
         return move_ends.judged(move, MoveState.MISSED, detail, state)
     assert move.move.surge_until is not None
