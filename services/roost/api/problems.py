@@ -8,8 +8,13 @@ from litestar import Request, Response
 from litestar.exceptions import HTTPException
 
 from roost.api.scoping import scope_of
-from roost.audit.story import NotFoundError
-from roost.domain.errors import InputError, RoostError, UnavailableError
+from roost.domain.errors import (
+    ConflictError,
+    InputError,
+    NotFoundError,
+    RoostError,
+    UnavailableError,
+)
 
 log = structlog.get_logger()
 
@@ -29,6 +34,8 @@ def answer_failure(request: Request[Any, Any, Any], error: Exception) -> Respons
             status = 404
         case InputError():
             status = 400
+        case ConflictError():
+            status = 409
         case UnicodeDecodeError():
             status, detail = 400, "the request is not UTF-8"
         case UnavailableError():

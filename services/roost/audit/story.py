@@ -10,7 +10,7 @@ from roost.audit.miss import changes_before_miss
 from roost.audit.operation_story import OperationStory, tell_operation
 from roost.audit.timeline import Answer, Step, Undo, timeline_of
 from roost.audit.trigger import Evidence, Happening, Trigger, trigger_of
-from roost.domain.errors import InputError
+from roost.domain.errors import InputError, NotFoundError
 from roost.domain.moves import Candidate, Hold
 from roost.domain.operations import Mention, Operation
 from roost.domain.scope import EVERYTHING, Scope
@@ -31,10 +31,6 @@ _SEARCH_BACK = 200_000
 MOST_MATCHES = 20
 
 _Found = TypeVar("_Found", bound=RecordedMove | RecordedOperation)
-
-
-class NotFoundError(InputError):
-    """The journal knows nothing by this name."""
 
 
 class PolicyInForce(msgspec.Struct, frozen=True):

@@ -8,8 +8,8 @@ import msgspec
 from roost.audit.held import hold_view
 from roost.audit.operation_story import OperationStory
 from roost.audit.pictures import IncompleteError, latest_picture
-from roost.audit.story import MOST_MATCHES, NotFoundError, Story, tell, told_by_id
-from roost.domain.errors import InputError
+from roost.audit.story import MOST_MATCHES, Story, tell, told_by_id
+from roost.domain.errors import InputError, NotFoundError
 from roost.domain.pods import Pod
 from roost.explain.explanation import Explanation, explanation_of
 from roost.explain.picture import Picture

@@ -24,7 +24,7 @@ class ApiOptions:
 
     def serve(
         self, database: "Database", service: ServiceOptions, readiness: Readiness
-    ) -> AbstractAsyncContextManager[None]:
+    ) -> AbstractAsyncContextManager[str]:
         """The API, the dashboard, health and metrics on `--listen`, while the block runs."""
         from roost.api.server import serve_api
         from roost.api.tokens import Tokens

@@ -1,6 +1,7 @@
 """The options that say who is notified."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -10,7 +11,7 @@ from roost.runtime.secret_files import read_secret
 from roost.runtime.tracing import is_http_url
 
 if TYPE_CHECKING:
-    from roost.rebalancer.notify.receivers import Receiver
+    from roost.rebalancer.notify.receivers import Dashboard, Receiver
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,21 @@ class NotifyOptions:
     slack_url_file: Annotated[
         Path | None, option("--slack-url-file", "Holds the URL of a Slack incoming webhook.")
     ] = None
+    dashboard_url: Annotated[
+        str | None,
+        option("--dashboard-url", "Where people open the dashboard, for links to proposals."),
+    ] = None
+
+    @cached_property
+    def dashboard(self) -> "Dashboard":
+        from roost.rebalancer.notify.receivers import Dashboard
+
+        url = self.dashboard_url
+        if url and ("?" in url or "#" in url or "@" in url):
+            raise InputError(
+                "--dashboard-url takes only a host and a path: https://roost.example.com"
+            )
+        return Dashboard(_url(url, "--dashboard-url") if url else "")
 
     def receivers(self) -> "list[Receiver]":
         from roost.rebalancer.notify.receivers import Slack, Webhook, signing_key
@@ -37,14 +53,19 @@ class NotifyOptions:
         if self.slack_url and self.slack_url_file:
             raise InputError("both --slack-url and --slack-url-file are set: keep one")
         receivers: list[Receiver] = []
+        dashboard = self.dashboard
         if self.webhook_url and self.webhook_secret_file:
             key = signing_key(read_secret(self.webhook_secret_file, "--webhook-secret-file"))
-            receivers.append(Webhook(_url(self.webhook_url, "--webhook-url"), key))
+            receivers.append(
+                Webhook(_url(self.webhook_url, "--webhook-url"), key, dashboard=dashboard)
+            )
         if self.slack_url:
-            receivers.append(Slack(_url(self.slack_url, "--slack-url")))
+            receivers.append(Slack(_url(self.slack_url, "--slack-url"), dashboard=dashboard))
         if self.slack_url_file:
             flag = "--slack-url-file"
-            receivers.append(Slack(_url(read_secret(self.slack_url_file, flag), flag)))
+            receivers.append(
+                Slack(_url(read_secret(self.slack_url_file, flag), flag), dashboard=dashboard)
+            )
         return receivers
 
 

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated
 
+from msgspec.structs import replace
+
 from roost.cli.db import DatabaseOptions
 from roost.cli.kafka import KafkaOptions, open_hub
 from roost.cli.notify import NotifyOptions
@@ -11,7 +13,7 @@ from roost.cli.service import ServiceOptions
 from roost.domain.durations import parse_duration
 from roost.domain.errors import InputError
 from roost.domain.facts import KubeDescheduler
-from roost.domain.settings import Settings
+from roost.domain.settings import Approval, Settings
 from roost.runtime.health import Readiness
 
 if TYPE_CHECKING:
@@ -24,6 +26,14 @@ Steer = Annotated[
 
 @dataclass(frozen=True)
 class HubOptions:
+    approval: Annotated[
+        Approval,
+        option(
+            "--approval",
+            "With manual, what a strategy would start waits for `roost approve`.",
+            case_sensitive=False,
+        ),
+    ] = Approval.AUTO
     fleet_max_in_flight: Annotated[
         int | None,
         option("--fleet-max-in-flight", "The most open moves in all clusters together.", min=1),
@@ -43,6 +53,7 @@ def rebalancer_options(
     retention_s = parsed("--retention", parse_duration, hub.retention)
     if retention_s < 1:
         raise InputError("--retention must be at least 1s; write one like 30d")
+    settings = replace(settings, approval=hub.approval)
     policies = PolicySource(planning.policy, planning.enable)
     scheduler = load_scheduler_config(planning.scheduler_config)
     files = SettingsSource(planning.settings_path) if planning.settings_path else None

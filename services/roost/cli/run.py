@@ -131,7 +131,13 @@ class Everything:
         settings = msgspec.structs.replace(settings, only_drains=only_drains)
         options = rebalancer_options(self.hub, self.planning, settings, self.notify)
         readiness.waiting(_STARTING, "the services have not started yet")
-        http = partial(self.api.serve, service=self.service, readiness=readiness)
+
+        @asynccontextmanager
+        async def http(database: "Database") -> AsyncIterator[None]:
+            async with self.api.serve(database, self.service, readiness) as url:
+                self.notify.dashboard.url = self.notify.dashboard.url or url
+                yield
+
         async with serve_database(address, readiness, migrate=True, beside=http) as database:
             await run_services(
                 self.target, database, self.kafka, options, self._rules(), steering, readiness

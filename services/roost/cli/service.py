@@ -12,7 +12,7 @@ import structlog
 from roost.cli.options import DEFAULT_LISTEN, Listen, option
 from roost.domain.errors import InputError
 from roost.runtime.health import PortInUseError, Readiness, serve_health
-from roost.runtime.listening import EVERY_ADDRESS, host_and_port
+from roost.runtime.listening import EVERY_ADDRESS, host_and_port, reachable
 from roost.runtime.logs import LogFormat, LogLevel, configure_logging
 from roost.runtime.metrics_token import MetricsToken
 from roost.runtime.supervise import run_until_stopped
@@ -55,8 +55,9 @@ class ServiceOptions:
         )
 
     @asynccontextmanager
-    async def listening(self, server: Server) -> AsyncIterator[None]:
-        """Services on one machine share the default port, so all but the first take another."""
+    async def listening(self, server: Server) -> AsyncIterator[str]:
+        """Gives its URL. Services on one machine share the default port, so all but the first
+        take another."""
         host, port = self.host_and_port()
         async with AsyncExitStack() as stack:
             try:
@@ -66,9 +67,9 @@ class ServiceOptions:
                     raise
                 port = await stack.enter_async_context(server(host, 0))
             structlog.get_logger().info("listening", url=f"http://{host_and_port(host, port)}")
-            yield
+            yield f"http://{host_and_port(reachable(host), port)}"
 
-    def serve_health(self, readiness: Readiness) -> AbstractAsyncContextManager[None]:
+    def serve_health(self, readiness: Readiness) -> AbstractAsyncContextManager[str]:
         token = self.metrics_token()
         return self.listening(
             lambda host, port: serve_health(host, port, readiness, metrics_token=token)

@@ -13,6 +13,14 @@ class InputError(RoostError):
     exit_status = 2
 
 
+class NotFoundError(InputError):
+    """The journal knows nothing by this name."""
+
+
+class ConflictError(RoostError):
+    """What is asked for made sense, and no longer does."""
+
+
 class UnavailableError(RoostError):
     """A cluster, broker or database cannot be used now. Services wait and try again."""
 

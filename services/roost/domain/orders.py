@@ -9,7 +9,6 @@ MOVE = "Move"
 TURN_S = 300
 """How long an order waits for a rebalancer to take it, and for its turn."""
 DEFAULT_STAY = "1h"
-LONGEST_STAY_S = 366 * 86400
 
 
 class MoveOrder(Value, frozen=True):

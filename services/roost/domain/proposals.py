@@ -7,7 +7,6 @@ from roost.domain.value import Value
 LIFE_S = 3600
 """Approved or not, a proposal of this age starts no more."""
 DEFAULT_VETO = "24h"
-LONGEST_VETO_S = 366 * 86400
 
 
 class Way(StrEnum):

@@ -94,6 +94,16 @@ _CURES_IN_A_DRAIN: dict[str, str] = {
     Cause.OUTSCORED: "It could come back, if it tolerates the cordon, or land on an unfit node. "
     "--steer chooses its node, and --pod-selector can leave it there.",
 }
+_STEER = "Run roost with --steer, so that it chooses the node"
+_CURES_OF_AN_ORDER: dict[str, str] = {
+    Reason.NOT_BETTER: f"{_STEER}. Or leave out --to, and cordon the pod's node for the moment.",
+    Reason.NO_ROOM: "Choose another node, or make room there.",
+    Reason.CLASH: "That strategy would move it again at once. Choose another node.",
+    Reason.LAST_REPLICA: "Add a replica, or accept the downtime with --allow-downtime.",
+    Reason.DRY_RUN: "roost must run with --apply.",
+    Reason.PAUSED: "`roost resume` lifts the pause.",
+    Reason.BACK_OFF: "Order it again later. `roost why` tells of the last move.",
+}
 _OF_A_COPY = (
     " If the ReplicaSet's owner, such as an Argo Rollout, had it too, this is a copy: change it on "
     "the owner, or remove it from both."
@@ -104,6 +114,12 @@ def drain_cure(reason: str, cause: str) -> str:
     """Both may come from a roost of a later release."""
     found = _CURES_IN_A_DRAIN.get(cause) or _CURES_BY_CAUSE.get(cause)
     return found or _CURES_IN_A_DRAIN.get(reason) or _CURES.get(reason, _WAIT)
+
+
+def order_cure(blocker: BlockerView) -> str:
+    """Nothing tries a refused order again."""
+    cure = _CURES_OF_AN_ORDER.get(blocker.reason) or cure_for(blocker.reason, blocker)
+    return "Order it again later." if cure == _WAIT else cure
 
 
 def cure_for(reason: str, blocker: BlockerView | None) -> str:

@@ -24,6 +24,7 @@ from roost.domain.events import (
 )
 from roost.domain.facts import REQUIRED_KINDS, kind_of
 from roost.domain.operations import StepState
+from roost.journal.decisions import Decided
 from roost.journal.entries import (
     Change,
     Configured,
@@ -132,7 +133,9 @@ class Core:
             self._record([configured], max(self.time(now), self.progress.watcher_at))
         return self._drain()
 
-    def operate(self, action: Paused | Resumed | Lapsed | Declined, now: float) -> list[Entry]:
+    def operate(
+        self, action: Paused | Resumed | Lapsed | Decided | Declined, now: float
+    ) -> list[Entry]:
         if isinstance(action, Paused | Resumed | Lapsed):
             self.progress.lapsed_resume = action if isinstance(action, Lapsed) else None
         self._record([action], self.time(now))

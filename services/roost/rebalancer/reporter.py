@@ -9,6 +9,7 @@ from roost.domain.blockers import Cause
 from roost.domain.commands import CommandMessage, Resync
 from roost.domain.moves import Hold, MoveState
 from roost.domain.reasons import Reason
+from roost.journal.decisions import Approved, Decided, Ordered, Vetoed, VetoLifted
 from roost.journal.entries import (
     Declined,
     Desynced,
@@ -28,6 +29,7 @@ from roost.rebalancer.reporting import (
     breaker_notice,
     held_by_reason,
     move_notices,
+    proposal_notices,
     status_of,
     way_fields,
 )
@@ -64,6 +66,8 @@ class Reporter(Observer):
                     log.info(f"{said}, as the cluster has it" if found else said, by=by, why=why)
                 case Lapsed(by):
                     log.warning("dropped a resume that waited too long; resume again", by=by)
+                case Approved() | Vetoed() | VetoLifted() | Ordered() as decision:
+                    _log_decision(decision)
                 case Declined(action, by):
                     log.warning("refused an unknown action; upgrade roost", action=action, by=by)
         if messages := commit.undecodable:
@@ -76,6 +80,7 @@ class Reporter(Observer):
     def notices(self, at: float, round_: Round) -> list[tuple[str, Notice]]:
         cluster, state = self._cluster, self._core.state
         moves = move_notices(cluster, state.book, at, round_)
+        moves += proposal_notices(cluster, at, round_)
         return self._addressed([*moves, *operation_notices(cluster, state, at, round_)])
 
     def round_stored(self, at: float, round_: Round) -> None:
@@ -98,8 +103,9 @@ class Reporter(Observer):
             evicted = step.id in book.open and book.open[step.id].evicted_at is not None
             metrics.count_step(self._cluster, step.state, evicted=evicted)
         for hold in round_.held:
-            _log_proposal(book.held.get(hold.uid), hold)
+            _log_dry_move(book.held.get(hold.uid), hold)
         self._tell_operations(at, round_)
+        _log_answers(round_)
 
     def sent(self, messages: Sequence[CommandMessage]) -> None:
         resyncs = sum(isinstance(message.command, Resync) for message in messages)
@@ -144,15 +150,38 @@ class Reporter(Observer):
         return Report(status, None if heard == NEVER else wall - (now - heard))
 
 
-def _is_proposal(hold: Hold | None) -> bool:
+def _log_decision(decision: Decided) -> None:
+    match decision:
+        case Approved(proposals, by, why):
+            log.info("approved", proposals=list(proposals), by=by, why=why)
+        case Vetoed(proposal, by, for_s, why=why):
+            log.info("vetoed", proposal=proposal, by=by, why=why, seconds=for_s)
+        case VetoLifted(proposal, by, why):
+            log.info("veto lifted", proposal=proposal, by=by, why=why)
+        case Ordered(order):
+            pod = f"{order.namespace}/{order.pod}"
+            log.info("move ordered", move=order.id, pod=pod, to_node=order.to, by=order.by)
+
+
+def _log_answers(round_: Round) -> None:
+    for closed in round_.closed:
+        log.info(f"proposal {closed.end}", proposal=closed.proposal, detail=closed.detail)
+    for proposal in round_.proposed:
+        log.info("proposal waits for approval", proposal=proposal.id, goal=proposal.goal)
+    for answer in round_.answered:
+        if answer.refusal:
+            log.info("order refused", move=answer.order, detail=answer.refusal.detail)
+
+
+def _would_move(hold: Hold | None) -> bool:
     return bool(hold and hold.blocker and hold.blocker.cause.reason is Reason.DRY_RUN)
 
 
-def _log_proposal(before: Hold | None, hold: Hold) -> None:
+def _log_dry_move(before: Hold | None, hold: Hold) -> None:
     """Not again for another destination, which may change with every round."""
     way = hold.surge, hold.downtime
-    told = before and _is_proposal(before) and (before.surge, before.downtime) == way
-    if _is_proposal(hold) and not told:
+    told = before and _would_move(before) and (before.surge, before.downtime) == way
+    if _would_move(hold) and not told:
         (log.warning if hold.downtime else log.info)(
             "would move",
             pod=f"{hold.namespace}/{hold.pod}",

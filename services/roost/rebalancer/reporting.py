@@ -18,7 +18,15 @@ from roost.rebalancer.reporting_nodes import overdue_marks
 from roost.rebalancer.reporting_settings import configuration_notes
 from roost.safety.clock import Clock
 from roost.safety.mode import unknown_to
-from roost.store.reports import BREAKER_CLOSED, BREAKER_OPENED, Mode, MoveStep, Notice, Status
+from roost.store.reports import (
+    BREAKER_CLOSED,
+    BREAKER_OPENED,
+    PROPOSED,
+    Mode,
+    MoveStep,
+    Notice,
+    Status,
+)
 
 _REASONS = frozenset(Reason)
 
@@ -57,6 +65,7 @@ def status_of(core: Core, held: dict[str, int], lag: int, now: float) -> Status:
         overdue_marks=overdue_marks(core.state, at),
         notes=(*configuration_notes(book.configuration, settings), *mode_notes(core, at)),
         settings=settings,
+        approval=book.configuration.settings.approval,
     )
 
 
@@ -89,6 +98,13 @@ def move_notices(cluster: str, book: Book, at: float, round_: Round) -> list[Not
             notices.append(_notice(cluster, at, current.surge, *found))
     return notices + [
         _notice(cluster, at, move, MoveState.PLANNED, move.command.why) for move in round_.opened
+    ]
+
+
+def proposal_notices(cluster: str, at: float, round_: Round) -> list[Notice]:
+    return [
+        Notice(f"{cluster}/{each.id}/waiting", PROPOSED, cluster, at, each.benefit, proposal=each)
+        for each in round_.proposed
     ]
 
 

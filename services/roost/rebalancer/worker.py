@@ -24,6 +24,7 @@ from roost.rebalancer.pausing import paused_by, resumed_by
 from roost.rebalancer.turns import Turns
 from roost.runtime.retry import Outage
 from roost.store.chain import Head
+from roost.store.decision_requests import decided_by
 from roost.store.packing import pack_state
 from roost.store.port import Action, Commit, Request, RoundRefusedError, SetAside, Tenure
 
@@ -270,7 +271,8 @@ def _obey(core: Core, request: Request, now: float, wall: float) -> list[Entry]:
         case Action.RESUME:
             return core.operate(resumed_by(request, core.state.book, wall), now)
         case _:
-            return core.operate(Declined(action, author), now)
+            decision = decided_by(request, core.time(now), wall)
+            return core.operate(decision or Declined(action, author), now)
 
 
 def _set_aside(batch: Batch | None) -> list[SetAside]:

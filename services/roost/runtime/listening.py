@@ -24,6 +24,11 @@ def host_and_port(host: str, port: int) -> str:
     return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
 
 
+def reachable(host: str) -> str:
+    """A name by which others may find what listens there."""
+    return socket.gethostname() if host in (EVERY_ADDRESS, "0.0.0.0") else host
+
+
 def listen(host: str, port: int) -> socket.socket:
     if host != EVERY_ADDRESS:
         found = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)

@@ -18,6 +18,10 @@ class Action(StrEnum):
     PAUSE = "pause"
     RESUME = "resume"
     RETIRE = "retire"
+    APPROVE = "approve"
+    VETO = "veto"
+    LIFT_VETO = "lift-veto"
+    MOVE = "move"
 
 
 class Request(NamedTuple):

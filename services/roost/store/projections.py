@@ -13,6 +13,7 @@ from roost.domain.selectors import ZONE
 from roost.journal.entries import Entry, Retired, Round, Transition
 from roost.journal.state import OpenMove
 from roost.journal.whole_nodes import short_name
+from roost.store.projections_decisions import DecisionRows
 from roost.store.projections_operations import OperationRows
 from roost.store.rows import Row, maybe_name, name, remove, text, upsert
 from roost.store.tables import holds, moves, nodes, placements
@@ -32,8 +33,11 @@ class Projection:
         self._opened: list[Row] = []
         self._steps: list[tuple[str, Row]] = []
         self.operations = OperationRows(cluster)
+        self.decisions = DecisionRows(cluster)
 
     def add(self, seq: int, entry: Entry) -> None:
+        if not isinstance(entry.change, Upserted | Deleted):
+            self.decisions.add(seq, entry)
         match entry.change:
             case Upserted(fact):
                 self.put_fact(fact)
@@ -74,6 +78,7 @@ class Projection:
             this_move = (moves.c.cluster == self._cluster) & (moves.c.id == move)
             await connection.execute(update(moves).where(this_move).values(values))
         await self.operations.write(connection)
+        await self.decisions.write(connection)
 
     def _put(self, table: Table, key: str, row: Row) -> None:
         row["cluster"] = self._cluster
@@ -159,6 +164,7 @@ def _move(move: Move, seq: int) -> Row:
         "surge": move.surge_until is not None or None,
         "downtime": text(move.downtime) or None,
         "released_at": None,
+        "decided_by": maybe_name(move.decided_by),
     }
 
 

@@ -78,6 +78,7 @@ class OperationRows:
             "round_seq": seq,
             "changed_seq": seq,
             "refusal": refusal and text(refusal_sentence(refusal)),
+            "decided_by": name(consent.by) if (consent := operation.origin.consent) else None,
             "operation": msgspec.json.encode(operation).decode(),
         }
         self._started.append(row | _standing(OperationState.RUNNING, ""))

@@ -43,6 +43,7 @@ class MoveView(msgspec.Struct, frozen=True):
     released_at: datetime | None
     downtime: bool
     downtime_advice: str | None
+    decided_by: str | None = None
 
 
 class MoveFilter(NamedTuple):
@@ -260,4 +261,5 @@ def _view(row: Row[Any]) -> MoveView:
         released_at=None if row.released_at is None else moment(row.released_at),
         downtime=row.downtime is not None,
         downtime_advice=row.downtime,
+        decided_by=row.decided_by,
     )

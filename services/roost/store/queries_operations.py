@@ -62,6 +62,7 @@ class NodeOperation(msgspec.Struct, frozen=True):
     landed: int
     opened_at: datetime
     ended_at: datetime | None
+    decided_by: str | None = None
 
 
 class RecordedOperation(NamedTuple):
@@ -171,6 +172,7 @@ def _view(row: Row[*tuple[Any, ...]], scope: Scope) -> NodeOperation:
         landed=row.landed,
         opened_at=moment(row.opened_at),
         ended_at=None if row.ended_at is None else moment(row.ended_at),
+        decided_by=row.decided_by,
     )
 
 

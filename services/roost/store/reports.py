@@ -3,10 +3,13 @@
 from enum import StrEnum
 
 from roost.domain.pauses import Pause
+from roost.domain.proposals import Proposal
 from roost.domain.provenance import InForce
+from roost.domain.settings import Approval
 from roost.domain.value import Value
 
 REPORT_EVERY_S = 5
+PROPOSED = "proposal.waiting"
 BREAKER_OPENED = "breaker.opened"
 BREAKER_CLOSED = "breaker.closed"
 
@@ -78,6 +81,8 @@ class Status(Value, frozen=True):
     dry_because: str = ""
     """Why nothing would be evicted even with no pause."""
     settings: tuple[InForce, ...] = ()
+    approval: Approval | None = None
+    """None from a release that knows neither proposals nor ordered moves."""
 
 
 class MoveStep(Value, frozen=True):
@@ -119,9 +124,11 @@ class Notice(Value, frozen=True):
     id: str
     """The same in every attempt to send it."""
     type: str
-    """`move.<state>`, `move.<step of a surge>`, `operation.<end>` or `breaker.<opened|closed>`."""
+    """`move.<state>`, `move.<step of a surge>`, `operation.<end>`, `breaker.<opened|closed>` or
+    `proposal.waiting`."""
     cluster: str
     at: float
     detail: str
     move: MoveStep | None = None
     operation: EndedOperation | None = None
+    proposal: Proposal | None = None

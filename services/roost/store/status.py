@@ -7,6 +7,7 @@ from msgspec.structs import asdict, replace
 from sqlalchemy import Row, select
 
 from roost.domain.provenance import InForce
+from roost.domain.settings import Approval
 from roost.store.condition import condition_of, notes_of
 from roost.store.database import Database
 from roost.store.pauses import Kept, PauseView, StoredResume, pause_notes, pauses_of, resumes_of
@@ -56,6 +57,7 @@ class ClusterView(msgspec.Struct, frozen=True):
     unkept_because: str
     """Why the cluster has no copy of a pause. Empty while that is only on its way."""
     settings: tuple[InForce, ...]
+    approval: Approval | None
 
     @property
     def pause_on_its_way(self) -> bool:

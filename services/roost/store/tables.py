@@ -123,6 +123,8 @@ moves = Table(
     Column("released_at", Double),
     # Null unless it leaves no Ready replica: how to avoid that.
     Column("downtime", Text),
+    # Null unless a person approved or ordered it.
+    Column("decided_by", Text),
     Index("moves_by_time", "cluster", "opened_at"),
     Index("moves_by_change", "cluster", "changed_seq"),
     Index("moves_by_state", "state"),
@@ -153,8 +155,61 @@ operations = Table(
     Column("refusal", Text),
     # JSON of `roost.domain.operations.Operation`.
     Column("operation", Text, nullable=False),
+    # Null unless a person approved it.
+    Column("decided_by", Text),
     Index("operations_by_time", "cluster", "opened_at"),
     Index("operations_by_end", "cluster", "ended_at"),
+)
+
+proposals = Table(
+    "proposals",
+    metadata,
+    Column("cluster", Text, primary_key=True),
+    Column("id", Text, primary_key=True),
+    Column("subject", Text, nullable=False),
+    # Of a single move. Null for a proposal on whole nodes.
+    Column("namespace", Text),
+    # What a search looks in: its strategy, goal, pods and nodes.
+    Column("names", Text, nullable=False),
+    Column("state", Text, nullable=False),
+    Column("detail", Text, nullable=False),
+    Column("place", BigInteger, nullable=False),
+    Column("proposed_at", Double, nullable=False),
+    Column("ended_at", Double),
+    Column("approved_by", Text),
+    Column("approved_at", Double),
+    Column("approval_reason", Text),
+    Column("vetoed_by", Text),
+    Column("vetoed_at", Double),
+    Column("veto_reason", Text),
+    Column("vetoed_until", Double),
+    Column("lifted_by", Text),
+    Column("round_seq", BigInteger, nullable=False),
+    Column("changed_seq", BigInteger, nullable=False),
+    # JSON of `roost.domain.proposals.Proposal`.
+    Column("proposal", Text, nullable=False),
+    Index("proposals_by_end", "cluster", "ended_at"),
+    Index("proposals_by_veto", "cluster", "vetoed_until"),
+)
+
+# Of `roost move`. One that has started has a row in `moves` too, with the same id.
+orders = Table(
+    "orders",
+    metadata,
+    Column("cluster", Text, primary_key=True),
+    Column("id", Text, primary_key=True),
+    Column("namespace", Text, nullable=False),
+    Column("pod_uid", Text, nullable=False),
+    Column("state", Text, nullable=False),
+    # JSON of `roost.domain.blockers.Blocker`.
+    Column("refusal", Text),
+    Column("ordered_at", Double, nullable=False),
+    Column("ended_at", Double),
+    # The entry that brought it, and the last that changed it.
+    Column("round_seq", BigInteger, nullable=False),
+    Column("changed_seq", BigInteger, nullable=False),
+    # JSON of `roost.domain.orders.MoveOrder`.
+    Column("order", Text, nullable=False),
 )
 
 holds = Table(

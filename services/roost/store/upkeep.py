@@ -3,7 +3,9 @@
 from sqlalchemy import delete, exists, func, select, update
 from sqlalchemy.ext.asyncio import AsyncConnection
 
-from roost.journal.state import State
+from roost.journal.decisions import Approved
+from roost.journal.entries import Entry
+from roost.journal.state import Book, State
 from roost.store.chain import Head
 from roost.store.database import Database
 from roost.store.history import (
@@ -21,7 +23,9 @@ from roost.store.tables import (
     moves,
     nodes,
     operations,
+    orders,
     placements,
+    proposals,
     samples,
     snapshots,
 )
@@ -80,6 +84,18 @@ async def _raise_base(connection: AsyncConnection, cluster: str, retention_s: fl
             moves.c.state.not_in(OPEN_STATES),
             ~of_an_operation,
         ),
+        *(
+            delete(table).where(
+                table.c.cluster == cluster,
+                table.c.changed_seq <= base.seq,
+                table.c.ended_at.is_not(None),
+                *more,
+            )
+            for table, *more in (
+                (orders,),
+                (proposals, func.coalesce(proposals.c.vetoed_until, 0) <= base.at),
+            )
+        ),
         delete(samples).where(
             samples.c.cluster == cluster, samples.c.at < in_force.correlate(None).scalar_subquery()
         ),
@@ -103,7 +119,7 @@ async def rebuild_in(connection: AsyncConnection, cluster: str) -> int:
     state, head = await read_base(connection, cluster, base_seq)
     for table in (nodes, placements, holds):
         await connection.execute(delete(table).where(table.c.cluster == cluster))
-    for table in (moves, operations):
+    for table in (moves, operations, proposals, orders):
         await connection.execute(
             delete(table).where(table.c.cluster == cluster, table.c.round_seq > base_seq)
         )
@@ -136,4 +152,22 @@ async def _seed(connection: AsyncConnection, cluster: str, state: State, base: H
     kept = set(await connection.scalars(reopen.returning(operations.c.id)))
     for name, current in state.book.operations.items():
         projection.operations.put_open(current, base.seq, has_row=name in kept)
+    await _seed_decisions(connection, projection, cluster, state.book, base)
     await projection.write(connection)
+
+
+async def _seed_decisions(
+    connection: AsyncConnection, projection: Projection, cluster: str, book: Book, base: Head
+) -> None:
+    """Only those that have no row, as after an import."""
+    kept = {
+        name
+        for table in (proposals, orders)
+        for name in await connection.scalars(select(table.c.id).where(table.c.cluster == cluster))
+    }
+    for name in book.proposals.keys() - kept:
+        projection.decisions.put_proposal(book.proposals[name], base.seq)
+        if said := book.consents.get(name):
+            projection.add(base.seq, Entry(said.at, Approved((name,), said.by, said.why)))
+    for name in book.orders.keys() - kept:
+        projection.decisions.put_order(book.orders[name], base.seq, base.at)

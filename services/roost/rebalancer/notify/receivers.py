@@ -6,14 +6,17 @@ import html
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import NamedTuple, Protocol
+from urllib.parse import quote
 
 import msgspec
 
+from roost.domain.durations import format_moment
 from roost.domain.errors import InputError
 from roost.domain.moves import MoveState
+from roost.domain.proposals import Proposal
 from roost.journal.surge_steps import SurgeStep
 from roost.runtime.terminal import counted
-from roost.store.reports import BREAKER_CLOSED, BREAKER_OPENED, Notice, OperationEnd
+from roost.store.reports import BREAKER_CLOSED, BREAKER_OPENED, PROPOSED, Notice, OperationEnd
 
 _KEY_PREFIX = "whsec_"
 _SHORTEST_KEY_BYTES = 24
@@ -25,6 +28,7 @@ _NEWS = {
     f"move.{SurgeStep.UNDONE}": "Surge undone",
     f"operation.{OperationEnd.DONE}": "Operation done",
     f"operation.{OperationEnd.UNDONE}": "Operation undone",
+    PROPOSED: "Approval wanted",
     BREAKER_OPENED: "Breaker opened",
     BREAKER_CLOSED: "Breaker closed",
 }
@@ -33,6 +37,18 @@ _NEWS = {
 class Post(NamedTuple):
     headers: dict[str, str]
     body: bytes
+
+
+@dataclass
+class Dashboard:
+    """Where people open it. `roost run` knows that only once it listens."""
+
+    url: str = ""
+
+    def page_of(self, cluster: str, proposal: Proposal) -> str:
+        return (
+            f"{self.url.rstrip('/')}/#/clusters/{quote(cluster, safe='')}/proposals/{proposal.id}"
+        )
 
 
 class Receiver(Protocol):
@@ -53,9 +69,10 @@ class Webhook:
     url: str = field(repr=False)
     key: bytes = field(repr=False)
     name: str = "webhook"
+    dashboard: Dashboard = field(default_factory=Dashboard)
 
     def post(self, notice: Notice, wall: float) -> Post:
-        body = msgspec.json.encode(_cloud_event(notice))
+        body = msgspec.json.encode(_cloud_event(notice, self.dashboard))
         signed = f"{notice.id}.{int(wall)}.".encode() + body
         signature = base64.b64encode(hmac.digest(self.key, signed, "sha256")).decode()
         headers = {
@@ -73,11 +90,15 @@ class Slack:
 
     url: str = field(repr=False)
     name: str = "slack"
+    dashboard: Dashboard = field(default_factory=Dashboard)
 
     def post(self, notice: Notice, wall: float) -> Post | None:
-        if notice.type not in _NEWS:
+        proposal = notice.proposal
+        # The page of the one that it renews leads to it.
+        if notice.type not in _NEWS or (proposal and proposal.renews):
             return None
-        text = html.escape(_sentence(notice), quote=False)  # the three that Slack decodes
+        link = f" {self.dashboard.page_of(notice.cluster, proposal)}" if proposal else ""
+        text = html.escape(_sentence(notice) + link, quote=False)  # the three that Slack decodes
         message = {"text": text, "mrkdwn": False, "unfurl_links": False, "unfurl_media": False}
         return Post({"content-type": "application/json"}, msgspec.json.encode(message))
 
@@ -96,7 +117,7 @@ def signing_key(secret: str) -> bytes:
     return key
 
 
-def _cloud_event(notice: Notice) -> dict[str, object]:
+def _cloud_event(notice: Notice, dashboard: Dashboard) -> dict[str, object]:
     event: dict[str, object] = {
         "specversion": "1.0",
         "id": notice.id,
@@ -124,7 +145,28 @@ def _cloud_event(notice: Notice) -> dict[str, object]:
         }
     if ended := notice.operation:
         event["subject"], data["operation"] = ended.id, ended
+    if proposal := notice.proposal:
+        event["subject"], data["proposal"] = proposal.id, _proposal_data(proposal)
+        data["url"] = dashboard.page_of(notice.cluster, proposal)
     return event | {"data": data}
+
+
+def _proposal_data(proposal: Proposal) -> dict[str, object]:
+    moves = [
+        {"namespace": move.namespace, "pod": move.pod, "from": move.from_node, "to": move.to}
+        | {"surge": move.surge, "downtime": bool(move.downtime)}
+        for move in proposal.moves
+    ]
+    return {
+        "id": proposal.id,
+        "strategy": proposal.strategy,
+        "goal": proposal.goal,
+        "gain": proposal.gain,
+        "nodes": proposal.nodes,
+        "moves": moves,
+        "expires_at": format_moment(proposal.expires_at),
+        "renews": proposal.renews or None,
+    }
 
 
 def _sentence(notice: Notice) -> str:
@@ -139,6 +181,10 @@ def _sentence(notice: Notice) -> str:
     if ended := notice.operation:
         freed = f"{counted(len(ended.emptied), 'node')} emptied, " if ended.emptied else ""
         parts.append(f": {ended.goal} ({ended.strategy}, {freed}operation {ended.id})")
+    if proposal := notice.proposal:
+        down = sum(bool(move.downtime) for move in proposal.moves)
+        size = counted(len(proposal.moves), "move") + (f", {down} with downtime" if down else "")
+        parts.append(f": {proposal.goal} ({proposal.strategy}, {size}, proposal {proposal.id})")
     parts.append(f". {notice.detail[:_LONGEST_DETAIL]}")
     # Slack has no escape for @; a zero-width space keeps @channel from calling anyone.
     return " ".join("".join(parts).split()).replace("@", "@\N{ZERO WIDTH SPACE}")
