@@ -13,6 +13,7 @@ from roost.kube.files.items import CUT_OFF, Item, items_in, members_of
 _TRAILING = re.compile(r"trailing characters \(byte (\d+)\)")
 _POSITION = re.compile(r"\(byte (\d+)\)")
 _NAME = re.compile(rb'"metadata":\s*\{(?:[^{}]|\{[^{}]*\}){0,4000}?"name":\s*"([^"]{1,253})"')
+_COMMENT_MARKS = (b"#", b"//", b"/*")
 _LOOK_BACK = 256 * 1024
 
 _values = msgspec.json.Decoder(msgspec.Raw)
@@ -49,9 +50,15 @@ def _documents(data: bytes) -> Iterator[memoryview]:
         start = end
 
 
+def comment_at(line: int) -> InputError:
+    return InputError(f"line {line}: JSON cannot hold a comment; remove it")
+
+
 def _refusal(data: bytes, start: int, error: msgspec.DecodeError) -> InputError:
     position = _POSITION.search(str(error))
     end = start + int(position[1]) if position else len(data)
+    if data.startswith(_COMMENT_MARKS, end):
+        return comment_at(data.count(10, 0, end) + 1)
     names = _NAME.findall(data, max(end - _LOOK_BACK, 0), end)
     near = f", in or after the object {names[-1].decode(errors='replace')}" if names else ""
     where = f"line {data.count(10, 0, end) + 1}{near}"

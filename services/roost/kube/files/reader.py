@@ -22,7 +22,7 @@ from roost.kube.decode.reading import Decoded, decode_object
 from roost.kube.decode.resources import resource_for
 from roost.kube.files import snapshot
 from roost.kube.files.items import Item
-from roost.kube.files.json_items import json_items
+from roost.kube.files.json_items import comment_at, json_items
 from roost.kube.files.yaml_items import yaml_items
 
 STANDARD_INPUT = "-"
@@ -33,6 +33,8 @@ _TOO_LARGE = "is larger than 4 GiB; use `roost snapshot`, or save one kind or na
 _JSON = re.compile(r'\s*(\[\s*)?\{\s*["}]')
 
 _Record = TypeVar("_Record")
+_COMMENTS = re.compile(r"([\s\[{]*+)(?:(?:#.*+|//.*+|/\*(?s:.*?)\*/)\s*+)++")
+_JSON_GOES_ON = re.compile(r'[\s\[{]*+"')
 
 
 @dataclass
@@ -105,7 +107,20 @@ def _items(path: Path | None) -> Iterator[Item]:
         text = _Text(file)
         if not text.start.strip():
             raise InputError("is empty; check that the command that wrote it succeeded")
-        yield from json_items(text.as_utf8()) if _JSON.match(text.start) else yaml_items(text)
+        if _JSON.match(text.start):
+            yield from json_items(text.as_utf8())
+            return
+        comments = _COMMENTS.match(text.start)
+        is_json = comments and _JSON_GOES_ON.match(text.start, comments.end())
+        if comments and is_json and "/" in comments[0].partition("#")[0]:
+            raise comment_at(comments[1].count("\n") + 1)
+        try:
+            yield from yaml_items(text)
+        except InputError:
+            # Under a comment, JSON is read as YAML, which not all of it is.
+            if comments and is_json:
+                raise comment_at(comments[1].count("\n") + 1) from None
+            raise
 
 
 def _take(
