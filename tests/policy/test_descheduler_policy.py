@@ -98,7 +98,7 @@ def test_settings_without_effect_are_noted_and_disabled_disables():
     [profile] = manifest["profiles"]
     profile["plugins"]["balance"]["disabled"] = ["RemoveDuplicates"]
     profile["pluginConfig"].append({"name": "RemoveFailedPods"})
-    policy, notes = read_with_notes(json.dumps(manifest).encode(), "f")
+    policy, notes, *_ = read_with_notes(json.dumps(manifest).encode(), "f")
     assert policy.profiles[0].rules == (model.RemoveFailedPods(exit_codes=(1,)),)
     assert notes == (
         "Profile test configures RemoveFailedPods twice; the first counts.",

@@ -28,12 +28,15 @@ def check(
     output: Output = Format.TABLE,
 ) -> None:
     """Say in plain words what a policy does, or what is wrong with it."""
-    written, notes = _read(policy if file is None else file, cluster)
+    written, notes, found_in, _ = _read(policy if file is None else file, cluster)
     effective = with_enabled(written, enable or ())
     description, different = list(describe(effective)), differences(effective)
     if output is Format.JSON:
-        print_json({"policy": _in_full(effective), "notes": notes, "differences": different})
+        read = {"policy": _in_full(effective), "found_in": found_in or None}
+        print_json(read | {"notes": notes, "differences": different})
         return
+    if found_in:
+        say(f"Found in {found_in}.")
     for line in description:
         say(line, "bold" if line.startswith("Profile ") else "")
     for title, lines in (("Notes", notes), ("Unlike descheduler", different)):

@@ -24,6 +24,7 @@ from roost.policy.schema import (
 )
 
 API_VERSION = "descheduler/v1alpha2"
+OLD_API_VERSION = "descheduler/v1alpha1"
 _EVICTOR = "DefaultEvictor"
 _KNOWN_PLUGINS = (_EVICTOR, *PLUGINS)
 _FORK_PLUGIN = "KubevirtMigrationAware"
@@ -107,12 +108,21 @@ class Document(Section, frozen=True):
 
 def read_descheduler_policy(manifest: dict[str, Any], notes: list[str]) -> Policy:
     """`notes` gains a sentence for each setting that has no effect."""
-    if manifest.get("apiVersion") == "descheduler/v1alpha1" or "strategies" in manifest:
+    # A null is how the values of an older chart remove its default strategies.
+    manifest = dict(manifest)
+    strategies = manifest.pop("strategies", None)
+    is_old = manifest.get("apiVersion") == OLD_API_VERSION
+    if strategies and manifest.get("profiles") and not is_old:
+        raise FieldError(
+            "strategies", "belongs to v1alpha1, and descheduler ignores it here; remove it"
+        )
+    if is_old or (strategies is not None and not manifest.get("profiles")):
         raise InputError(
             f"this is a v1alpha1 policy; to upgrade it, set apiVersion: {API_VERSION}, move each "
             "of `strategies` to profiles[].pluginConfig with its `params` as `args`, and list it "
             "under plugins.deschedule or plugins.balance (see docs/policy.md)"
         )
+    _refuse_evictor_args(manifest)
     document = read_section(manifest, Document)
     if document.api_version != API_VERSION:
         raise FieldError("apiVersion", unknown("version", document.api_version, [API_VERSION]))
@@ -135,6 +145,21 @@ def read_descheduler_policy(manifest: dict[str, Any], notes: list[str]) -> Polic
         report_failures=document.eviction_failure_event_notification,
         prometheus=_prometheus(document),
     )
+
+
+def _refuse_evictor_args(manifest: dict[str, Any]) -> None:
+    """v1alpha1 had them at the top, where many an upgraded policy still does."""
+    names = {field.encode_name for field in msgspec.structs.fields(DefaultEvictorArgs)}
+    profiles = manifest.get("profiles")
+    holders = {"": manifest.keys() - {"nodeSelector"}}
+    for index, profile in enumerate(profiles if isinstance(profiles, list) else ()):
+        holders[f"profiles[{index}]"] = set(profile) if isinstance(profile, dict) else set()
+    for path, keys in holders.items():
+        for key in sorted(keys & names - {"apiVersion", "kind"}):
+            raise FieldError(
+                path,
+                f"descheduler ignores {key} here; move it to the args of {_EVICTOR}, or remove it",
+            )
 
 
 def _profile(section: ProfileSection, name: str, notes: list[str]) -> Profile:

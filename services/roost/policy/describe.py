@@ -63,7 +63,8 @@ def differences(policy: Policy) -> list[str]:
 def _general(policy: Policy) -> Iterator[str]:
     if not any(profile.rules for profile in policy.profiles):
         yield "No strategy is enabled, so nothing moves."
-    yield "Never evicts: mode is Predictive." if policy.dry_run else "Evicts only with --apply."
+    never = "Never evicts: mode is Predictive, or the Helm values set dry-run."
+    yield never if policy.dry_run else "Evicts only with --apply."
     if policy.node_selector:
         yield f"Looks only at nodes with {_selector(policy.node_selector)}."
     limits = [

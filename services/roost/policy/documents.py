@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 import yaml
 
 from roost.domain.errors import InputError
+from roost.policy.placeholders import placeholder_in_text
 
 MAX_BYTES = 1024 * 1024
 MAX_DEPTH = 40
@@ -64,6 +65,15 @@ def _refusal(event: yaml.Event, problem: str) -> InputError:
     return InputError(f"line {event.start_mark.line + 1 if event.start_mark else 1}: {problem}")
 
 
+def _unrendered(data: bytes, failing_line: int) -> str | None:
+    """The parser stumbles on the line of a bare placeholder, or on the next one."""
+    lines = data.decode(errors="replace").splitlines()
+    for index in range(max(failing_line - 2, 0), min(failing_line, len(lines))):
+        if problem := placeholder_in_text(lines[index].partition(" #")[0]):
+            return f"line {index + 1}: {problem}"
+    return None
+
+
 def read_documents(data: bytes) -> list[object]:
     """The documents that are not empty. The caller adds the file's name to an error."""
     if len(data) > MAX_BYTES:
@@ -76,6 +86,8 @@ def read_documents(data: bytes) -> list[object]:
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         problem = ", ".join(part for part in (error.context, error.problem) if part)[:200]
+        if cause := _unrendered(data, line):
+            raise InputError(cause) from None
         raise InputError(
             f"line {line}: not valid YAML or JSON ({problem}); "
             "check the quotes and the indentation, which must be spaces"

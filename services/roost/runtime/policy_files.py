@@ -1,5 +1,6 @@
 """Policies and scheduler configurations on disk, read once or followed as they change."""
 
+import logging
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -16,8 +17,9 @@ from roost.domain.provenance import Provenance
 from roost.policy.documents import MAX_BYTES
 from roost.policy.enabling import with_enabled
 from roost.policy.model import DEFAULT_POLICY, RECOMMENDED, RECOMMENDED_POLICY, Policy
-from roost.policy.reader import policy_of_resource, read_policy
+from roost.policy.reader import policy_of_resource, read_with_notes
 from roost.policy.scheduler_config import read_scheduler_config
+from roost.runtime.terminal import note
 from roost.scheduling.config import SchedulerConfig
 
 FROM_CLUSTER = "cluster"
@@ -80,7 +82,9 @@ def load_policy(
     """For a command that runs once: whatever is wrong or missing is an error."""
     if names_a_path(location):
         path = policy_file(Path(location), cluster)
-        policy = read_policy(read_file(path), str(path))
+        policy, notes, found_in, from_helm = read_with_notes(read_file(path), str(path))
+        if from_helm:
+            note(_where_found(path, found_in, notes))
     elif location in BUILT_IN:
         policy = BUILT_IN[location]
     elif resource is None:
@@ -141,7 +145,7 @@ class PolicySource:
         if not self._last_look:
             raise InputError(f"{location}: holds no <cluster>.yaml or default.yaml; add one")
         for name, (path, data) in self._last_look.items():
-            self._followed[name] = _Followed(data, self._enabled(read_policy(data, str(path))))
+            self._followed[name] = _Followed(data, self._enabled(_read(data, path)))
         if not self._is_folder and not self._path.is_file():
             self._path = None  # A pipe can be read only once.
 
@@ -203,7 +207,7 @@ class PolicySource:
         self._followed = {name: self._followed.get(name, _Followed()) for name in files}
         for name, (path, data) in files.items():
             if self._followed[name].content != data:
-                self._adopt(self._followed[name], data, name, partial(read_policy, data, str(path)))
+                self._adopt(self._followed[name], data, name, partial(_read, data, path))
 
     def _adopt(
         self, followed: _Followed, content: object, name: str, read: Callable[[], Policy]
@@ -220,6 +224,18 @@ class PolicySource:
     def _enabled(self, policy: Policy) -> Policy:
         """A policy with no profile is how one turns a cluster off, so it stays off."""
         return with_enabled(policy, self._enable) if policy.profiles else policy
+
+
+def _read(data: bytes, path: Path) -> Policy:
+    policy, notes, found_in, from_helm = read_with_notes(data, str(path))
+    if from_helm:
+        # Not by structlog, which would write into the output of a command that sets up no log.
+        logging.getLogger(__name__).info(_where_found(path, found_in, notes))
+    return policy
+
+
+def _where_found(path: Path, found_in: str, notes: Sequence[str]) -> str:
+    return " ".join((f"The policy is from {found_in} in {path}.", *notes))
 
 
 def _reject(problem: str) -> None:

@@ -1,6 +1,7 @@
 """The `oidc` auth-provider, the only one that client-go still has built in."""
 
 import base64
+import logging
 import math
 import re
 import shutil
@@ -10,7 +11,6 @@ from urllib.parse import quote_plus
 
 import aiohttp
 import msgspec
-import structlog
 
 from roost.domain.errors import UnavailableError
 from roost.kube.access.kubeconfig import Source
@@ -121,10 +121,9 @@ def _write_back(path: Path, old: _Tokens, new: _Tokens) -> None:
             draft.unlink(missing_ok=True)
             lock.unlink()
     except OSError as error:
-        structlog.get_logger().warning(
-            "cannot save the renewed OIDC tokens, so kubectl may have to log in again",
-            kubeconfig=str(path),
-            cause=error.strerror,
+        logging.getLogger(__name__).warning(
+            f"cannot save the renewed OIDC tokens in {path} ({error.strerror}), "
+            "so kubectl may have to log in again"
         )
 
 

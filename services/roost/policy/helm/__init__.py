@@ -1,0 +1,1 @@
+"""Policies that are kept as values of descheduler's Helm chart."""
