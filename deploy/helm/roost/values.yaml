@@ -34,6 +34,13 @@ enable: []
 controllers: []
 # The clusters' KubeSchedulerConfiguration, inline or with --set-file.
 schedulerConfig: ""
+# Over the other values, and followed with no restart: rate, window, schedulerConfig, surge and
+# approval. They set the hub's side only, so an executor's own `limits` and `surge` still cap them.
+settings: {}
+# By cluster name, over `settings`: {prod: {rate: 5/m, approval: manual}}.
+clusterSettings: {}
+# Instead of both, a ConfigMap of your own, with the keys default.yaml and <cluster>.yaml.
+settingsConfigMap: ""
 
 # The hub and each executor enforce their own. Give both the same.
 limits:

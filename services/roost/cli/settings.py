@@ -1,5 +1,6 @@
 """`roost settings check`."""
 
+import re
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -12,6 +13,8 @@ from roost.runtime.terminal import counted, fail, note, print_json, print_table
 
 if TYPE_CHECKING:
     from roost.runtime.settings_files import Look
+
+_MISNAMED = re.compile(r"[^.].*\.(ya?ml|json)\b.*", re.IGNORECASE)
 
 app = typer.Typer(no_args_is_help=True, help="Read the clusters' settings without running them.")
 
@@ -34,7 +37,7 @@ def check(
     if (location := path or settings) is None:
         raise InputError("no settings are given; name a folder of <cluster>.yaml files, or a file")
     look = look_at(location)
-    problems, clusters = _problems(look, known), {}
+    problems, clusters = _problems(look, known) + _misnamed(location, look), {}
     for name in dict.fromkeys([*look.files, *(known or ())]):
         configured = look.over(DEFAULT_CONFIGURATION, name)
         if not configured.provenance.settings_problem:
@@ -47,8 +50,6 @@ def check(
         print_json({"clusters": clusters, "problems": problems})
     elif rows := [(c, key, *each.values()) for c in clusters for key, each in clusters[c].items()]:
         print_table(("cluster", "setting", "value", "source"), rows)
-    for stray in _unread(location, look):
-        note(f"{stray} is not read: a cluster's file ends in .yaml, .yml or .json.")
     for problem in problems:
         fail(problem)
     if problems:
@@ -73,14 +74,14 @@ def _problems(look: "Look", known: list[str] | None) -> list[str]:
     return list(filter(None, problems))
 
 
-def _unread(location: Path, look: "Look") -> list[Path]:
+def _misnamed(location: Path, look: "Look") -> list[str]:
     """Such as prod.YAML or prod.yaml.txt, whose cluster would go without it."""
-    if look.problem or not location.is_dir():
+    from roost.runtime.policy_files import is_folder
+
+    if look.problem or not is_folder(location):
         return []
-    read = {file.path for file in look.files.values()}
     return [
-        path
+        f"{path}: would not be read; end its name in .yaml, .yml or .json"
         for path in sorted(location.iterdir())
-        if path.is_file() and path not in read and path.suffix != ".md"
-        if not path.name.startswith((".", "kustomization."))
+        if _MISNAMED.fullmatch(path.name) and path.suffix not in (".yaml", ".yml", ".json")
     ]

@@ -14,14 +14,14 @@ def paused_by(request: Request) -> Paused:
 
 
 def resumed_by(request: Request, book: Book, wall: float) -> Resumed | Lapsed:
-    if request.lapsed(wall):
-        return Lapsed(request.author, request.wall)
     if request.details:
         meant = msgspec.json.decode(request.details, type=Resuming).pauses
     else:
         # An earlier release stored it, and its author cannot have seen a later pause.
         meant = tuple(pause.id for pause in book.pauses.standing if pause.at <= request.wall)
     ids = tuple(each for each in book.pauses.ids if each in meant)
+    if request.lapsed(wall) and (ids or book.breaker.open):
+        return Lapsed(request.author, request.wall)
     return Resumed(request.author, request.reason, ids)
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
+from roost.domain.blockers import Cause
 from roost.domain.commands import KeepPauses
 from roost.domain.errors import InputError
 from roost.domain.events import ExecutorStatus
@@ -39,7 +40,8 @@ def mode_fields(core: Core) -> dict[str, Any]:
         "kept": kept,
         "unkept_because": _why_unkept(core) if {p.id for p in pauses} - set(kept) else "",
         "unpaused": unpaused,
-        "dry_because": dry.detail if dry else "",
+        # An executor may be heard at any moment, so its absence is no promise.
+        "dry_because": dry.detail if dry and dry.cause is not Cause.NO_EXECUTOR else "",
     }
 
 
@@ -56,7 +58,7 @@ def mode_notes(core: Core, at: float) -> Iterator[Note]:
         dry := why_dry(configured.settings, configured.policy, executor)
     ):
         yield Note("dry-run", Level.INFO, f"a dry run, as {dry.detail}")
-    if lapsed := core.progress.lapsed_resume:
+    if (lapsed := core.progress.lapsed_resume) and (book.paused or book.breaker.open):
         yield lapsed_note(lapsed.by, lapsed.at)
     if executor and set(executor.pauses.ids) & {lift.id for lift in book.pauses.lifted}:
         why = _why_unkept(core)

@@ -8,6 +8,7 @@ from typing import Literal
 import msgspec
 
 from roost.domain.pauses import Pause, Resuming, pause_id
+from roost.domain.settings import Approval
 from roost.store.port import RESUME_LAPSES_S, Action, Request
 from roost.store.reports import Level, Mode, Note, Status
 
@@ -107,18 +108,21 @@ def effect_of_resume(status: Status, pauses: Sequence[PauseView]) -> str:
         return f"a resume would evict nothing, as {status.dry_because}"
     if status.unpaused is None and status.mode is not Mode.APPLY:
         return "whether a resume would evict is not known until a rebalancer reports"
+    manual = any(each.effective == Approval.MANUAL for each in status.settings)
+    what = "approved evictions" if manual else "evictions"
     if "switch" not in places:
-        return "a resume would let evictions start"
+        return f"a resume would let {what} start"
     if "hub" in places:
-        return "evictions would start once both the hub's pause and the switch are lifted"
-    return "evictions would start once the switch is lifted"
+        return f"{what} would start once both the hub's pause and the switch are lifted"
+    return f"{what} would start once the switch is lifted"
 
 
 def pause_notes(
     status: Status, pauses: Sequence[PauseView], resumes: Sequence[StoredResume], wall: float
 ) -> Iterator[Note]:
     for resume in resumes:
-        yield _stored_resume(resume, status, pauses, wall)
+        if resume.pauses or status.breaker_open or not resume.lapsed:
+            yield _stored_resume(resume, status, pauses, wall)
     for pause in pauses:
         yield Note("paused", Level.WARN, describe(pause))
     unkept = {pause.kept for pause in pauses} - {Kept.IN_CLUSTER}
@@ -144,6 +148,8 @@ def _stored_resume(
         return lapsed_note(resume.by, resume.at.timestamp())
     if any(pause.id not in resume.pauses for pause in pauses):
         then = "another pause will still stand"
+    elif not (resume.pauses or status.breaker_open):
+        then = "it has nothing to lift"
     elif status.dry_because:
         then = "it will evict nothing in a dry run"
     else:

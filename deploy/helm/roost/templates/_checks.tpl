@@ -22,6 +22,12 @@
 {{- if and .policyFromCluster (or .policy .clusterPolicies) -}}
 {{- fail "both policyFromCluster and a policy are set: keep one" -}}
 {{- end -}}
+{{- if and .settingsConfigMap (or .settings .clusterSettings) -}}
+{{- fail "both settingsConfigMap and inline settings are set: keep one" -}}
+{{- end -}}
+{{- if and .settings (hasKey (.clusterSettings | default dict) "default") -}}
+{{- fail "both settings and clusterSettings.default are set: keep one" -}}
+{{- end -}}
 {{- if and .policy (hasKey .clusterPolicies "default") -}}
 {{- fail "both policy and clusterPolicies.default are set: keep one" -}}
 {{- end -}}

@@ -90,6 +90,10 @@ goes in the environment, so that `kubectl exec ... -- roost doctor` needs no opt
     {{- $_ := set $configMaps "scheduler" (printf "%s-scheduler" $prefix) -}}
     {{- $_ := set $env "ROOST_SCHEDULER_CONFIG" "/etc/roost/scheduler/config.yaml" -}}
   {{- end -}}
+  {{- if or $v.settings $v.clusterSettings $v.settingsConfigMap -}}
+    {{- $_ := set $configMaps "settings" ($v.settingsConfigMap | default (printf "%s-settings" $prefix)) -}}
+    {{- $_ := set $env "ROOST_SETTINGS" "/etc/roost/settings" -}}
+  {{- end -}}
   {{- with $v.notifications.webhookSecret -}}
     {{- $_ := set $secrets "webhook" (list . "secret") -}}
     {{- $args = append $args (printf "--webhook-url=%s" $v.notifications.webhookUrl) -}}

@@ -19,6 +19,19 @@ metadata: {{- include "roost.metadata" (list . "scheduler") | nindent 2 }}
 data:
   config.yaml: {{ include "roost.document" .Values.schedulerConfig }}
 {{- end }}
+{{- if and (or .Values.settings .Values.clusterSettings) (ne .Values.mode "edge") }}
+---
+apiVersion: v1
+kind: ConfigMap
+metadata: {{- include "roost.metadata" (list . "settings") | nindent 2 }}
+data:
+  {{- with .Values.settings }}
+  default.yaml: {{ include "roost.document" . }}
+  {{- end }}
+  {{- range $cluster, $settings := .Values.clusterSettings }}
+  {{ printf "%s.yaml" $cluster | quote }}: {{ include "roost.document" $settings }}
+  {{- end }}
+{{- end }}
 {{- if and (not .Values.tokensSecret) (ne .Values.mode "edge") }}
 ---
 apiVersion: v1

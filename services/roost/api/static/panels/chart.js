@@ -9,9 +9,9 @@ import { empty, legend, panel } from "../lib/widgets.js";
 
 const RANGES = { "1h": "Last hour", "6h": "Last 6 hours", "24h": "Last day", "168h": "Last week" };
 const [MINUTE_MS, HOUR_MS] = [60_000, 3_600_000];
-const [HEIGHT, TOP, BOTTOM, LEFT] = [228, 8, 206, 46];
+const [HEIGHT, TOP, BOTTOM, LEFT, RIGHT] = [228, 8, 206, 46, 4];
 const COLUMN = 3;
-const KEYS = { Misplaced: "line warn", "Of those, moving": "line info", "Moves opened a minute": "opened" };
+const KEYS = { "Misplaced, at most": "line warn", "Of those, moving": "line info", "Moves opened a minute": "opened" };
 
 /** The peak of each column, so that a week of samples draws quickly and loses no spike. */
 function peaks(samples, start, end, columns) {
@@ -52,7 +52,7 @@ function roundUp(number) {
 function plot(series, width) {
   const [start, end] = span(series);
   const latest = series.samples.at(-1);
-  const points = peaks(series.samples, start, end, Math.max(1, Math.floor((width - LEFT) / COLUMN)));
+  const points = peaks(series.samples, start, end, Math.max(1, Math.floor((width - LEFT - RIGHT) / COLUMN)));
   const most = (field) => Math.max(...points.map((point) => point[field]));
   const top = roundUp(Math.max(most("misplaced"), most("opened")));
   const y = (value) => BOTTOM - ((BOTTOM - TOP) * value) / top;
@@ -74,6 +74,7 @@ function plot(series, width) {
     svg("path", { class: "opened", d: `${steps("opened")}V${BOTTOM}H${points[0].x}Z` }),
     svg("path", { class: "series warn", d: `${steps("misplaced")}V${y(latest.misplaced)}` }),
     svg("path", { class: "series info", d: `${steps("moving")}V${y(latest.moving)}` }),
+    svg("circle", { class: "series warn", cx: points.at(-1).x + COLUMN, cy: y(latest.misplaced), r: 3 }),
     points.map(({ x, at, misplaced, moving, opened }) =>
       svg("rect", { class: "span", x, y: TOP, width: COLUMN, height: BOTTOM - TOP },
         svg("title", {}, `${utc(at)}: up to ${count(misplaced)} misplaced and ${count(moving)} moving`,
