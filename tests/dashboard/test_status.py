@@ -9,14 +9,16 @@ from msgspec.structs import replace
 from playwright.async_api import expect
 
 from roost.domain.durations import Rate
-from roost.domain.events import ExecutorStatus
+from roost.domain.events import ExecutorStatus, WatcherStatus
 from roost.domain.pauses import Pause
 from roost.domain.provenance import Provenance
+from roost.rebalancer.reporting import status_of
 from roost.store.ownership import Ownership
 from roost.store.reports import Mode, Status
 from roost.store.requests import Action, submit
 from tests.dashboard.fleets import report
 from tests.dashboard.pages import enter, next_poll, polled, press, region, rows, settled, shows
+from tests.rebalancer.rig import Rig
 from tests.support.manifests import node, running
 from tests.support.recording import HOME
 
@@ -84,7 +86,13 @@ async def test_every_trouble_shows_in_the_fleet_and_on_its_page(hub, database, v
     await report(await Ownership.claim(database, "broken"), Status(Mode.APPLY, breaker_open=True))
     await report(await Ownership.claim(database, "old"), Status(misplaced=40, breaker_open=True))
     await submit(database, Action.RETIRE, "old", "ana", "", time.time())
+    cut_off = Rig.listed()
+    cut_off.wait(25, lambda: cut_off.watch(WatcherStatus("1.34.3", {"Pod": "connection refused"})))
+    await report(
+        await Ownership.claim(database, "cut-off"), status_of(cut_off.core, {}, 0, cut_off.now)
+    )
     page = await visit()
+    await expect(row_of(page, "cut-off").locator(".badge")).to_have_text(["apply", "stale"])
     for name, condition, note in [
         ("broken", "breaker-open", "the breaker is open"),
         ("braked", "braked", "more than 30% of the nodes are not Ready"),
@@ -95,9 +103,9 @@ async def test_every_trouble_shows_in_the_fleet_and_on_its_page(hub, database, v
         await expect(row_of(page, name).locator(".badge").last).to_have_text(
             re.compile(f"{condition}|stale" if name == "broken" else condition)
         )
-    await expect(rows(page, "Clusters").nth(4)).to_contain_text("healthy")
+    await expect(rows(page, "Clusters").nth(5)).to_contain_text("healthy")
     await expect(rows(page, "Clusters").last).to_contain_text("retired")
-    for label, total in ("Clusters", "5"), ("Misplaced pods", "0"), ("Breakers open", "1"):
+    for label, total in ("Clusters", "6"), ("Misplaced pods", "0"), ("Breakers open", "1"):
         await expect(figure(page, label)).to_have_text(total)
     await settled(page, "troubled-fleet")
     await page.get_by_role("link", name="braked").click()

@@ -75,10 +75,12 @@ async def list_clusters(
     async with database.read() as connection:
         untaken = await untaken_switches(connection)
         rows = await connection.execute(query)
-    return [_view(row, untaken.get(row.name, []), wall) for row in rows if only in (None, row.name)]
+    return [
+        view_of(row, untaken.get(row.name, []), wall) for row in rows if only in (None, row.name)
+    ]
 
 
-def _view(row: Row[Any], pending: list[Request], wall: float) -> ClusterView:
+def view_of(row: Row[Any], pending: list[Request], wall: float) -> ClusterView:
     status = msgspec.json.decode(row.status or "{}", type=Status)
     if row.retired:
         status = replace(status, mode=Mode.RETIRED, waiting="it is retired")
