@@ -29,6 +29,7 @@ from roost.api.access import admit
 from roost.api.hub import Hub
 from roost.api.problems import answer_failure
 from roost.api.routes import ROUTES, Shared
+from roost.api.routes_decisions import DECISION_ROUTES
 from roost.api.routes_report import REPORT_ROUTES
 from roost.api.routes_what_if import WHAT_IF_ROUTES
 from roost.api.scoping import VeiledResponse
@@ -71,7 +72,7 @@ async def metrics(request: Request[Any, Any, Any], hub: Shared) -> Response[byte
 def build_app(hub: Hub) -> Litestar:
     api = Router(
         "/api/v1",
-        route_handlers=[*ROUTES, *WHAT_IF_ROUTES, *REPORT_ROUTES],
+        route_handlers=[*ROUTES, *DECISION_ROUTES, *WHAT_IF_ROUTES, *REPORT_ROUTES],
         guards=[admit],
         security=[{"token": []}],
         response_class=VeiledResponse,

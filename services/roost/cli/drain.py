@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 from msgspec.structs import replace
-from platformdirs import user_data_path
 
 from roost.cli.api import ApiOptions
 from roost.cli.db import DatabaseOptions
@@ -16,7 +15,6 @@ from roost.cli.executor import SteerOptions, own_namespace
 from roost.cli.kafka import KafkaOptions
 from roost.cli.notify import NotifyOptions
 from roost.cli.options import Format, Limits, Output, Planning, option, parsed, with_groups
-from roost.cli.plan_input import PlanInput
 from roost.cli.plan_output import print_plan
 from roost.cli.rebalancer import HubOptions
 from roost.cli.run import Everything, Target
@@ -64,7 +62,7 @@ class DrainOptions:
 
 
 @dataclass(frozen=True)
-class _QuietService(ServiceOptions):
+class QuietService(ServiceOptions):
     log_level: Annotated[
         LogLevel, option("--log-level", "The least that is logged.", case_sensitive=False)
     ] = LogLevel.WARNING
@@ -82,7 +80,7 @@ def command(
     hub: HubOptions,
     notify: NotifyOptions,
     api: ApiOptions,
-    service: _QuietService,
+    service: QuietService,
     nodes: Nodes = None,
     output: Output = Format.TABLE,
 ) -> None:
@@ -129,15 +127,7 @@ class _Request:
 
     def proved(self, output: Format, *, waits: bool) -> tuple[State, float, Marking]:
         """The cluster as it would be with the order on its nodes. It exits if that is refused."""
-        target = self.own.target
-        state, now = PlanInput(
-            **vars(self.own.planning),
-            kubeconfig=target.kubeconfig,
-            context=target.context,
-            filename=self._files,
-            cluster=target.cluster,
-            steer=self.own.steer.steering() is not None,
-        ).load()
+        state, now = self.own.present_state(self._files)
         configured, nodes = state.book.configuration, state.cluster.of(Node)
         settings = replace(configured.settings, only_drains=True)
         state.book.configuration = replace(configured, settings=settings)
@@ -160,10 +150,8 @@ def _carry_out(request: _Request, output: Format) -> None:
     marking = handed_over or request.proved(output, waits=True)[2]
     if handed_over:
         note(f"The roost in the namespace {home} does the work, with its own limits and policy.")
-    elif not (own.where.database or own.where.data_dir):
-        # One folder for each cluster, and none that a dry run of `roost run` has locked.
-        own = own.kept_in(user_data_path("roost") / "drains" / uid)
-        note(f"The journal is in --data-dir {own.where.data_dir}")
+    else:
+        own = own.kept_apart(uid)
     drain = Drain(marking, home, request.timeout_s, note if output is Format.JSON else say)
 
     async def run() -> None:

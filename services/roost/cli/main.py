@@ -17,6 +17,7 @@ from roost.runtime.terminal import fail
 COMMANDS = {
     "Look": ["plan", "explain", "what-if", "snapshot", "policy", "settings"],
     "Run": ["demo", "run", "watcher", "rebalancer", "executor", "api"],
+    "Decide": ["proposals", "approve", "veto", "move"],
     "Operate": ["drain", "doctor", "clusters", "pause", "resume", "ungate", "db"],
     "Audit": ["report", "history", "why", "replay", "journal"],
 }

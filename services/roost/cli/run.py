@@ -4,10 +4,10 @@ from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass, replace
 from functools import partial
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 import msgspec
+from platformdirs import user_data_path
 
 from roost.bus.memory import MemoryBus
 from roost.bus.ports import EdgeBus, HubBus
@@ -26,12 +26,15 @@ from roost.cli.options import (
     Planning,
     with_groups,
 )
+from roost.cli.plan_input import PlanInput
 from roost.cli.rebalancer import HubOptions, rebalancer_options
 from roost.cli.service import ServiceOptions
 from roost.executor.options import SteeringOptions
 from roost.executor.rules import Rules
+from roost.journal.state import State
 from roost.runtime.health import Readiness
 from roost.runtime.supervise import run_together
+from roost.runtime.terminal import note
 
 if TYPE_CHECKING:
     from roost.rebalancer.options import RebalancerOptions
@@ -97,7 +100,7 @@ async def run_services(
 
 @dataclass(frozen=True)
 class Everything:
-    """The options of `roost run`, which `roost drain` takes too."""
+    """The options of `roost run`, which `roost drain` and `roost move` take too."""
 
     target: Target
     limits: Limits
@@ -119,7 +122,23 @@ class Everything:
         self.steer.steering()
         self._rules()
 
-    def kept_in(self, folder: Path) -> "Everything":
+    def present_state(self, files: list[str] | None = None) -> tuple[State, float]:
+        """The cluster, or these files, as a plan with these options has it."""
+        return PlanInput(
+            **vars(self.planning),
+            kubeconfig=self.target.kubeconfig,
+            context=self.target.context,
+            filename=files,
+            cluster=self.target.cluster,
+            steer=self.steer.steering() is not None,
+        ).load()
+
+    def kept_apart(self, cluster_uid: str) -> "Everything":
+        """Unless one is named: a folder for each cluster, and none that `roost run` has locked."""
+        if self.where.database or self.where.data_dir:
+            return self
+        folder = user_data_path("roost") / "drains" / cluster_uid
+        note(f"The journal is in --data-dir {folder}")
         return replace(self, where=replace(self.where, data_dir=folder))
 
     async def serve(self, *, only_drains: bool = False) -> None:

@@ -126,3 +126,10 @@ class ProposalState(StrEnum):
     @property
     def is_open(self) -> bool:
         return self in (ProposalState.WAITING, ProposalState.APPROVED)
+
+
+class Shelf(StrEnum):
+    OPEN = "open"
+    VETOED = "vetoed"
+    """While the veto is in force."""
+    CLOSED = "closed"

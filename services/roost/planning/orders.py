@@ -7,13 +7,14 @@ from roost.domain.commands import Evict
 from roost.domain.orders import MoveOrder
 from roost.domain.pods import Pod
 from roost.journal.decisions import Answered
-from roost.journal.state import Book
-from roost.planning.operations import Conductor
+from roost.journal.state import Book, State
+from roost.planning.operations import Conductor, rehearsing
 from roost.planning.rehearsal import Rehearsal
 from roost.planning.strategies.ordered import OrderedMove
 from roost.planning.whole_nodes import is_brief
 from roost.planning.wishes import Choice, Wish
 from roost.policy.model import DEFAULT_POLICY
+from roost.safety.clock import Clock
 from roost.safety.mode import unknown_to
 from roost.safety.owners import workload_of
 
@@ -53,6 +54,11 @@ def weigh_order(order: MoveOrder, rehearsal: Rehearsal) -> Choice | Blocker:
     """Whatever the mode and the rate."""
     wish = _wish_of(order, rehearsal)
     return wish if isinstance(wish, Blocker) else rehearsal.weigh(wish, order.to)
+
+
+def foresee(state: State, now: float, order: MoveOrder) -> Choice | Blocker:
+    with rehearsing(state, Clock(now)) as rehearsal:
+        return weigh_order(order, rehearsal)
 
 
 def _is_worth_waiting(blocker: Blocker) -> bool:

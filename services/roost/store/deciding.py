@@ -37,7 +37,7 @@ class Wanted(NamedTuple):
     allow_downtime: bool = False
 
 
-def parse_span_of_hold(text: str) -> float:
+def parse_lasting(text: str) -> float:
     """How long a veto or a stay lasts."""
     if (seconds := parse_duration(text)) > LONGEST_S:
         raise InputError(f"{text[:60]!r} is longer than {format_duration(LONGEST_S)}")
@@ -70,7 +70,7 @@ async def approve(database: Database, views: Sequence[ProposalView], signed: Sig
 
 async def veto(
     database: Database, found: RecordedProposal, for_s: float, signed: Signature
-) -> None:
+) -> ProposalView:
     """It holds even if the proposal has been replaced since it was seen."""
     view, proposal = found
     if for_s < 1:
@@ -78,7 +78,9 @@ async def veto(
     _check_in_time(view)
     await _submit(database, view.cluster, veto_of(proposal, "", for_s), signed)
     # No move opens once the request is stored, but one may have just before.
-    _check_in_time((await find_proposal(database, view.id, view.cluster, signed.wall)).view)
+    view, _ = await find_proposal(database, view.id, view.cluster, signed.wall)
+    _check_in_time(view)
+    return view
 
 
 def _check_in_time(view: ProposalView) -> None:
@@ -87,10 +89,11 @@ def _check_in_time(view: ProposalView) -> None:
         raise ConflictError(f"proposal {view.id} has started already, so it is too late for a veto")
 
 
-async def lift_veto(database: Database, view: ProposalView, signed: Signature) -> None:
+async def lift_veto(database: Database, view: ProposalView, signed: Signature) -> ProposalView:
     if not (view.veto and view.veto.in_force):
         raise ConflictError(f"no veto of proposal {view.id} is in force")
     await _submit(database, view.cluster, VetoLifted(view.id, ""), signed)
+    return (await find_proposal(database, view.id, view.cluster, signed.wall)).view
 
 
 async def order_move(database: Database, cluster: str, wanted: Wanted, signed: Signature) -> str:

@@ -1,16 +1,13 @@
-"""Approvals, vetoes and orders as requests: on their way into the journal, and until they are."""
+"""Approvals, vetoes and orders as requests, on their way into the journal."""
 
 from typing import NamedTuple
 
 import msgspec
 from msgspec.structs import replace
-from sqlalchemy import select
-from sqlalchemy.ext.asyncio import AsyncConnection
 
 from roost.domain.orders import TURN_S
 from roost.journal.decisions import Approved, Decided, Ordered, Vetoed, VetoLifted
 from roost.store.port import Action, Request
-from roost.store.tables import clusters, requests
 
 ACTIONS: dict[type[Decided], Action] = {
     Approved: Action.APPROVE,
@@ -39,17 +36,3 @@ def decided_by(request: Request, at: float, wall: float) -> Decided | None:
         return replace(decision, by=request.author, why=request.reason)
     until = round(at + TURN_S - max(0, wall - request.wall), 3)
     return Ordered(replace(decision.order, by=request.author, why=request.reason, until=until))
-
-
-async def untaken(connection: AsyncConnection, cluster: str | None) -> list[Untaken]:
-    """Those that are not in the journal yet, in order."""
-    later = (requests.c.cluster == clusters.c.name) & (requests.c.id > clusters.c.last_request)
-    query = select(requests).join(clusters, later).where(requests.c.action.in_(ACTIONS.values()))
-    if cluster is not None:
-        query = query.where(clusters.c.name == cluster)
-    found = []
-    for r in await connection.execute(query.order_by(requests.c.id)):
-        request = Request(r.id, r.action, r.author, r.reason, r.details, r.created_wall)
-        if decision := decided_by(request, request.wall, request.wall):
-            found.append(Untaken(r.cluster, request.wall, decision))
-    return found

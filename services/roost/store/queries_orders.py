@@ -15,10 +15,10 @@ from roost.explain.cures import order_cure
 from roost.journal.decisions import Ordered
 from roost.store import rows
 from roost.store.database import Database
-from roost.store.decision_requests import untaken
 from roost.store.history import read_extent
 from roost.store.narrowing import within
 from roost.store.queries import MoveView, moment, moves_by_id
+from roost.store.requests import untaken_decisions
 from roost.store.tables import holds, orders
 
 
@@ -52,7 +52,7 @@ async def find_order(
         if cluster is not None:
             await read_extent(connection, cluster)
         # In this order, one that is taken between the two reads is still found.
-        for of_cluster, wall, decision in await untaken(connection, cluster):
+        for of_cluster, wall, decision in await untaken_decisions(connection, cluster):
             order = decision.order if isinstance(decision, Ordered) else None
             if order and order.id == name and scope.sees(order.namespace):
                 return _view(order, of_cluster, OrderState.STORED, wall)

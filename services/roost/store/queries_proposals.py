@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from datetime import datetime
-from enum import StrEnum
 from typing import Any, NamedTuple
 
 import msgspec
@@ -11,27 +10,21 @@ from sqlalchemy import ColumnElement, Row, select, tuple_
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from roost.domain.errors import InputError, NotFoundError
-from roost.domain.proposals import Proposal, ProposalState, ProposedMove
+from roost.domain.proposals import Proposal, ProposalState, ProposedMove, Shelf
 from roost.domain.reasons import Reason
 from roost.domain.scope import EVERYTHING, Scope
 from roost.journal.decisions import Approved, Vetoed, VetoLifted
 from roost.store import rows
 from roost.store.database import Database
-from roost.store.decision_requests import Untaken, untaken
+from roost.store.decision_requests import Untaken
 from roost.store.history import read_extent
 from roost.store.narrowing import matching, within
 from roost.store.queries import moment
+from roost.store.requests import untaken_decisions
 from roost.store.tables import holds, proposals
 
 _its = proposals.c
 _PLACE = _its.round_seq, _its.place
-
-
-class Shelf(StrEnum):
-    OPEN = "open"
-    VETOED = "vetoed"
-    """While the veto is in force."""
-    CLOSED = "closed"
 
 
 class ShownMove(msgspec.Struct, frozen=True):
@@ -120,7 +113,7 @@ async def list_proposals(
     async with database.read() as connection:
         if wanted.cluster is not None:
             await read_extent(connection, wanted.cluster)
-        stored = await untaken(connection, wanted.cluster)
+        stored = await untaken_decisions(connection, wanted.cluster)
         query = select(proposals).where(*_conditions(wanted), _on(wanted.shelf, stored, wall))
         if after is not None:
             query = query.where(tuple_(*_PLACE) > after if ascending else tuple_(*_PLACE) < after)
@@ -153,7 +146,7 @@ async def find_proposal(
             raise InputError(f"{prefix!r} matches several proposals, such as {some}; type more")
         [row] = found
         [(view, proposal)] = await _recorded(
-            connection, found, await untaken(connection, row.cluster), wall
+            connection, found, await untaken_decisions(connection, row.cluster), wall
         )
         return RecordedProposal(replace(view, replaced_by=await _latest(connection, row)), proposal)
 

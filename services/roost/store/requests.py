@@ -11,6 +11,7 @@ from roost.domain.pauses import MAX_AUTHOR as MAX_AUTHOR
 from roost.domain.pauses import MAX_REASON as MAX_REASON
 from roost.domain.value import Value
 from roost.store.database import Database, Lock, lock
+from roost.store.decision_requests import ACTIONS, Untaken, decided_by
 from roost.store.history import read_extent
 from roost.store.port import Action as Action
 from roost.store.port import Request
@@ -86,6 +87,19 @@ async def untaken_switches(connection: AsyncConnection) -> dict[str, list[Reques
     for row in await connection.execute(query.order_by(requests.c.id)):
         found.setdefault(row.name, []).append(_request(row))
     return found
+
+
+async def untaken_decisions(connection: AsyncConnection, cluster: str | None) -> list[Untaken]:
+    """The approvals, vetoes and orders that are not yet in the journal, in order."""
+    later = (requests.c.cluster == clusters.c.name) & (requests.c.id > clusters.c.last_request)
+    query = select(requests).join(clusters, later).where(requests.c.action.in_(ACTIONS.values()))
+    if cluster is not None:
+        query = query.where(clusters.c.name == cluster)
+    return [
+        Untaken(row.cluster, row.created_wall, decision)
+        for row in await connection.execute(query.order_by(requests.c.id))
+        if (decision := decided_by(_request(row), row.created_wall, row.created_wall))
+    ]
 
 
 async def before_joining(connection: AsyncConnection) -> int:

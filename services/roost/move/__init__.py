@@ -1,0 +1,1 @@
+"""The side of `roost move` that gives the order and follows it."""
