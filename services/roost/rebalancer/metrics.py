@@ -1,4 +1,7 @@
-"""The rebalancer's Prometheus metrics. Labels are clusters, reasons and ends, never pods."""
+"""The rebalancer's Prometheus metrics. Labels are clusters, reasons and ends, never pods.
+
+The one exception is bounded: a few objects that are set aside are named.
+"""
 
 from prometheus_client import Counter, Gauge, Histogram
 
@@ -21,12 +24,21 @@ OPEN_MOVES = Gauge("roost_open_moves", "Moves that have not ended.", _CLUSTER)
 LAG = Gauge("roost_lag_messages", "Messages on the bus that are still to be read.", _CLUSTER)
 FRESH = Gauge("roost_cluster_fresh", "1 while the picture is good enough to decide on.", _CLUSTER)
 PAUSED = Gauge("roost_cluster_paused", "1 while paused, at the hub or in the cluster.", _CLUSTER)
-BREAKER = Gauge("roost_breaker_open", "1 while failed moves have stopped the cluster.", _CLUSTER)
+BREAKER = Gauge(
+    "roost_breaker_open", "1 while failed moves stop the cluster or a namespace.", _CLUSTER
+)
 STEERING_DOWN = Gauge("roost_steering_down", "1 while nominations are being ignored.", _CLUSTER)
 NAME_CLASH = Gauge("roost_cluster_name_clash", "1 while two clusters use this name.", _CLUSTER)
 RELEASED = Gauge("roost_released_pods", "Pods out of their ReplicaSet for a surge.", _CLUSTER)
 OVERDUE = Gauge("roost_overdue_releases", "Released pods that are past their deadline.", _CLUSTER)
 OVERDUE_MARKS = Gauge("roost_overdue_marks", "Nodes marked past their operation.", _CLUSTER)
+DUE = Gauge("roost_due_pods", "Pods being moved, or waiting only for their turn.", _CLUSTER)
+SET_ASIDE = Gauge("roost_set_aside_objects", "Objects that are set aside.", [*_CLUSTER, "kind"])
+SET_ASIDE_NAMED = Gauge(
+    "roost_set_aside_object_info",
+    "1 for each of a few objects that are set aside.",
+    [*_CLUSTER, "kind", "namespace", "name"],
+)
 OPERATIONS = Counter(
     "roost_operations", "Operations on whole nodes that ended.", [*_CLUSTER, "strategy", "end"]
 )
@@ -46,6 +58,7 @@ ROUND = Histogram("roost_round_seconds", "CPU time of one planning round.", buck
 _STATUS_GAUGES = (
     MISPLACED,
     OPEN_MOVES,
+    DUE,
     RELEASED,
     OVERDUE,
     OVERDUE_MARKS,
@@ -56,6 +69,7 @@ _STATUS_GAUGES = (
     STEERING_DOWN,
     NAME_CLASH,
 )
+_set_aside_shown: dict[str, dict[tuple[Gauge, tuple[str, ...]], int]] = {}
 
 
 def start(cluster: str) -> None:
@@ -97,6 +111,8 @@ def show(cluster: str, status: Status, before: Status | None) -> None:
         return
     MISPLACED.labels(cluster).set(status.misplaced)
     OPEN_MOVES.labels(cluster).set(status.moving)
+    DUE.labels(cluster).set(status.due)
+    _show_set_aside(cluster, status)
     RELEASED.labels(cluster).set(status.released)
     OVERDUE.labels(cluster).set(status.overdue)
     OVERDUE_MARKS.labels(cluster).set(status.overdue_marks)
@@ -110,8 +126,23 @@ def show(cluster: str, status: Status, before: Status | None) -> None:
         HELD.labels(cluster, reason).set(status.held.get(reason, 0))
 
 
+def _show_set_aside(cluster: str, status: Status) -> None:
+    wanted: dict[tuple[Gauge, tuple[str, ...]], int] = {
+        (SET_ASIDE_NAMED, (each.kind, each.namespace or "", each.name)): 1
+        for each in status.set_aside_named
+    }
+    wanted |= {(SET_ASIDE, (kind,)): count for kind, count in status.set_aside.items()}
+    for gauge, labels in _set_aside_shown.pop(cluster, {}).keys() - wanted:
+        gauge.remove(cluster, *labels)
+    for (gauge, labels), value in wanted.items():
+        gauge.labels(cluster, *labels).set(value)
+    if wanted:
+        _set_aside_shown[cluster] = wanted
+
+
 def forget(cluster: str) -> None:
     """Another rebalancer reports this cluster now, and sums must not count it twice."""
+    _show_set_aside(cluster, Status())
     for gauge in _STATUS_GAUGES:
         gauge.remove(cluster)
     for reason in (*Reason, "other"):

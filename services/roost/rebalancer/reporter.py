@@ -34,6 +34,7 @@ from roost.rebalancer.reporting import (
     way_fields,
 )
 from roost.rebalancer.reporting_nodes import operation_notices
+from roost.rebalancer.reporting_tenants import waiting_for_roost
 from roost.runtime.tracing import move_span
 from roost.store.chain import Head
 from roost.store.port import Commit, Report
@@ -46,6 +47,7 @@ class Reporter(Observer):
     def __init__(self, cluster: str, core: Core, receivers: Sequence[str]) -> None:
         self._cluster, self._core, self._receivers = cluster, core, receivers
         self._held: dict[str, int] | None = None
+        self._waiting = 0
         self._status: Status | None = None
         self._reported = NEVER
 
@@ -140,7 +142,8 @@ class Reporter(Observer):
         """The status, if it has changed or is due."""
         if self._held is None:
             self._held = held_by_reason(self._core.state.book)
-        before, status = self._status, status_of(self._core, self._held, lag, now)
+            self._waiting = waiting_for_roost(self._core.state.book)
+        before, status = self._status, status_of(self._core, self._held, lag, now, self._waiting)
         if status == before and now - self._reported < REPORT_EVERY_S:
             return None
         self._status, self._reported = status, now

@@ -16,6 +16,7 @@ from roost.rebalancer.core import Core
 from roost.rebalancer.reporting_mode import known_executor, mode_fields, mode_notes
 from roost.rebalancer.reporting_nodes import overdue_marks
 from roost.rebalancer.reporting_settings import configuration_notes
+from roost.rebalancer.reporting_tenants import set_aside_counts, set_aside_named
 from roost.safety.clock import Clock
 from roost.safety.mode import unknown_to
 from roost.store.reports import (
@@ -29,6 +30,7 @@ from roost.store.reports import (
 )
 
 _REASONS = frozenset(Reason)
+_CULPRITS = 9
 
 
 def held_by_reason(book: Book) -> dict[str, int]:
@@ -40,7 +42,7 @@ def held_by_reason(book: Book) -> dict[str, int]:
     return dict(counts)
 
 
-def status_of(core: Core, held: dict[str, int], lag: int, now: float) -> Status:
+def status_of(core: Core, held: dict[str, int], lag: int, now: float, waiting: int = 0) -> Status:
     if core.progress.retired:
         return Status(Mode.RETIRED, core.waiting(now))
     book, cluster = core.state.book, core.state.cluster
@@ -56,6 +58,10 @@ def status_of(core: Core, held: dict[str, int], lag: int, now: float) -> Status:
         moving=len(book.open),
         held=_with_rate(held, book, at),
         breaker_open=book.breaker.open,
+        breaker_only=book.breaker.culprits[:_CULPRITS] if book.breaker.opened_at is None else (),
+        set_aside=set_aside_counts(cluster),
+        set_aside_named=set_aside_named(cluster),
+        due=0 if book.idle else len(book.open) + waiting,
         refused_uid=core.refused_uid(now),
         server_version=book.watcher.server_version if book.watcher else "",
         steering_down=at < book.distrust.until,
@@ -117,7 +123,7 @@ def way_fields(surge: bool, downtime_advice: str | None) -> dict[str, bool | str
 
 def breaker_notice(cluster: str, book: Book, at: float, seq: int) -> Notice:
     if book.breaker.open:
-        kind, detail = BREAKER_OPENED, f"moves failed in {', '.join(book.breaker.failed)}"
+        kind, detail = BREAKER_OPENED, f"moves failed in {', '.join(book.breaker.culprits)}"
     else:
         kind, detail = BREAKER_CLOSED, "moves may go on"
     return Notice(f"{cluster}/{seq}/{kind}", kind, cluster, at, detail)

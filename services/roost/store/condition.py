@@ -30,7 +30,12 @@ def _from_fields(status: Status) -> Iterator[Note]:
     if status.waiting:
         text = f"stale: {status.waiting}, so nothing moves and the counts may be old"
         yield Note("stale", Level.BAD, text)
-    if status.breaker_open:
+    if status.breaker_only:
+        text = (
+            f"moves of {', '.join(status.breaker_only)} failed in a row, so their namespace waits"
+        )
+        yield Note("breaker-open", Level.WARN, f"{text}: look at them before you resume")
+    elif status.breaker_open:
         text = "the breaker is open, as moves failed in a row: look at them before you resume"
         yield Note("breaker-open", Level.BAD, text)
     if status.overdue:
@@ -45,5 +50,9 @@ def _from_fields(status: Status) -> Iterator[Note]:
         nodes = counted(status.overdue_marks, "node")
         text = f"{nodes} with an overdue mark: if that lasts, run `roost ungate`"
         yield Note("overdue-mark", Level.WARN, text)
+    for each in status.set_aside_named:
+        yield Note("set-aside", Level.WARN, f"{each.title} is set aside: {each.why}")
+    if sum(status.set_aside.values()) > len(status.set_aside_named):
+        yield Note("set-aside", Level.WARN, "more objects are set aside: `roost plan` lists all")
     if status.no_surge:
         yield Note("no-surge", Level.WARN, status.no_surge)

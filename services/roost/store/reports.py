@@ -2,6 +2,7 @@
 
 from enum import StrEnum
 
+from roost.domain.aside import SetAsideObject
 from roost.domain.pauses import Pause
 from roost.domain.proposals import Proposal
 from roost.domain.provenance import InForce
@@ -68,6 +69,14 @@ class Status(Value, frozen=True):
     """Why the hub's --surge has no effect."""
     overdue_marks: int = 0
     """Nodes that bear a mark of roost's which should have been lifted by now."""
+    set_aside: dict[str, int] = {}
+    """How many objects, by kind."""
+    set_aside_named: tuple[SetAsideObject, ...] = ()
+    """A few of them."""
+    due: int = 0
+    """Open moves, and pods that wait only for their turn."""
+    breaker_only: tuple[str, ...] = ()
+    """Where only namespaces' breakers are open: some of the workloads that opened them."""
     notes: tuple[Note, ...] = ()
     """What only the rebalancer can tell. `roost.store.condition` adds what the fields say."""
     pauses: tuple[Pause, ...] = ()

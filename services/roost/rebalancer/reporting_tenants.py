@@ -1,0 +1,40 @@
+"""What people are told about objects that are set aside, and about pods that wait for roost."""
+
+from collections.abc import Iterator
+from itertools import islice
+
+from roost.domain.aside import SetAsideObject
+from roost.domain.blockers import Cause, Remedy
+from roost.domain.facts import set_aside_object
+from roost.domain.reasons import Reason
+from roost.journal.state import Book
+from roost.scheduling.cluster import Cluster
+
+MOST_NAMED = 10
+
+_OF_ROOST = frozenset({Reason.RATE, Reason.THROTTLED, Reason.API_ERROR, Reason.BREAKER})
+
+
+def set_aside_counts(cluster: Cluster) -> dict[str, int]:
+    return {kind: len(cluster.aside[kind]) for kind in sorted(cluster.aside)}
+
+
+def set_aside_named(cluster: Cluster) -> tuple[SetAsideObject, ...]:
+    """A few of each kind in turn, so that one kind's flood hides no other."""
+
+    def named() -> Iterator[tuple[int, SetAsideObject]]:
+        for kind in sorted(cluster.aside):
+            first = islice(cluster.aside[kind].values(), MOST_NAMED)
+            yield from enumerate(map(set_aside_object, first))
+
+    return tuple(each for _, each in sorted(named(), key=lambda pair: pair[0])[:MOST_NAMED])
+
+
+def waiting_for_roost(book: Book) -> int:
+    """Held pods that nothing of their own keeps: only other moves, Pending pods or roost's pace."""
+    return sum(
+        blocker.reason in _OF_ROOST
+        or (blocker.cause.remedy is Remedy.MOVES and blocker.cause is not Cause.FOLLOWS_PROPOSALS)
+        for hold in book.held.values()
+        if (blocker := hold.blocker)
+    )
