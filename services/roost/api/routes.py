@@ -25,7 +25,6 @@ from roost.audit.story_scoped import operation_story_within, story_within
 from roost.audit.times import parse_span
 from roost.domain.moves import MoveState
 from roost.domain.reasons import Reason
-from roost.domain.search import matches
 from roost.store import queries, queries_cluster, requests
 from roost.store.pauses import PauseView
 from roost.store.queries import MoveFilter, MoveKey, MoveView
@@ -33,7 +32,7 @@ from roost.store.queries_cluster import HoldKey, NodeView
 from roost.store.queries_operations import NodeOperation, list_operations
 from roost.store.requests import MAX_REASON, Action
 from roost.store.resuming import NoSuchPauseError, submit_resume
-from roost.store.samples import Sample, list_samples
+from roost.store.samples import Sample, list_samples, sample_moves
 from roost.store.status import ClusterView, list_clusters
 from roost.store.status_scoped import recounted
 
@@ -104,12 +103,9 @@ async def whoami(request: Call) -> Caller:
 async def clusters(request: Call, hub: Shared, search: Search = None) -> Clusters:
     """The clusters that the caller may see."""
     views = await list_clusters(hub.database, time.time())
-    views = [
-        v
-        for v in views
-        if request.user.sees(v.name) and matches(search, v.name, v.mode, v.condition)
-    ]
-    return Clusters(await recounted(hub.database, views, request.user.scope))
+    scope, seen = request.user.scope, [view for view in views if request.user.sees(view.name)]
+    told = scope.veil(await recounted(hub.database, seen, scope))
+    return Clusters([view for view in told if view.matches(search)])
 
 
 @get(_CLUSTER, opt=SCOPED)
@@ -224,13 +220,17 @@ async def nodes(request: Call, hub: Shared, name: Name, search: Search = None) -
     return Nodes(await with_held(hub, name, found, request.user.scope))
 
 
-@get(f"{_CLUSTER}/misplaced")
-async def misplaced(hub: Shared, name: Name, since: Time = None, until: Time = None) -> Samples:
+@get(f"{_CLUSTER}/misplaced", opt=SCOPED)
+async def misplaced(
+    request: Call, hub: Shared, name: Name, since: Time = None, until: Time = None
+) -> Samples:
     """Misplaced pods over time: a sample for each minute with a change. One day by default."""
     now = time.time()
     start, end = parse_span(since, until, now)
     if start is None:
         start = (now if end is None else end) - _DAY_S
+    if (scope := request.user.scope).limited:
+        return Samples(await sample_moves(hub.database, name, start, end, scope))
     return Samples(await list_samples(hub.database, name, start, end))
 
 

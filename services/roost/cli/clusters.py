@@ -9,6 +9,7 @@ import typer
 from roost.cli.db import DatabaseOptions
 from roost.cli.options import Format, Output, with_groups
 from roost.cli.pause import Signature
+from roost.cli.recorded import Search
 from roost.domain.durations import format_duration
 from roost.domain.errors import InputError
 from roost.runtime.terminal import note, print_json, print_table, say
@@ -27,7 +28,12 @@ Name = Annotated[str, typer.Argument(help="The cluster's name in the fleet.")]
 
 @app.callback(invoke_without_command=True)
 @with_groups
-def fleet(context: typer.Context, where: DatabaseOptions, output: Output = Format.TABLE) -> None:
+def fleet(
+    context: typer.Context,
+    where: DatabaseOptions,
+    search: Search = None,
+    output: Output = Format.TABLE,
+) -> None:
     """Show each cluster's mode, counts and condition, and what there is to know about it."""
     from roost.store.status import list_clusters
 
@@ -36,10 +42,13 @@ def fleet(context: typer.Context, where: DatabaseOptions, output: Output = Forma
         context.default_map = {context.invoked_subcommand: asdict(where) | {"output": output.value}}
         return
     views = where.run(lambda database: list_clusters(database, time.time()))
+    found = [view for view in views if view.matches(search)]
     if output is Format.JSON:
-        print_json({"clusters": views})
+        print_json({"clusters": found})
+    elif found:
+        print_table(_HEADERS, map(_row, found))
     elif views:
-        print_table(_HEADERS, map(_row, views))
+        note("No cluster matches the search.")
     else:
         note("No cluster has joined yet. One joins when its watcher starts.")
 

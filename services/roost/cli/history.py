@@ -11,7 +11,7 @@ import msgspec
 from roost.audit.times import format_time
 from roost.cli.db import DatabaseOptions
 from roost.cli.options import option, with_groups
-from roost.cli.recorded import OnlyCluster, Period, plain_name
+from roost.cli.recorded import OnlyCluster, Period, Search, plain_name
 from roost.domain.moves import MoveState
 from roost.runtime.terminal import note, print_json, print_table, printable, say
 
@@ -52,6 +52,7 @@ def command(
         str | None,
         option("--operation", "Only this operation, by the start of its id.", callback=plain_name),
     ] = None,
+    search: Search = None,
     limit: Annotated[
         int | None, option("--limit", "Only this many of the latest.", min=1, max=10**9)
     ] = None,
@@ -63,7 +64,9 @@ def command(
     from roost.store.queries import MoveFilter, list_moves
     from roost.store.queries_operations import list_operations
 
-    wanted = MoveFilter(cluster, namespace, workload, node, state or (), *period.span(), operation)
+    wanted = MoveFilter(
+        cluster, namespace, workload, node, state or (), *period.span(), operation, search
+    )
 
     async def read(database: "Database") -> tuple[list["MoveView"], list["NodeOperation"]]:
         moves, _ = await list_moves(database, wanted, limit)
@@ -77,7 +80,7 @@ def command(
         _print_csv(moves)
     elif moves or operations:
         _print_tables(moves, operations)
-    elif any(wanted):
+    elif wanted != MoveFilter():
         note("No recorded move matches these filters.")
     else:
         note("No move is on record. A dry run opens none; `roost plan` lists what would move.")

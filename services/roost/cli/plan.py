@@ -8,12 +8,13 @@ from msgspec.structs import asdict
 from roost.cli.options import Format, Output, with_groups
 from roost.cli.plan_input import MoreFiles, PlanInput
 from roost.cli.plan_output import print_plan, print_stale
-from roost.cli.recorded import plain_name
+from roost.cli.recorded import Search, plain_name
 from roost.domain.errors import InputError
 from roost.domain.facts import Namespace
 from roost.domain.pods import Pod
 from roost.domain.scope import EVERYTHING, Scope
-from roost.explain.plan_view import plan_view
+from roost.explain.plan_search import searched
+from roost.explain.plan_view import PlanView, plan_view
 from roost.explain.verdicts import Verdicts
 from roost.journal.state import State
 from roost.planning.outlook import Outlook, outlook
@@ -34,6 +35,7 @@ def command(
     given: PlanInput,
     more_files: MoreFiles = None,
     namespace: Namespaces = None,
+    search: Search = None,
     output: Output = Format.TABLE,
 ) -> None:
     """List every move until the cluster is at rest, and every held pod. Changes nothing."""
@@ -46,13 +48,15 @@ def command(
         # With a journal, the policy is the one that is in force.
         own_policy = given.policy is not None or picture.journalled
         beyond = None if own_policy else outlook(state, now, planned, scope)
+    if search:
+        planned, moving = searched(PlanView(planned, moving), search)
     if output is Format.JSON:
         advice = {"recommended": beyond, "freed_by_steering": more_freed}
         standing = {"moving": moving, "as_of": picture.as_of, "stale": stale}
         print_json(asdict(planned) | advice | standing)
         return
     print_stale(stale, picture.as_of)
-    print_plan(planned, state, moving, scope)
+    print_plan(planned, state, moving, scope, search)
     if more_freed:
         say()
         say(f"With --steer, Consolidate would free {counted(more_freed, 'more node')}.")

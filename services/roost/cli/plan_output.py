@@ -22,16 +22,22 @@ def print_stale(stale: str | None, as_of: datetime) -> None:
 
 
 def print_plan(
-    planned: Plan, state: State, moving: Sequence[Verdict] = (), scope: Scope = EVERYTHING
+    planned: Plan,
+    state: State,
+    moving: Sequence[Verdict] = (),
+    scope: Scope = EVERYTHING,
+    search: str | None = None,
 ) -> None:
     if doubt := no_all_clear(state.cluster):
         say(doubt, "bold red")
+    if search:
+        say(f"Only the rows that hold {search!r}.")
     if moving:
         say(f"{counted(len(moving), 'pod')} being moved", "bold")
         rows = ((v.namespace, v.pod, v.node, v.to, v.move, v.detail) for v in moving)
         print_table(["namespace", "pod", "node", "to", "move", "why"], rows)
         say()
-    if planned.moves or planned.held or planned.emptied or doubt or moving:
+    if planned.moves or planned.held or planned.emptied or doubt or moving or search:
         _print_pods(planned)
     else:
         pods = counted(sum(scope.sees(p.namespace) for p in state.cluster.pods.values()), "pod")

@@ -26,6 +26,10 @@ def plain_name(text: str | None) -> str | None:
 
 
 OnlyCluster = Annotated[str | None, option("--cluster", "Only this cluster.", callback=plain_name)]
+Search = Annotated[
+    str | None,
+    option("--search", "Only rows that hold this literal text, in any case.", callback=plain_name),
+]
 
 
 @dataclass(frozen=True)

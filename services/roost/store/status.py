@@ -7,6 +7,7 @@ from msgspec.structs import asdict, replace
 from sqlalchemy import Row, select
 
 from roost.domain.provenance import InForce
+from roost.domain.search import matches
 from roost.domain.settings import Approval
 from roost.store.condition import condition_of, notes_of
 from roost.store.database import Database
@@ -58,6 +59,9 @@ class ClusterView(msgspec.Struct, frozen=True):
     """Why the cluster has no copy of a pause. Empty while that is only on its way."""
     settings: tuple[InForce, ...]
     approval: Approval | None
+
+    def matches(self, search: str | None) -> bool:
+        return matches(search, self.name, self.mode, self.condition, *(n.text for n in self.notes))
 
     @property
     def pause_on_its_way(self) -> bool:
