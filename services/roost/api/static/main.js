@@ -11,12 +11,17 @@ import { clusterPage } from "./pages/cluster.js";
 import { explanationPage } from "./pages/explanation.js";
 import { fleetPage } from "./pages/fleet.js";
 import { operationPage } from "./pages/operation.js";
+import { reportPage } from "./pages/report.js";
+import { resiliencePage } from "./pages/resilience.js";
 import { signInPage } from "./pages/sign-in.js";
 import { storyPage } from "./pages/story.js";
 
 const ROUTES = [
   [/^\/?$/, fleetPage],
   [/^\/clusters\/([^/]+)\/?$/, clusterPage],
+  [/^\/report$/, reportPage],
+  [/^\/clusters\/([^/]+)\/report$/, reportPage],
+  [/^\/clusters\/([^/]+)\/resilience$/, resiliencePage],
   [/^\/clusters\/([^/]+)\/moves\/([^/]+)$/, storyPage],
   [/^\/clusters\/([^/]+)\/operations\/([^/]+)$/, operationPage],
   [/^\/clusters\/([^/]+)\/pods\/([^/]+)\/([^/]+)$/, explanationPage],
@@ -51,6 +56,14 @@ function showTrail([cluster, ...rest]) {
     leaf && h("span", {}, leaf));
 }
 
+function showViews([cluster]) {
+  const view = (href, text) =>
+    h("a", { href, "aria-current": href === `#${address.path()}` && "page" }, text);
+  replace(document.querySelector("#views"),
+    cluster && view(clusterHref(cluster, "resilience"), "Resilience"),
+    view(cluster ? clusterHref(cluster, "report") : "#/report", "Report"));
+}
+
 function showCaller(caller) {
   const signOut = () => {
     token.clear();
@@ -83,6 +96,7 @@ function show() {
     return page({ signal, caller, parameters: address.parameters() }, ...names);
   };
   showTrail(names);
+  showViews(names);
   replace(main, live(signal, () => get("whoami", signal), render, 0).element);
 }
 
