@@ -19,7 +19,7 @@ TEAM = "team-0123456789abcdef"
 def zones():
     return (
         [node(name, 4, zone=f"zone-{name}") for name in "abc"],
-        running("web", "abc"),
+        running("web", "aabc", cpu=None),
         running(LONG, "a" * 12, cpu="300m", namespace="shop"),
         running("big", "b", cpu="3", namespace="shop"),
         running("wide", "c", cpu="2", namespace="shop"),
@@ -39,7 +39,7 @@ async def test_each_zone_is_lost_in_turn_and_any_loss_can_be_asked(
     await page.get_by_role("link", name="Resilience").click()
     values = rows(page, "Each value of topology.kubernetes.io/zone")
     await expect(values).to_contain_text(["zone-a", "zone-b", "zone-c"])
-    await shows(page, "Without zone-a", "3 pods are stranded", "The volume disk needs", LONG)
+    await shows(page, "Without zone-a", "4 pods are stranded", "The volume disk needs", LONG)
     await expect(rows(page, "Budgets broken")).to_contain_text(["may stay broken"])
     await expect(rows(page, "Missing nodes")).to_contain_text(["1 node"])
     await enter(page, "Search stranded pods", "shop/db")

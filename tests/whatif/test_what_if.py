@@ -5,15 +5,17 @@ import re
 import pytest
 
 from benchmarks.production_like import generate
+from roost.domain.aside import REQUESTS, Aside
 from roost.domain.errors import InputError
 from roost.domain.scope import Scope
+from roost.domain.stand_ins import stand_in
 from roost.policy.scheduler_config import scheduler_config_of
 from roost.whatif.answer import within
 from roost.whatif.question import read_question
 from roost.whatif.what_if import WhatIf
 from tests.support import manifests as m
 from tests.support.manifests import HOSTNAME, ZONE, node, pod, running
-from tests.support.planning import NOW, state_of
+from tests.support.planning import NOW, facts_of, state_of
 
 PAIR = [node("a", 4), node("b", 4)]
 
@@ -217,6 +219,13 @@ def test_an_order_that_strands_a_pod_is_no_all_clear():
 def test_a_pod_that_cannot_be_predicted_is_never_fine(spec):
     answer = losing("a", PAIR, running("web", "ab", **spec))
     assert names(answer.unpredictable) == ["web-0"] and not (answer.moves or answer.all_clear)
+
+
+def test_a_landing_beside_a_pod_of_unknown_size_is_not_fine():
+    [odd] = facts_of(pod("odd", "b"))
+    odd = stand_in(odd, Aside("it is unreadable", (REQUESTS,)))
+    [found] = losing("a", PAIR, odd, running("web", "ab")).unpredictable
+    assert "set aside" in found.why
 
 
 def test_an_operator_is_trusted_only_when_told():

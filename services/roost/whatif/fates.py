@@ -4,6 +4,7 @@ from collections.abc import Collection
 
 from roost.domain.controllers import controller_of, is_among, is_tied
 from roost.domain.pods import Pod
+from roost.safety.doubts import Doubts, held_by_aside
 from roost.safety.owners import owners_of
 from roost.safety.protections import gang_mark
 from roost.safety.replacement import overlaps
@@ -34,6 +35,16 @@ def why_not_recreated(pod: Pod) -> str | None:
     if controller.makes_pods and (controller.known or ref.group):
         return None
     return f"{ref.kind} {ref.name} makes no pods"
+
+
+def why_unread(cluster: Cluster, pod: Pod, landing: str) -> str | None:
+    """An object that is set aside may keep the replacement from that node, or from all."""
+    if not cluster.aside:
+        return None
+    blocker, row = held_by_aside(cluster, pod), cluster.nodes.row(landing)
+    if blocker is None and row is not None:
+        blocker = Doubts(cluster, pod.shape).blocker(row)
+    return blocker.detail if blocker else None
 
 
 def why_doubted(scheduler: Scheduler, pod: Pod, trusted: Collection[str]) -> str | None:

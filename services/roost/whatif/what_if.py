@@ -14,7 +14,7 @@ from roost.scheduling.cluster import Cluster
 from roost.scheduling.scheduler import Scheduler
 from roost.whatif.answer import Affected, Answer, NodesLike, Replacement, Stranded, concluded
 from roost.whatif.budgets import broken_budgets
-from roost.whatif.fates import why_doubted, why_not_recreated
+from roost.whatif.fates import why_doubted, why_not_recreated, why_unread
 from roost.whatif.orders import MANY_PODS
 from roost.whatif.outages import outages
 from roost.whatif.question import Question, lost_nodes, node_named, values_of
@@ -80,7 +80,9 @@ class WhatIf:
     def _told(self, played: Played, lost: list[str], value: str | None) -> Answer:
         cluster, stuck, pods = self._cluster, self._stage.stuck, played.originals
         struck = {uid: pod for uid, pod in pods.items() if pod.node}
-        doubts = self._doubts(pod for uid, pod in struck.items() if uid in played.placed)
+        landed = [pod for uid, pod in struck.items() if uid in played.placed]
+        doubts = {p.uid: w for p in landed if (w := why_unread(cluster, p, played.placed[p.uid]))}
+        doubts |= self._doubts(landed)
         stranded = {uid: why for uid, why in played.unplaced.items() if uid not in stuck}
         at_risk = dict.fromkeys(played.stranded_in.keys() - stranded.keys() - stuck, _ANOTHER_ORDER)
         moved = [uid for uid in played.placed if uid in struck and uid not in doubts]
