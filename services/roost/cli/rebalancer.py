@@ -13,11 +13,14 @@ from roost.cli.service import ServiceOptions
 from roost.domain.durations import parse_duration
 from roost.domain.errors import InputError
 from roost.domain.facts import KubeDescheduler
+from roost.domain.quantities import parse_quantity
 from roost.domain.settings import Approval, Settings
 from roost.runtime.health import Readiness
 
 if TYPE_CHECKING:
     from roost.rebalancer.options import RebalancerOptions
+
+SMALLEST_JOURNAL = 2**20
 
 Steer = Annotated[
     bool, option("--steer", "Nominate a replacement's node where the scheduler would not see it.")
@@ -39,6 +42,12 @@ class HubOptions:
         option("--fleet-max-in-flight", "The most open moves in all clusters together.", min=1),
     ] = None
     retention: Annotated[str, option("--retention", "How far back the journal reaches.")] = "30d"
+    journal_size: Annotated[
+        str | None,
+        option(
+            "--journal-size", "The most that all journals may take, such as 7Gi.", metavar="SIZE"
+        ),
+    ] = None
 
 
 def rebalancer_options(
@@ -54,6 +63,7 @@ def rebalancer_options(
     if retention_s < 1:
         raise InputError("--retention must be at least 1s; write one like 30d")
     settings = replace(settings, approval=hub.approval)
+    journal_bytes = _journal_bytes(hub.journal_size) if hub.journal_size else None
     policies = PolicySource(planning.policy, planning.enable)
     scheduler = load_scheduler_config(planning.scheduler_config)
     files = SettingsSource(planning.settings_path) if planning.settings_path else None
@@ -63,7 +73,21 @@ def rebalancer_options(
         configured = Configured(policy, settings, scheduler, policies.provenance(cluster))
         return files.over(configured, cluster) if files else configured
 
-    return RebalancerOptions(configure, hub.fleet_max_in_flight, retention_s, notify.receivers())
+    return RebalancerOptions(
+        configure,
+        hub.fleet_max_in_flight,
+        retention_s,
+        notify.receivers(),
+        journal_bytes=journal_bytes,
+    )
+
+
+def _journal_bytes(size: str) -> int:
+    """A unit left out would cost all history, so a tiny size is refused."""
+    count = int(parsed("--journal-size", parse_quantity, size))
+    if not SMALLEST_JOURNAL <= count < 2**63:
+        raise InputError("--journal-size must be at least 1Mi; write one like 7Gi")
+    return count
 
 
 @with_groups

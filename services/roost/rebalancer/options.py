@@ -22,3 +22,5 @@ class RebalancerOptions:
     snapshot_s: float = 6 * 3600
     awaits_executor: bool = False
     """Decide nothing while no executor is heard, where otherwise the cluster is a dry run."""
+    journal_bytes: int | None = None
+    """For all clusters together."""

@@ -1,9 +1,10 @@
 """Tells the outside about one cluster: status rows, notices, metrics, log lines and spans."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import structlog
+from msgspec.structs import replace
 
 from roost.domain.blockers import Cause
 from roost.domain.commands import CommandMessage, Resync
@@ -38,13 +39,20 @@ from roost.rebalancer.reporting_tenants import waiting_for_roost
 from roost.runtime.tracing import move_span
 from roost.store.chain import Head
 from roost.store.port import Commit, Report
-from roost.store.reports import REPORT_EVERY_S, Notice, Status
+from roost.store.reports import REPORT_EVERY_S, Note, Notice, Status
 
 log = structlog.get_logger()
 
 
 class Reporter(Observer):
-    def __init__(self, cluster: str, core: Core, receivers: Sequence[str]) -> None:
+    def __init__(
+        self,
+        cluster: str,
+        core: Core,
+        receivers: Sequence[str],
+        storage_notes: Callable[[], Sequence[Note]] = tuple,
+    ) -> None:
+        self._storage_notes = storage_notes
         self._cluster, self._core, self._receivers = cluster, core, receivers
         self._held: dict[str, int] | None = None
         self._waiting = 0
@@ -144,6 +152,7 @@ class Reporter(Observer):
             self._held = held_by_reason(self._core.state.book)
             self._waiting = waiting_for_roost(self._core.state.book)
         before, status = self._status, status_of(self._core, self._held, lag, now, self._waiting)
+        status = replace(status, notes=(*status.notes, *self._storage_notes()))
         if status == before and now - self._reported < REPORT_EVERY_S:
             return None
         self._status, self._reported = status, now

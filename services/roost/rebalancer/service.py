@@ -3,7 +3,7 @@
 import asyncio
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import aclosing
+from contextlib import aclosing, suppress
 from typing import Any
 
 import msgspec
@@ -11,9 +11,10 @@ import structlog
 
 from roost.bus.ports import HubBus
 from roost.domain.errors import RoostError, UnavailableError
-from roost.rebalancer import metrics
+from roost.rebalancer import metrics, metrics_storage
 from roost.rebalancer.core import Core
 from roost.rebalancer.host import Host
+from roost.rebalancer.housekeeping import Housekeeper
 from roost.rebalancer.notify.sender import run_notifier
 from roost.rebalancer.options import RebalancerOptions
 from roost.rebalancer.progress import Progress
@@ -22,16 +23,15 @@ from roost.rebalancer.worker import Shared, Worker
 from roost.runtime.health import Readiness
 from roost.runtime.retry import Outage, retry
 from roost.runtime.supervise import run_together
-from roost.store import outbox, requests, upkeep
-from roost.store.database import Database
+from roost.store import requests
+from roost.store.database import Database, DiskFullError
 from roost.store.history import Loaded, load_state
 from roost.store.ownership import Ownership
 from roost.store.port import FencedError, Tenure
-from roost.store.reports import REPORT_EVERY_S
+from roost.store.reports import DISK_FULL, REPORT_EVERY_S
 from roost.store.schema import check_schema
 
 POLL_S = 1.0
-PRUNE_EVERY_S = 600
 RIVAL_SILENT_S = 2.5 * REPORT_EVERY_S
 BROKEN_RETRY_S = 30
 """Loading is costly, and a fault that is not an outage will most likely come again."""
@@ -50,7 +50,10 @@ def take_over(shared: Shared, tenure: Tenure[Any], loaded: Loaded, host: Host) -
     """A worker that goes on from what is stored."""
     progress = msgspec.json.decode(tenure.bookmark.progress or "{}", type=Progress)
     core = Core(loaded.state, loaded.head.at, progress, last_seq=loaded.head.seq)
-    reporter = Reporter(tenure.cluster, core, [each.name for each in shared.options.receivers])
+    receivers = [each.name for each in shared.options.receivers]
+    reporter = Reporter(
+        tenure.cluster, core, receivers, lambda: shared.storage_notes.get(tenure.cluster, ())
+    )
     return Worker(shared, tenure, core, reporter, host, loaded.snapshot)
 
 
@@ -64,7 +67,7 @@ class _Rebalancer:
             await run_together(
                 self._follow_assignments(),
                 self._poll_requests(),
-                self._prune(),
+                Housekeeper(self._shared, self._database, self._tasks.keys()).run(),
                 run_notifier(self._database, self._shared.options.receivers),
             )
         finally:
@@ -85,6 +88,7 @@ class _Rebalancer:
         for cluster in clusters:
             del self._tasks[cluster]
             metrics.forget(cluster)
+            metrics_storage.forget(cluster)
 
     async def _poll_requests(self) -> None:
         """One query for the whole fleet, which also tells whether the database is up."""
@@ -93,18 +97,6 @@ class _Rebalancer:
                 "database", lambda: requests.latest_id(self._database), self._readiness
             )
             await asyncio.sleep(POLL_S)
-
-    async def _prune(self) -> None:
-        retention_s = self._shared.options.retention_s
-        while True:
-            await asyncio.sleep(min(PRUNE_EVERY_S, retention_s))
-            try:
-                if dropped := await outbox.give_up(self._database, time.time()):
-                    log.warning("dropped notices that were not delivered in a day", count=dropped)
-                for cluster in sorted(self._tasks):
-                    await upkeep.prune(self._database, cluster, retention_s)
-            except RoostError as error:
-                log.warning("pruning is put off", why=str(error))
 
     async def _serve(self, cluster: str) -> None:
         """Whatever goes wrong here stays here, and the state is loaded anew."""
@@ -118,6 +110,7 @@ class _Rebalancer:
                 try:
                     await self._hold(cluster, thread, outage)
                 except UnavailableError as error:
+                    metrics_storage.DISK_FULL.labels(cluster).set(isinstance(error, DiskFullError))
                     metrics.start(cluster)
                     await outage.failed(error)
                 except Exception as error:
@@ -139,6 +132,11 @@ class _Rebalancer:
             while True:
                 await worker.step()
                 outage.over()
+                metrics_storage.DISK_FULL.labels(cluster).set(0)
+        except DiskFullError:
+            with suppress(UnavailableError):
+                await ownership.report_stop(DISK_FULL, time.time())
+            raise
         except FencedError:
             log.warning("another rebalancer took the cluster, or the database was restored")
         metrics.forget(cluster)

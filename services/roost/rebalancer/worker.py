@@ -27,6 +27,7 @@ from roost.store.chain import Head
 from roost.store.decision_requests import decided_by
 from roost.store.packing import pack_state
 from roost.store.port import Action, Commit, Request, RoundRefusedError, SetAside, Tenure
+from roost.store.reports import Note
 
 TICK_S = 1.0
 _SEND_WITHIN_S = 2
@@ -42,6 +43,9 @@ class Shared:
     options: RebalancerOptions
     latest_request: int = 0
     turns: Turns = field(default_factory=Turns)
+    snapshots_due: set[str] = field(default_factory=set)
+    """Clusters whose journals need one now, to be cut at."""
+    storage_notes: dict[str, tuple[Note, ...]] = field(default_factory=dict)
 
 
 class Received(NamedTuple):
@@ -247,10 +251,12 @@ class Worker:
             options.snapshot_s, options.retention_s
         )
         settled = state.complete or self.core.progress.retired
-        if (many or old) and (settled or entries > 10 * options.snapshot_entries):
+        asked = entries and self._cluster in self._shared.snapshots_due
+        if asked or ((many or old) and (settled or entries > 10 * options.snapshot_entries)):
             packed = await self._host.compute(partial(pack_state, state))
             await self._tenure.save_snapshot(head, packed)
             self._snapshot = head
+        self._shared.snapshots_due.discard(self._cluster)
 
     async def _prepare(self, entries: Sequence[Entry]) -> Commit[Any]:
         append = partial(self._tenure.prepare, entries)

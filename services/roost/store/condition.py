@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 
 from roost.domain.blockers import Cause
 from roost.runtime.terminal import counted
-from roost.store.reports import Level, Mode, Note, Status
+from roost.store.reports import DISK_FULL, Level, Mode, Note, Status
 
 HEALTHY = "healthy"
 
@@ -27,7 +27,10 @@ def condition_of(status: Status, notes: Sequence[Note]) -> tuple[str, Level]:
 
 
 def _from_fields(status: Status) -> Iterator[Note]:
-    if status.waiting:
+    if status.waiting == DISK_FULL:
+        text = f"{DISK_FULL}, so nothing moves: give it more room, or lower --journal-size"
+        yield Note("disk-full", Level.BAD, text)
+    elif status.waiting:
         text = f"stale: {status.waiting}, so nothing moves and the counts may be old"
         yield Note("stale", Level.BAD, text)
     if status.breaker_only:

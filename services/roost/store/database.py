@@ -14,6 +14,7 @@ from sqlalchemy.ext.asyncio import AsyncConnection, AsyncEngine, create_async_en
 
 from roost.domain.errors import UnavailableError
 from roost.store.address import Address, SqliteAddress
+from roost.store.disk import disk_of
 
 CONNECTIONS = 20
 PATIENT_S = 120.0
@@ -24,12 +25,19 @@ BRIEF_S = 15.0
 _ABANDON_WRITER = (
     "SET LOCAL idle_in_transaction_session_timeout = '10s'; SET LOCAL lock_timeout = '13s'"
 )
+_LOG_BYTES = 4 << 20
 _FAILURES = (DBAPIError, PoolTimeoutError, OSError, sqlite3.Error)
 READ_ONLY, _DISK_FULL = "25006", "53100"
 
 
 class DiskFullError(UnavailableError):
     """Nothing more can be stored, so nothing more is done."""
+
+    def __init__(self, address: Address) -> None:
+        super().__init__(
+            f"the disk of the database {address} is full; give it more room, and set "
+            "--journal-size below what it has"
+        )
 
 
 class Lock(IntEnum):
@@ -82,6 +90,13 @@ class Database:
                 await connection.exec_driver_sql(_ABANDON_WRITER)
             yield connection
 
+    async def has_room(self, connection: AsyncConnection) -> bool:
+        """Whether the journal may grow. What was pruned is room too, as SQLite reuses it."""
+        disk = disk_of(self.address)
+        if disk is None or disk.free >= disk.reserve:
+            return True
+        return disk.free + await sqlite_bytes(connection, "freelist_count") >= disk.reserve
+
     async def __aenter__(self) -> Self:
         return self
 
@@ -106,10 +121,7 @@ class Database:
         cause = cause.__cause__ or cause
         code = getattr(cause, "sqlstate", None) or getattr(cause, "sqlite_errorname", None)
         if code in (_DISK_FULL, "SQLITE_FULL", "SQLITE_IOERR_SHMSIZE"):
-            return DiskFullError(
-                f"the disk of the database {self.address} is full, so no move starts; "
-                "give it more room, and set --journal-size below what it has"
-            )
+            return DiskFullError(self.address)
         lines = str(cause).splitlines() or [type(cause).__name__]
         # With several hosts, each has a line of its own.
         each_host = dict.fromkeys(line[2:] for line in lines if line.startswith("- host: "))
@@ -125,6 +137,12 @@ class Database:
 
 def is_postgres(connection: AsyncConnection) -> bool:
     return connection.dialect.name == "postgresql"
+
+
+async def sqlite_bytes(connection: AsyncConnection, pragma: str) -> int:
+    """One of SQLite's counts of pages."""
+    query = f"SELECT {pragma} * page_size FROM pragma_{pragma}, pragma_page_size"
+    return int((await connection.exec_driver_sql(query)).scalar_one())
 
 
 async def lock(connection: AsyncConnection, key: Lock) -> None:
@@ -143,6 +161,12 @@ def _sqlite_engine(address: SqliteAddress) -> AsyncEngine:
     @event.listens_for(engine.sync_engine, "connect")
     def let_readers_work_beside_the_writer(connection: Any, _: object) -> None:
         connection.execute("PRAGMA journal_mode = WAL").close()
+
+    @event.listens_for(engine.sync_engine, "connect")
+    def keep_the_log_small(connection: Any, _: object) -> None:
+        connection.execute(f"PRAGMA journal_size_limit = {_LOG_BYTES}").close()
+        # Some builds would write zeros over all that is pruned, through the log.
+        connection.execute("PRAGMA secure_delete = FAST").close()
 
     @event.listens_for(engine.sync_engine, "begin")
     def begin(connection: Connection) -> None:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Self
 
 import msgspec
+from msgspec.structs import replace
 from sqlalchemy import ColumnElement, delete, func, insert, select, update
 from sqlalchemy.ext.asyncio import AsyncConnection
 
@@ -12,7 +13,7 @@ from roost.domain.commands import CommandMessage
 from roost.journal.entries import Entry, Round
 from roost.store import requests
 from roost.store.chain import GENESIS, Head, extend
-from roost.store.database import Database, Lock, lock
+from roost.store.database import Database, DiskFullError, Lock, lock
 from roost.store.outbox import done
 from roost.store.port import Bookmark, Commit, FencedError, Request, RoundRefusedError, SetAside
 from roost.store.projections import OPEN_STATES, Projection
@@ -91,6 +92,8 @@ class Ownership:
             taken = await connection.execute(update(clusters).where(self._mine()).values(values))
             if not taken.rowcount:
                 raise FencedError
+            if commit.append.rows:
+                await self._require_room(connection)
             if commit.append.opened:
                 await self._admit(connection, commit, wall)
             await commit.append.write(connection)
@@ -130,7 +133,16 @@ class Ownership:
         async with self.database.brief_write() as connection:
             if await connection.scalar(this_entry) != head.hash:
                 raise FencedError
+            await self._require_room(connection)
             await upsert(connection, snapshots, [row])
+
+    async def report_stop(self, why: str, wall: float) -> None:
+        """Have the views say why nothing is decided. It needs next to no room."""
+        async with self.database.brief_write() as connection:
+            last = await connection.scalar(select(clusters.c.status).where(self._mine()))
+            status = replace(msgspec.json.decode(last or "{}", type=Status), waiting=why)
+            stop = update(clusters).values(status=_json(status), status_wall=wall)
+            await connection.execute(stop.where(self._mine()))
 
     async def rival(self) -> tuple[int, float | None] | None:
         """A sign of life from a later owner, which changes with each of its reports."""
@@ -152,6 +164,10 @@ class Ownership:
     async def _check(self, connection: AsyncConnection) -> None:
         if await connection.scalar(select(clusters.c.name).where(self._mine())) is None:
             raise FencedError
+
+    async def _require_room(self, connection: AsyncConnection) -> None:
+        if not await self.database.has_room(connection):
+            raise DiskFullError(self.database.address)
 
     async def _admit(
         self, connection: AsyncConnection, commit: Commit[Append], wall: float

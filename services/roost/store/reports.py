@@ -11,6 +11,8 @@ from roost.domain.value import Value
 
 REPORT_EVERY_S = 5
 PROPOSED = "proposal.waiting"
+DISK_FULL = "the database's disk is full"
+"""As `Status.waiting`."""
 BREAKER_OPENED = "breaker.opened"
 BREAKER_CLOSED = "breaker.closed"
 

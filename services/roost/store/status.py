@@ -13,7 +13,7 @@ from roost.store.condition import condition_of, notes_of
 from roost.store.database import Database
 from roost.store.pauses import Kept, PauseView, StoredResume, pause_notes, pauses_of, resumes_of
 from roost.store.port import Request
-from roost.store.reports import Level, Mode, Note, Status
+from roost.store.reports import DISK_FULL, Level, Mode, Note, Status
 from roost.store.requests import untaken_switches
 from roost.store.tables import clusters
 
@@ -78,18 +78,22 @@ async def list_clusters(
     query = select(clusters).order_by(clusters.c.name)
     async with database.read() as connection:
         untaken = await untaken_switches(connection)
+        # With no room at all, a rebalancer cannot even say so.
+        silent = UNSERVED if await database.has_room(connection) else DISK_FULL
         rows = await connection.execute(query)
     return [
-        view_of(row, untaken.get(row.name, []), wall) for row in rows if only in (None, row.name)
+        view_of(row, untaken.get(row.name, []), wall, silent)
+        for row in rows
+        if only in (None, row.name)
     ]
 
 
-def view_of(row: Row[Any], pending: list[Request], wall: float) -> ClusterView:
+def view_of(row: Row[Any], pending: list[Request], wall: float, silent: str) -> ClusterView:
     status = msgspec.json.decode(row.status or "{}", type=Status)
     if row.retired:
         status = replace(status, mode=Mode.RETIRED, waiting="it is retired")
     elif row.status_wall is None or wall - row.status_wall > FRESH_S:
-        status = replace(status, waiting=UNSERVED)
+        status = replace(status, waiting=silent)
     pauses = pauses_of(status, pending)
     resumes = resumes_of(pending, pauses, wall)
     notes = notes_of(status, *pause_notes(status, pauses, resumes, wall))

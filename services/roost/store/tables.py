@@ -66,6 +66,16 @@ snapshots = Table(
     Column("state", LargeBinary, nullable=False),
 )
 
+# What the entries after a snapshot take on disk, as far as they have been weighed.
+weights = Table(
+    "weights",
+    metadata,
+    Column("cluster", Text, primary_key=True),
+    Column("after_seq", BigInteger, primary_key=True, autoincrement=False),
+    Column("last_seq", BigInteger, nullable=False),
+    Column("bytes", BigInteger, nullable=False),
+)
+
 nodes = Table(
     "nodes",
     metadata,

@@ -28,9 +28,10 @@ from roost.store.tables import (
     proposals,
     samples,
     snapshots,
+    weights,
 )
 
-_PRUNE_ROWS = 20_000
+_PRUNE_ROWS = 5_000
 """In one transaction, so that the cluster's own commits are not kept waiting."""
 
 
@@ -39,8 +40,17 @@ async def prune(database: Database, cluster: str, retention_s: float) -> int:
 
     Age is counted back from the journal's last entry, so the hub's clock cannot empty it.
     """
-    async with database.brief_write() as connection:
-        base_seq = await _raise_base(connection, cluster, retention_s)
+    async with database.brief_read() as connection:
+        head = (await read_extent(connection, cluster)).head
+        old = (snapshots.c.cluster == cluster) & (snapshots.c.at <= head.at - retention_s)
+        seq = await connection.scalar(select(func.max(snapshots.c.seq)).where(old))
+    return await prune_to(database, cluster, seq or 0)
+
+
+async def prune_to(database: Database, cluster: str, seq: int) -> int:
+    """Drop what precedes the snapshot at `seq`, and whatever an earlier pruning left undone."""
+    async with database.brief_write(patient=True) as connection:
+        base_seq = await _raise_base(connection, cluster, seq)
     own = journal.c.cluster == cluster
     dropped = 0
     while True:
@@ -52,13 +62,13 @@ async def prune(database: Database, cluster: str, retention_s: float) -> int:
             dropped += (await connection.execute(delete(journal).where(own, oldest))).rowcount
 
 
-async def _raise_base(connection: AsyncConnection, cluster: str, retention_s: float) -> int:
+async def _raise_base(connection: AsyncConnection, cluster: str, seq: int) -> int:
     extent = await read_extent(connection, cluster)
     own = snapshots.c.cluster == cluster
-    old = select(snapshots.c.seq, snapshots.c.at).where(
-        own, snapshots.c.seq > extent.base_seq, snapshots.c.at <= extent.head.at - retention_s
+    wanted = select(snapshots.c.seq, snapshots.c.at).where(
+        own, snapshots.c.seq > extent.base_seq, snapshots.c.seq == seq
     )
-    base = (await connection.execute(old.order_by(snapshots.c.seq.desc()).limit(1))).first()
+    base = (await connection.execute(wanted)).first()
     if base is None:
         return extent.base_seq
     behind = (clusters.c.name == cluster) & (clusters.c.base_seq < base.seq)
@@ -73,6 +83,7 @@ async def _raise_base(connection: AsyncConnection, cluster: str, retention_s: fl
     for statement in (
         update(clusters).where(behind).values(base_seq=base.seq),
         delete(snapshots).where(own, snapshots.c.seq < base.seq),
+        delete(weights).where(weights.c.cluster == cluster, weights.c.after_seq < base.seq),
         delete(operations).where(
             operations.c.cluster == cluster,
             operations.c.changed_seq <= base.seq,
