@@ -43,7 +43,15 @@ async def test_every_route_needs_a_token_and_stays_within_its_clusters(recorder,
     assert len(paths) >= 12
     for template, methods in paths.items():
         [method] = methods
-        path = template.format(name="prod", move="a", operation="a", namespace="ns", pod="bare")
+        path = template.format(
+            name="prod",
+            move="a",
+            operation="a",
+            proposal="a",
+            order="a",
+            namespace="ns",
+            pod="bare",
+        )
         for headers in {}, bearer("x" * 20), bearer(sha256(OPERATOR.encode()).hexdigest()):
             assert (await api.request(method, path, headers=headers)).status_code == 401, path
         if path.startswith(PROD):

@@ -69,7 +69,11 @@ def test_a_drain_is_told_step_by_step_and_its_moves_name_it(both):
         *("vacating", "step-done", "command", "outcome", "done"),
     ]
     assert told["moves"] == both.json("history", "--operation", drain["id"][:6])["moves"] != []
-    assert both.json("history", "--operation", "zz") == {"moves": [], "operations": []}
+    assert both.json("history", "--operation", "zz") == {
+        "moves": [],
+        "operations": [],
+        "vetoes": [],
+    }
     first = told["moves"][0]["id"]
     assert drain["id"] in both.json("why", first)["story"]["trigger"]["summary"]
     assert "part of the operation to drain a" in both.roost("why", first).out
@@ -170,7 +174,7 @@ def test_it_outlasts_pruning_and_rebuilding_with_all_its_moves(both, empty, tmp_
         await prune(database, "prod", 0)
 
     both.run(prune_all)
-    assert both.json("history") == {"moves": [], "operations": []}
+    assert both.json("history") == {"moves": [], "operations": [], "vetoes": []}
 
 
 def test_retiring_ends_only_what_is_open(both):

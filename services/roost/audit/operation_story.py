@@ -18,6 +18,7 @@ from roost.planning.clearing.drains import listed
 from roost.store.queries import MoveView, moment, moves_of_operation
 from roost.store.queries_journal import Connection
 from roost.store.queries_operations import NodeOperation, RecordedOperation
+from roost.store.queries_proposals import Signed
 
 _MOST_MOVES = 100
 _SEARCH_ON = 2000
@@ -39,6 +40,7 @@ class OperationStory(msgspec.Struct, frozen=True):
     steps: list[Step]
     moves: list[MoveView]
     moves_left_out: bool
+    approval: Signed | None = None
 
 
 async def tell_operation(
@@ -49,6 +51,7 @@ async def tell_operation(
     moves = await moves_of_operation(connection, view.cluster, view.id, _MOST_MOVES + 1, scope)
     return OperationStory(
         operation=view,
+        approval=Signed.of(operation.origin.consent),
         trigger=recorded_trigger(operation.origin.trigger),
         order=(marking and marking.order) or None,
         in_the_way=refusal.pods if refusal else (),

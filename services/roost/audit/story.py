@@ -23,6 +23,7 @@ from roost.store.history import read_extent, read_snapshot
 from roost.store.queries import MoveView, RecordedMove, moment
 from roost.store.queries_journal import Connection, latest_links
 from roost.store.queries_operations import RecordedOperation, operations_by_id
+from roost.store.queries_proposals import Signed
 
 _READ_BACK = 2000
 """How many entries before a round are read in full."""
@@ -100,6 +101,7 @@ class Story(msgspec.Struct, frozen=True):
     steps: list[Step]
     undo: Undo | None
     meanwhile: list[Happening]
+    approval: Signed | None = None
 
 
 async def story_of(
@@ -158,6 +160,7 @@ async def tell(connection: Connection, recorded: RecordedMove) -> Story:
     until = None if move.surge_until is None else moment(move.surge_until)
     return Story(
         move=view,
+        approval=Signed.of(move.consent),
         operation=await _part_of(connection, recorded, operation),
         trigger=trigger_of(move, await _evidence(connection, recorded, trigger)),
         policy=await _policy(connection, view.cluster, recorded.round_seq),

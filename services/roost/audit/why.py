@@ -18,12 +18,15 @@ from roost.store.database import Database
 from roost.store.history import read_extent
 from roost.store.queries import MoveView, moves_of_pod
 from roost.store.queries_cluster import HoldView, clusters_of_pod
+from roost.store.queries_orders import OrderView, find_order
+from roost.store.queries_proposals import ProposalView, find_proposal
 
 
 class Why(msgspec.Struct, frozen=True):
     """`story` is of the latest move. Pods of a StatefulSet share a name, so there may be more.
 
-    `verdict` is what `roost explain` says of the pod now, without the nodes.
+    `verdict` is what `roost explain` says of the pod now, without the nodes. `proposal` and
+    `order` are for the id of one that has not started.
     """
 
     held: HoldView | None = None
@@ -31,17 +34,18 @@ class Why(msgspec.Struct, frozen=True):
     earlier: list[MoveView] = []
     operation: OperationStory | None = None
     verdict: Explanation | None = None
+    proposal: ProposalView | None = None
+    order: OrderView | None = None
 
 
 async def why(database: Database, subject: str, cluster: str | None, wall: float) -> Why:
     """`subject` is the id of a move or an operation, a prefix of one, or NS/POD."""
     namespace, slash, pod = subject.partition("/")
+    if not slash:
+        return await _by_id(database, subject, cluster, wall)
     async with database.read() as connection:
         if cluster is not None:
             await read_extent(connection, cluster)
-        if not slash:
-            told = await told_by_id(connection, subject, cluster)
-            return Why(story=told) if isinstance(told, Story) else Why(operation=told)
         living = await clusters_of_pod(connection, cluster, namespace, pod)
         moved = await moves_of_pod(connection, cluster, namespace, pod, MOST_MATCHES)
         concerned = {name for name, held in living.items() if held}
@@ -60,6 +64,21 @@ async def why(database: Database, subject: str, cluster: str | None, wall: float
             "`roost explain` says why a pod stays"
         )
     return answer
+
+
+async def _by_id(database: Database, prefix: str, cluster: str | None, wall: float) -> Why:
+    try:
+        async with database.read() as connection:
+            if cluster is not None:
+                await read_extent(connection, cluster)
+            told = await told_by_id(connection, prefix, cluster)
+    except NotFoundError:
+        with suppress(NotFoundError):
+            return Why(proposal=(await find_proposal(database, prefix, cluster, wall)).view)
+        with suppress(NotFoundError):
+            return Why(order=await find_order(database, prefix, cluster))
+        raise
+    return Why(story=told) if isinstance(told, Story) else Why(operation=told)
 
 
 def _judged(answer: Why, cluster: str, picture: Picture, namespace: str, name: str) -> Why:

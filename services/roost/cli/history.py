@@ -2,6 +2,7 @@
 
 import csv
 import sys
+import time
 from collections.abc import Sequence
 from enum import StrEnum
 from typing import TYPE_CHECKING, Annotated
@@ -13,12 +14,14 @@ from roost.cli.db import DatabaseOptions
 from roost.cli.options import option, with_groups
 from roost.cli.recorded import OnlyCluster, Period, Search, plain_name
 from roost.domain.moves import MoveState
+from roost.domain.orders import MOVE
 from roost.runtime.terminal import note, print_json, print_table, printable, say
 
 if TYPE_CHECKING:
     from roost.store.database import Database
     from roost.store.queries import MoveView
     from roost.store.queries_operations import NodeOperation
+    from roost.store.queries_proposals import ProposalView
 
 _FORMULA_STARTS = ("=", "+", "-", "@")
 
@@ -60,26 +63,33 @@ def command(
         Listing, option("--output", "The output's format.", "-o", case_sensitive=False)
     ] = Listing.TABLE,
 ) -> None:
-    """List the recorded moves and operations on whole nodes, oldest first."""
+    """List the recorded moves, operations on whole nodes and vetoes, oldest first."""
     from roost.store.queries import MoveFilter, list_moves
     from roost.store.queries_operations import list_operations
+    from roost.store.queries_proposals import list_vetoes
 
     wanted = MoveFilter(
         cluster, namespace, workload, node, state or (), *period.span(), operation, search
     )
 
-    async def read(database: "Database") -> tuple[list["MoveView"], list["NodeOperation"]]:
+    async def read(
+        database: "Database",
+    ) -> tuple[list["MoveView"], list["NodeOperation"], list["ProposalView"]]:
         moves, _ = await list_moves(database, wanted, limit)
         operations, _ = await list_operations(database, wanted, limit)
-        return moves[::-1], operations[::-1]
+        vetoes = await list_vetoes(database, wanted, time.time(), limit)
+        return moves[::-1], operations[::-1], vetoes[::-1]
 
-    moves, operations = where.run(read)
+    moves, operations, vetoes = where.run(read)
     if output is Listing.JSON:
-        print_json({"moves": moves, "operations": operations})
+        print_json({"moves": moves, "operations": operations, "vetoes": vetoes})
     elif output is Listing.CSV:
         _print_csv(moves)
-    elif moves or operations:
+    elif moves or operations or vetoes:
         _print_tables(moves, operations)
+        if vetoes and (moves or operations):
+            say()
+        _print_vetoes(vetoes)
     elif wanted != MoveFilter():
         note("No recorded move matches these filters.")
     else:
@@ -100,7 +110,7 @@ def _print_tables(moves: Sequence["MoveView"], operations: Sequence["NodeOperati
                     each.id,
                     each.cluster,
                     each.strategy,
-                    each.state,
+                    f"{each.state}{_decider(each)}",
                     f"{each.evicted}/{each.planned_moves}"
                     if each.evicted or each.planned_moves
                     else None,
@@ -109,6 +119,21 @@ def _print_tables(moves: Sequence["MoveView"], operations: Sequence["NodeOperati
                 for each in operations
             ],
         )
+
+
+def _print_vetoes(vetoed: Sequence["ProposalView"]) -> None:
+    rows = [
+        (format_time(veto.at), each.id, each.cluster, veto.by, format_time(veto.until), each.goal)
+        for each in vetoed
+        if (veto := each.veto)
+    ]
+    if rows:
+        print_table(["vetoed", "proposal", "cluster", "by", "until", "goal"], rows)
+
+
+def _decider(it: "MoveView | NodeOperation") -> str:
+    verb = "ordered" if it.strategy == MOVE else "approved"
+    return f", {verb} by {it.decided_by}" if it.decided_by else ""
 
 
 def print_moves(moves: Sequence["MoveView"]) -> None:
@@ -135,7 +160,7 @@ def _state(move: "MoveView") -> str:
         way = " (surge given up)" if move.released_at else ""
     else:
         way = " (surge)" if move.surge else " (downtime)" if move.downtime else ""
-    return f"{move.state}{place}{way}"
+    return f"{move.state}{place}{way}{_decider(move)}"
 
 
 def _print_csv(moves: Sequence["MoveView"]) -> None:

@@ -11,6 +11,7 @@ from roost.cli.db import DatabaseOptions
 from roost.cli.history import print_moves
 from roost.cli.options import Format, Output, with_groups
 from roost.cli.plan_output import print_stale
+from roost.cli.proposals import print_proposal, signed
 from roost.cli.recorded import OnlyCluster, plain_name
 from roost.domain.markers import DRAIN
 from roost.domain.moves import way_sentence
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
     from roost.audit.trigger import Happening, Trigger
     from roost.explain.explanation import Explanation
     from roost.store.queries_cluster import HoldView
+    from roost.store.queries_orders import OrderView
 
 
 @with_groups
@@ -30,7 +32,7 @@ def command(
         str,
         typer.Argument(
             metavar="ID|NS/POD",
-            help="The start of a move's or an operation's id; or an evicted, new or held pod.",
+            help="The start of the id of a move, an operation or a proposal; or a pod.",
             callback=plain_name,
         ),
     ],
@@ -45,6 +47,10 @@ def command(
     if output is Format.JSON:
         print_json(answer)
         return
+    if answer.proposal:
+        print_proposal(answer.proposal)
+    if answer.order:
+        _print_order(answer.order)
     if answer.operation:
         _print_operation(answer.operation)
     if answer.verdict:
@@ -72,6 +78,15 @@ def _print_verdict(explained: "Explanation", hold: "HoldView | None") -> None:
         say(sentence)
 
 
+def _print_order(order: "OrderView") -> None:
+    to = f" to {order.to}" if order.to else ""
+    say(f"Order {order.id}: move {order.namespace}/{order.pod}{to}, {order.state}", "bold")
+    why = order.reason and f": {order.reason}"
+    say(f"Ordered by {order.by} at {format_time(order.ordered_at)} in {order.cluster}{why}")
+    for sentence in filter(None, (order.detail, order.cure)):
+        say(sentence)
+
+
 def _print_story(story: "Story") -> None:
     move = story.move
     route = f"from {move.from_ or 'no node'}" + (f" to {move.to}" if move.to else "")
@@ -81,6 +96,10 @@ def _print_story(story: "Story") -> None:
         say(f"It is part of the operation to {story.operation.goal}.")
     if way := way_sentence(move.surge, move.downtime_advice):
         say(way)
+    if story.approval:
+        say(signed("Approved", story.approval))
+    elif move.decided_by:
+        say(f"Ordered by {move.decided_by}")
     _print_trigger(story.trigger)
     _heading("Policy")
     if story.policy is None:
@@ -102,6 +121,8 @@ def _print_operation(story: "OperationStory") -> None:
     say(f"{it.strategy} in cluster {it.cluster}, on {', '.join(it.nodes)}")
     if it.detail:
         say(it.detail)
+    if story.approval:
+        say(signed("Approved", story.approval))
     _print_trigger(story.trigger, inferring=False)
     if story.order:
         say(f"The order: {DRAIN}={story.order}")

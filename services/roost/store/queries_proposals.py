@@ -10,7 +10,7 @@ from sqlalchemy import ColumnElement, Row, select, tuple_
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from roost.domain.errors import InputError, NotFoundError
-from roost.domain.proposals import Proposal, ProposalState, ProposedMove, Shelf
+from roost.domain.proposals import Consent, Proposal, ProposalState, ProposedMove, Shelf
 from roost.domain.reasons import Reason
 from roost.domain.scope import EVERYTHING, Scope
 from roost.journal.decisions import Approved, Vetoed, VetoLifted
@@ -19,7 +19,7 @@ from roost.store.database import Database
 from roost.store.decision_requests import Untaken
 from roost.store.history import read_extent
 from roost.store.narrowing import matching, within
-from roost.store.queries import moment
+from roost.store.queries import MoveFilter, moment
 from roost.store.requests import untaken_decisions
 from roost.store.tables import holds, proposals
 
@@ -47,6 +47,10 @@ class Signed(msgspec.Struct, frozen=True):
     by: str
     at: datetime
     reason: str
+
+    @classmethod
+    def of(cls, consent: Consent | None) -> "Signed | None":
+        return Signed(consent.by, moment(consent.at), consent.why) if consent else None
 
 
 class VetoView(Signed, frozen=True):
@@ -125,6 +129,21 @@ async def list_proposals(
         views = [each.view for each in await _recorded(connection, page, stored, wall)]
     more = len(found) > len(page)
     return views, ProposalKey(page[-1].round_seq, page[-1].place) if more else None
+
+
+async def list_vetoes(
+    database: Database, wanted: MoveFilter, wall: float, limit: int | None = None
+) -> list[ProposalView]:
+    """The proposals that were vetoed in a period, newest first. A veto has no state of a move."""
+    narrowed = ProposalFilter(wanted.cluster, namespace=wanted.namespace, search=wanted.search)
+    query = select(proposals).where(*_conditions(narrowed), _its.vetoed_at >= (wanted.since or 0))
+    if wanted.until is not None:
+        query = query.where(_its.vetoed_at <= wanted.until)
+    if wanted.states or wanted.workload or wanted.node or wanted.operation:
+        return []
+    async with database.read() as connection:
+        found = await connection.execute(query.order_by(_its.vetoed_at.desc()).limit(limit))
+        return [each.view for each in await _recorded(connection, found.all(), (), wall)]
 
 
 async def find_proposal(
