@@ -117,6 +117,23 @@ def test_pause_and_resume_record_who_and_why(roost, tmp_path, monkeypatch):
     ]
 
 
+def test_resume_says_what_it_lifts_and_that_no_rebalancer_has_taken_it(
+    roost, tmp_path, monkeypatch
+):
+    monkeypatch.setattr("roost.cli.pause.FOLLOW_S", 0)
+    monkeypatch.setenv("ROOST_DATA_DIR", str(tmp_path))
+    join(tmp_path, "prod", mode=Mode.APPLY, breaker_open=True)
+    assert "breaker-open   the breaker is open" in roost("clusters")[1]
+    assert "not yet in the cluster" in roost("pause", "--by", "ana", "--reason", "disks")[2]
+    assert "paused by ana: disks" in roost("pause", "--by", "bo")[1]
+    first, _ = json.loads(roost("clusters", "show", "prod", "-o", "json")[1])["pauses"]
+    assert roost("resume", "--pause", "typo")[0] == roost("clusters", "show", "typo")[0] == 2
+    _, out, error = roost("resume", "--pause", first["id"], "--by", "cy")
+    assert "Stored a resume" in out and "lifts: paused by ana" in out and "by bo" not in out
+    assert "another pause will still stand" in error and "paused by bo" in error
+    assert "a resume by cy is stored" in roost("clusters", "show", "prod")[1]
+
+
 def test_with_a_kubeconfig_pause_sets_the_switch_in_the_cluster(roost, cluster):
     async def switch():
         async with connect(cluster.kubeconfig) as client:
