@@ -132,12 +132,14 @@ def test_it_says_when_it_stops_searching_for_holds(site, monkeypatch, limit):
     monkeypatch.setattr(holds, limit, 3)
     report = site.json("report", SINCE)
     assert "too long to search" in report["notes"][0] and report["totals"]["moves"] == 3
+    assert "At least" in report["summary"]
     assert "pdb" not in held(report) and held(report)["no-controller"] == (1, 1)
 
 
 def test_a_span_beside_the_record_says_so(site):
     ran = site.roost("report", "--since=2020-01-01", "--until=2020-02-01")
-    assert ran.status == 0 and "No move." in ran.out and "lies outside the span" in ran.out
+    assert ran.status == 0 and "No move." in ran.out and "begins after the span" in ran.out
+    assert "ends before the span" in site.roost("report", "--since=2026-06-01").out
 
 
 @pytest.mark.parametrize("flags", [["--since=soon"], ["--cluster=nope"], ["--until=0001-01-01"]])

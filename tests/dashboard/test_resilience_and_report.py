@@ -43,7 +43,7 @@ async def test_each_zone_is_lost_in_turn_and_any_loss_can_be_asked(
     await expect(rows(page, "Budgets broken")).to_contain_text(["may stay broken"])
     await expect(rows(page, "Missing nodes")).to_contain_text(["1 node"])
     await enter(page, "Search stranded pods", "shop/db")
-    await expect(rows(page, "Stranded pods")).to_contain_text(["no added node"])
+    await expect(rows(page, "Stranded pods")).to_contain_text(["no node helps"])
     await expect(rows(page, "Pods replaced")).to_have_count(10)
     await press(region(page, "Pods replaced"), "Show more")
     await expect(rows(page, "Pods replaced")).to_have_count(11)

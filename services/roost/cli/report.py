@@ -92,7 +92,7 @@ def _tables(report: Report) -> list[tuple[str, list[str], Iterable[Sequence[obje
         ),
         (
             "Namespaces",
-            ["cluster", "namespace", *_COUNTS, "mostly for"],
+            ["cluster", "namespace", *_COUNTS, "mostly held for"],
             ((n.cluster, n.namespace, *_counts(n), n.commonest_hold) for n in report.namespaces),
         ),
         (

@@ -30,6 +30,7 @@ from roost.store.queries_journal import Connection
 from roost.store.queries_report import Reach, Wanted
 
 _MOST_STEPS = 60
+_NAMED = 3
 _HOUR, _DAY = 3600, 86400
 _STEPS_S = (60, 300, 900, _HOUR, 3 * _HOUR, 6 * _HOUR, _DAY, 7 * _DAY)
 _ENDS = {MoveState.LANDED: "landed", MoveState.MISSED: "missed", MoveState.STUCK: "stuck"}
@@ -68,7 +69,7 @@ class _Sheet:
         self._downtime: list[Downtime] = []
         self._holds = HoldTally()
         self._waits, self._waited_s = 0, 0.0
-        self._notes: list[str] = []
+        self._unsearched: dict[str, float] = {}
 
     async def read(self, connection: Connection, wanted: Wanted) -> None:
         name, reach = wanted.cluster, self._reaches[wanted.cluster]
@@ -81,15 +82,11 @@ class _Sheet:
             )
         if not self._scope.limited:
             self._nodes[name] = _node_counts(await queries.done_operations(connection, wanted))
-        self._notes += self._gaps(name, reach)
         if wanted.until is None or wanted.until >= reach.last_at:
             await self._holds.read_current(connection, wanted)
         seqs = await queries.seqs_during(connection, wanted, reach.seqs)
         if cut := await self._holds.read_rounds(connection, wanted, seqs, len(self._reaches)):
-            self._notes.append(
-                f"The journal of {name} is too long to search for every hold: those from before "
-                f"{_when(cut)} count only if they still stand. Ask for a shorter span to see them."
-            )
+            self._unsearched[name] = cut
 
     async def _read_moves(self, connection: Connection, wanted: Wanted) -> None:
         for row in await queries.count_moves(connection, wanted):
@@ -104,27 +101,34 @@ class _Sheet:
     def _is_pruned(self, reach: Reach) -> bool:
         return reach.pruned and (reach.first_at or 0) > self.since
 
-    def _gaps(self, name: str, reach: Reach) -> Iterator[str]:
-        if reach.first_at is None:
-            return
-        if self._is_pruned(reach):
+    def _notes(self, totals: Figures) -> Iterator[str]:
+        firsts = {name: r.first_at for name, r in self._reaches.items() if r.first_at is not None}
+        if pruned := {n: at for n, at in firsts.items() if self._is_pruned(self._reaches[n])}:
             yield (
-                f"Retention cuts the span: the record of {name} begins at {_when(reach.first_at)}. "
+                f"Retention cuts the span: the record begins at {_for_each(pruned)}. "
                 "Raise --retention to keep more."
             )
-        elif reach.last_at < self.since or reach.first_at > self._until:
-            held = f"from {_when(reach.first_at)} to {_when(reach.last_at)}"
-            yield f"The record of {name} lies outside the span: it runs {held}."
+        lasts = {name: self._reaches[name].last_at for name in firsts}
+        if over := {name: at for name, at in lasts.items() if at < self.since}:
+            yield f"The record ends before the span, at {_for_each(over)}."
+        if late := {n: at for n, at in firsts.items() if at > self._until and n not in pruned}:
+            yield f"The record begins after the span, at {_for_each(late)}."
+        if self._unsearched:
+            yield (
+                "The journal is too long to search for every hold. One that has ended counts only "
+                f"if it began after {_for_each(self._unsearched)}. To see others, ask for one "
+                "cluster or an earlier --until."
+            )
+        if unknown := totals.downtime_unknown:
+            yield (
+                f"Release 0.1.0 made {counted(unknown, 'eviction')}, and did not record which took "
+                "a workload's last Ready replica. Their downtime is not counted."
+            )
 
     def report(self) -> Report:
         for place, uids in self._holds.pods.items():
             self._sums[place].update(held=len(uids), held_now=self._holds.now[place])
         totals, nodes = Figures(**_added(self._sums.values())), self._all_nodes()
-        if unknown := totals.downtime_unknown:
-            self._notes.append(
-                f"Release 0.1.0 made {counted(unknown, 'eviction')}, and did not record which took "
-                "a workload's last Ready replica. Their downtime is not counted."
-            )
         strategies = (
             StrategyFigures(s, n["moves"], n["landed"]) for s, n in self._strategies.items()
         )
@@ -134,8 +138,8 @@ class _Sheet:
             namespaces_shown=None
             if self._scope.namespaces is None
             else list(self._scope.namespaces),
-            summary=summary_of(totals, nodes),
-            notes=self._notes,
+            summary=summary_of(totals, nodes, all_holds=not self._unsearched),
+            notes=list(self._notes(totals)),
             totals=totals,
             nodes=nodes,
             mean_wait_s=round(self._waited_s / self._waits, 3) if self._waits else None,
@@ -184,8 +188,12 @@ class _Sheet:
         return [Step(moment(step * self._step_s), **counts) for step, counts in steps.items()]
 
 
-def _when(at: float) -> str:
-    return format_time(moment(at))
+def _for_each(times: dict[str, float]) -> str:
+    """The latest first, as those cut the most."""
+    names = sorted(times, key=lambda name: -times[name])
+    said = ", ".join(f"{format_time(moment(times[name]))} for {name}" for name in names[:_NAMED])
+    more = len(names) - _NAMED
+    return f"{said}, and earlier for {counted(more, 'more cluster')}" if more > 0 else said
 
 
 def _step_for(length_s: float) -> int:

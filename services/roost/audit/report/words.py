@@ -19,7 +19,7 @@ def downtime_of(figures: Figures) -> str:
     return "not recorded" if figures.downtime_unknown else "none"
 
 
-def summary_of(totals: Figures, nodes: NodeCounts | None) -> str:
+def summary_of(totals: Figures, nodes: NodeCounts | None, *, all_holds: bool) -> str:
     said = [_moves(totals)]
     if totals.downtime_moves:
         moves = counted(totals.downtime_moves, "move")
@@ -35,7 +35,7 @@ def summary_of(totals: Figures, nodes: NodeCounts | None) -> str:
         said.append(f"{counted(nodes.drained, 'node')} drained.")
     if totals.held:
         still = f", {totals.held_now:,} of them still" if totals.held_now else ""
-        said.append(f"{counted(totals.held, 'pod')} held{still}.")
+        said.append("At least " * (not all_holds) + f"{counted(totals.held, 'pod')} held{still}.")
     return " ".join(said)
 
 

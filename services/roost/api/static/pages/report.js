@@ -15,7 +15,8 @@ const ENDS = { landed: "good", failed: "bad", other: "" };
 
 const number = (heading, key) => [heading, (each) => count(each[key]), "number"];
 
-const atLeast = (seconds, unsure) => `${unsure ? "at least " : ""}${duration(seconds)}`;
+const atLeast = (seconds, unsure) =>
+  `${unsure ? "at least " : ""}${seconds < 10 ? `${Number(seconds.toFixed(1))}s` : duration(seconds)}`;
 
 function downtime(each) {
   if (!each.downtime_moves) return each.downtime_unknown ? "not recorded" : "none";
@@ -101,7 +102,7 @@ function sections(signal, report) {
       ...cluster,
       ["Namespace", (each) => each.namespace],
       ...COUNTS,
-      ["Mostly for", (each) => each.commonest_hold],
+      ["Mostly held for", (each) => each.commonest_hold],
     ], report.namespaces),
     loadedList("By strategy", "strategies", STRATEGIES, report.strategies),
   ];

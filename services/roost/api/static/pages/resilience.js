@@ -38,12 +38,13 @@ function questionForm(asked, ask) {
     h("datalist", { id: "node-labels" }, LABELS.map((value) => h("option", { value }))),
     h("label", {}, "Lose these nodes or labels", inputs.without),
     h("label", {}, "Add nodes like these", inputs.with),
-    h("button", { class: "primary" }, "Work it out"));
+    h("button", { class: "primary" }, "Work it out"),
+    h("p", { class: "muted" }, "Nothing is changed. A zone of a very large cluster takes about half a minute."));
 }
 
 function verdict({ all_clear: clear, counts }) {
   if (clear) return badge("all clear", "good");
-  if (counts.stranded || counts.gone) return badge("pods lost", "bad");
+  if (counts.stranded || counts.gone) return badge("does not recover", "bad");
   return counts.outages || counts.budgets || counts.preempted
     ? badge("disrupted", "warn")
     : badge("unsure", "warn");
@@ -128,7 +129,7 @@ function answers(signal, name, asked) {
     const { stale, as_of: asOf } = scenarios[0];
     return stale
       ? notice("bad", `Stale: ${stale}. This is the cluster as of ${utc(asOf)}.`)
-      : muted(`As of ${utc(asOf)}. Nothing is changed.`);
+      : muted(`As of ${utc(asOf)}.`);
   }, 0);
   return [view.element, element];
 }

@@ -28,7 +28,7 @@ const BUDGETS = [
   ["Had", (each) => count(each.had), "number"],
   ["Left", (each) => count(each.left), "number"],
 ];
-const CURE = ["Cure", (pod) => (pod.curable ? badge("more nodes", "warn") : badge("no added node", "bad"))];
+const CURE = ["Cure", (pod) => (pod.curable ? badge("needs a node", "warn") : badge("no node helps", "bad"))];
 
 function lists(cluster) {
   const pod = ["Pod", (each) => podLink(cluster, each.namespace, each.pod)];
