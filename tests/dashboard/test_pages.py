@@ -190,7 +190,7 @@ async def test_a_large_fleet_shows_trouble_first_and_admits_old_data(database, v
     await expect(clusters.first).to_contain_text("edge-007")
     await expect(clusters.nth(1)).to_contain_text("stale")
     await settled(page, "large-fleet")
-    await page.get_by_label("Filter by name").fill(" EDGE-19")
+    await page.get_by_label("Search clusters").fill(" EDGE-19")
     await page.context.set_offline(True)
     await next_poll(page)
     await shows(page, "Not updated since", "roost does not answer")

@@ -2,6 +2,7 @@
 
 const TOKEN = "roost-token";
 const TIMEOUT_MS = 60_000;
+const PROXY_FAILURES = [502, 503, 504];
 
 export const token = {
   get: () => sessionStorage.getItem(TOKEN),
@@ -18,7 +19,10 @@ export async function request(path, options) {
   if (response.ok) return response;
   if (response.status === 401) dispatchEvent(new Event("unauthorized"));
   const problem = await response.json().catch(() => ({}));
-  const error = new Error(problem.detail ?? `the server answered ${response.status}`);
+  const cause = PROXY_FAILURES.includes(response.status)
+    ? `roost does not answer (${response.status} from a proxy)`
+    : `the server answered ${response.status}`;
+  const error = new Error(problem.detail ?? cause);
   throw Object.assign(error, { status: response.status });
 }
 

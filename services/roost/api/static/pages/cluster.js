@@ -1,7 +1,8 @@
 // One cluster: its status, and the panels that share a choice of node.
 
-import { h, replace } from "../lib/dom.js";
-import { clusterHref, query } from "../lib/format.js";
+import { address } from "../lib/address.js";
+import { h, redraw, replace } from "../lib/dom.js";
+import { clusterHref } from "../lib/format.js";
 import { button, form, row, spacer } from "../lib/widgets.js";
 import { chartPanel } from "../panels/chart.js";
 import { heldPanel } from "../panels/held.js";
@@ -26,8 +27,8 @@ function explainForm(name) {
   return form({ class: "row" }, go, input, h("button", {}, "Explain"));
 }
 
-function panels(signal, name, node) {
-  const scope = { signal, name, node };
+function panels(signal, name, node, caller) {
+  const scope = { signal, name, node, caller };
   const chosen = h("div", { class: "row", role: "status" });
   const map = mapPanel(scope, choose);
   const lists = [
@@ -37,13 +38,15 @@ function panels(signal, name, node) {
   ];
 
   function showChoice() {
-    replace(chosen,
-      scope.node && [`Only operations, moves and held pods of ${scope.node}`, button("Show all", () => choose())]);
+    redraw(chosen,
+      scope.node
+        ? [h("span", {}, `Only operations, moves and held pods of ${scope.node}`), button("Show all", () => choose())]
+        : chosen.hasChildNodes() && "Operations, moves and held pods of all nodes");
   }
 
   function choose(node) {
     scope.node = node;
-    history.replaceState(null, "", clusterHref(name) + query({ node }));
+    address.set({ node });
     showChoice();
     map.repaint();
     for (const list of lists) list.reload();
@@ -62,7 +65,7 @@ export function clusterPage({ signal, caller, parameters }, name) {
   const settings = settingsPanel();
   const status = statusPanel({ signal, name, caller }, (cluster) => {
     if (!details.hasChildNodes()) {
-      replace(details, panels(signal, name, parameters.get("node")), settings.element);
+      replace(details, panels(signal, name, parameters.get("node"), caller), settings.element);
     }
     settings.show(cluster);
   });

@@ -61,12 +61,13 @@ export function fleetPage({ signal }) {
   let clusters = [];
   const list = h("section", { class: "panel fleet", "aria-label": "Clusters" });
   const order = keptChoice("Order", "order", ORDER_LABELS, showList);
-  const search = searchBox("Filter by name, mode or condition", "search", showList);
+  const search = searchBox("Search clusters", "search", showList);
 
   function showList() {
-    const found = clusters.filter((c) => matches(address.get("search"), c.name, c.mode, c.condition));
+    const found = clusters.filter((c) =>
+      matches(address.get("search"), c.name, c.mode, c.condition, ...c.notes.map((note) => note.text)));
     const none = clusters.length
-      ? "No cluster has such a name, mode or condition."
+      ? "Nothing matches."
       : "No cluster has reported yet. Start roost run, or a watcher and a rebalancer.";
     redraw(list, found.length ? table(COLUMNS, found.sort(ORDERS[order.value])) : empty(none));
   }

@@ -12,6 +12,7 @@ const [MINUTE_MS, HOUR_MS] = [60_000, 3_600_000];
 const [HEIGHT, TOP, BOTTOM, LEFT, RIGHT] = [228, 8, 206, 46, 4];
 const COLUMN = 3;
 const KEYS = { "Misplaced, at most": "line warn", "Of those, moving": "line info", "Moves opened a minute": "opened" };
+const TEAM_KEYS = { "Moving, at most": "line info", "Moves opened a minute": "opened" };
 
 /** The peak of each column, so that a week of samples draws quickly and loses no spike. */
 function peaks(samples, start, end, columns) {
@@ -54,13 +55,15 @@ function plot(series, width) {
   const latest = series.samples.at(-1);
   const points = peaks(series.samples, start, end, Math.max(1, Math.floor((width - LEFT - RIGHT) / COLUMN)));
   const most = (field) => Math.max(...points.map((point) => point[field]));
-  const top = roundUp(Math.max(most("misplaced"), most("opened")));
+  const top = roundUp(Math.max(most("misplaced"), most("moving"), most("opened")));
   const y = (value) => BOTTOM - ((BOTTOM - TOP) * value) / top;
   const steps = (field) =>
     `M${points.map((point) => `${point.x},${y(point[field])}h${COLUMN}`).join("L")}`;
   const [from, to] = end - start > 6 * HOUR_MS ? [5, 16] : [11, end - start > 5 * MINUTE_MS ? 16 : 19];
   const clock = (at) => moment(at).slice(from, to);
-  const label = `Misplaced pods: ${latest.misplaced} now, ${most("misplaced")} at most; ` +
+  const whole = latest.misplaced !== null; // A token with namespaces is told only of its moves.
+  const [noun, main] = whole ? ["Misplaced pods", "misplaced"] : ["Open moves", "moving"];
+  const label = `${noun}: ${latest[main]} now, ${most(main)} at most; ` +
     `up to ${counted(most("opened"), "move")} opened in a minute`;
   return svg("svg", { width, height: HEIGHT, role: "img", "aria-label": label },
     [0, top / 2, top].map((value) => [
@@ -70,18 +73,19 @@ function plot(series, width) {
     ["start", "middle", "end"].map((anchor, half) =>
       svg("text", { x: LEFT + ((width - LEFT) * half) / 2, y: HEIGHT - 4, "text-anchor": anchor },
         clock(start + ((end - start) * half) / 2), anchor === "end" && " UTC")),
-    svg("path", { class: "area", d: `${steps("misplaced")}V${BOTTOM}H${points[0].x}Z` }),
+    whole && svg("path", { class: "area", d: `${steps("misplaced")}V${BOTTOM}H${points[0].x}Z` }),
     svg("path", { class: "opened", d: `${steps("opened")}V${BOTTOM}H${points[0].x}Z` }),
-    svg("path", { class: "series warn", d: `${steps("misplaced")}V${y(latest.misplaced)}` }),
+    whole && svg("path", { class: "series warn", d: `${steps("misplaced")}V${y(latest.misplaced)}` }),
     svg("path", { class: "series info", d: `${steps("moving")}V${y(latest.moving)}` }),
-    svg("circle", { class: "series warn", cx: points.at(-1).x + COLUMN, cy: y(latest.misplaced), r: 3 }),
+    whole && svg("circle", { class: "series warn", cx: points.at(-1).x + COLUMN, cy: y(latest.misplaced), r: 3 }),
     points.map(({ x, at, misplaced, moving, opened }) =>
       svg("rect", { class: "span", x, y: TOP, width: COLUMN, height: BOTTOM - TOP },
-        svg("title", {}, `${utc(at)}: up to ${count(misplaced)} misplaced and ${count(moving)} moving`,
+        svg("title", {}, `${utc(at)}: up to `, whole && `${count(misplaced)} misplaced and `, `${count(moving)} moving`,
           opened > 0 && `, ${counted(opened, "move")} opened in a minute`))));
 }
 
-export function chartPanel({ signal, name }) {
+export function chartPanel({ signal, name, caller }) {
+  const team = Boolean(caller.namespaces);
   let series;
   const range = keptChoice("Time range", "range", RANGES, () => view.reload(), "6h");
   const chart = drawing(signal, (width) => plot(series, width));
@@ -93,10 +97,10 @@ export function chartPanel({ signal, name }) {
   }
 
   const view = live(signal, load, (loaded) => {
-    if (!loaded.samples.length) return empty("Nothing has been counted yet.");
+    if (!loaded.samples.length) return empty(team ? "None of your pods has moved in this time." : "Nothing has been counted yet.");
     series = loaded;
     chart.repaint();
-    return [chart.element, legend(KEYS)];
+    return [chart.element, legend(team ? TEAM_KEYS : KEYS)];
   }, 15_000);
-  return panel("Misplaced pods over time", range, view.element);
+  return panel(team ? "Your moves over time" : "Misplaced pods over time", range, view.element);
 }
