@@ -11,6 +11,8 @@ import { clusterPage } from "./pages/cluster.js";
 import { explanationPage } from "./pages/explanation.js";
 import { fleetPage } from "./pages/fleet.js";
 import { operationPage } from "./pages/operation.js";
+import { orderPage } from "./pages/order.js";
+import { proposalPage } from "./pages/proposal.js";
 import { reportPage } from "./pages/report.js";
 import { resiliencePage } from "./pages/resilience.js";
 import { signInPage } from "./pages/sign-in.js";
@@ -24,6 +26,8 @@ const ROUTES = [
   [/^\/clusters\/([^/]+)\/resilience$/, resiliencePage],
   [/^\/clusters\/([^/]+)\/moves\/([^/]+)$/, storyPage],
   [/^\/clusters\/([^/]+)\/operations\/([^/]+)$/, operationPage],
+  [/^\/clusters\/([^/]+)\/proposals\/([^/]+)$/, proposalPage],
+  [/^\/clusters\/([^/]+)\/orders\/([^/]+)$/, orderPage],
   [/^\/clusters\/([^/]+)\/pods\/([^/]+)\/([^/]+)$/, explanationPage],
 ];
 const CALLER_EVERY_MS = 5000;
