@@ -19,7 +19,7 @@ AWAITED_PODS = 5000
 """A request waits for the count of a cluster up to this size. A larger one's comes later."""
 CHEAP_S = 0.5
 REST_PER_COUNT = 4
-_PATIENCE_S = 10
+PATIENCE_S = 10
 _AFTER_FAILURE_S = 30
 _SHOWN_S = 60
 """After its rest, a count that the journal has passed is still shown for this long."""
@@ -69,7 +69,7 @@ class Counts:
         if not is_current(self._counts.get(cluster)):
             task = self._tasks.get(cluster) or self._start(cluster)
             if task and view.pods <= AWAITED_PODS:
-                await asyncio.wait([task], timeout=_PATIENCE_S)
+                await asyncio.wait([task], timeout=PATIENCE_S)
         count = self._counts.get(cluster)
         if count is None or is_current(count):
             return Standing(count, count is not None, view.waiting)

@@ -54,5 +54,5 @@ def _under(move: PlannedMove, verdict: Verdict) -> PlannedMove:
 
 
 def _held(v: Verdict) -> HeldPod:
-    why = v.reason or "", v.detail
-    return HeldPod(v.namespace, v.pod, *why, v.node, v.strategy or "", v.workload, v.blocker)
+    why, whose = (v.reason or "", v.detail), (v.strategy or "", v.workload)
+    return HeldPod(v.namespace, v.pod, *why, v.node, *whose, v.blocker, v.to, v.would_move)

@@ -25,7 +25,7 @@ from roost.policy.model import Consolidate
 from roost.safety.clock import Clock
 
 
-class HeldPod(Value, frozen=True):
+class HeldPod(Value, frozen=True, omit_defaults=False):
     namespace: str
     pod: str
     reason: str
@@ -34,6 +34,9 @@ class HeldPod(Value, frozen=True):
     strategy: str
     workload: str
     blocker: BlockerView | None
+    to: str | None = None
+    would_move: bool = False
+    """Only the mode or the pace of a running roost holds it."""
 
 
 class PlannedMove(Value, frozen=True, omit_defaults=False):

@@ -2,10 +2,13 @@
 
 import { get } from "../lib/api.js";
 import { h } from "../lib/dom.js";
-import { clusterPath, count } from "../lib/format.js";
+import { clusterHref, clusterPath, count, query, utc } from "../lib/format.js";
 import { live } from "../lib/live.js";
 import { nodeLink, scoreColumns, wayBadge } from "../lib/terms.js";
-import { badge, button, muted, notice, panel, row, spacer, table } from "../lib/widgets.js";
+import { badge, button, link, muted, notice, panel, row, spacer, table } from "../lib/widgets.js";
+import { explainBox } from "../panels/explain-box.js";
+import { proposalLink, reasonBadge } from "../panels/held.js";
+import { podMoves } from "../panels/pod-moves.js";
 
 const BEST_NODES = 25;
 const ACTION_TONES = { move: "info", moving: "info", hold: "warn", stay: "good" };
@@ -33,21 +36,56 @@ function nodePanels(cluster, nodes) {
   ];
 }
 
-export function explanationPage({ signal }, cluster, namespace, pod) {
-  const path = `${clusterPath(cluster, "explanations", namespace, pod)}?limit=${BEST_NODES}`;
-  const render = (answer) => [
+function explained(cluster, answer, refresh) {
+  const tone = answer.would_move ? "info" : ACTION_TONES[answer.action];
+  return [
     row(h("h1", {}, `${answer.namespace}/${answer.pod}`),
-      badge(answer.action, ACTION_TONES[answer.action]),
+      badge(answer.action, tone),
+      answer.reason && reasonBadge(answer),
       wayBadge(answer),
       spacer(),
-      muted("As of the journal's last entry"),
-      button("Refresh", () => view.reload())),
-    notice(ACTION_TONES[answer.action] ?? "info", answer.verdict),
+      muted(`As of the journal's last entry, ${utc(answer.as_of)}`),
+      refresh),
+    answer.stale && notice("bad",
+      `Stale: ${answer.stale}. Nothing moves, and this is the cluster as of ${utc(answer.as_of)}.`),
+    notice(tone ?? "info", answer.verdict, " ",
+      answer.move && link(clusterHref(cluster, "moves", answer.move), "Follow the move"),
+      proposalLink(cluster, answer)),
     list("What would have to change", answer.advice),
-    nodePanels(cluster, answer.nodes),
-    list("Not checked", answer.unchecked),
+  ];
+}
+
+function gone(cluster, move) {
+  const story = link(clusterHref(cluster, "moves", move.id), "See its move");
+  return [
+    row(h("h1", {}, `${move.namespace}/${move.pod}`), badge("gone")),
+    notice("info", `roost evicted this pod from ${move.from} at ${utc(move.evicted_at)}. `, story),
+  ];
+}
+
+export function explanationPage({ signal, parameters }, cluster, namespace, pod) {
+  const asked = query({ kind: parameters.get("kind"), limit: BEST_NODES });
+  const movesOf = async (name) =>
+    (await get(clusterPath(cluster, "pods", namespace, name, "moves"), signal)).moves;
+
+  async function load() {
+    try {
+      const answer = await get(clusterPath(cluster, "explanations", namespace, pod) + asked, signal);
+      return { answer, moves: await movesOf(answer.pod) };
+    } catch (error) {
+      const moves = error.status === 404 ? await movesOf(pod) : [];
+      const last = moves.find((move) => move.pod === pod && move.evicted_at);
+      if (!last) throw error;
+      return { last, moves };
+    }
+  }
+
+  const render = ({ answer, last, moves }) => [
+    answer ? explained(cluster, answer, button("Refresh", () => view.reload())) : gone(cluster, last),
+    podMoves("Moves of this pod", moves),
+    answer && [nodePanels(cluster, answer.nodes), list("Not checked", answer.unchecked)],
   ];
   // An explanation plans the whole cluster, so it is not asked for again unprompted.
-  const view = live(signal, () => get(path, signal), render, 0);
-  return view.element;
+  const view = live(signal, load, render, 0);
+  return [view.element, explainBox(cluster)];
 }

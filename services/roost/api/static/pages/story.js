@@ -91,20 +91,26 @@ function outcome({ move, outcome }) {
   });
 }
 
-function landing({ move, landing, undo }) {
+function landing({ move, landing, undo, meanwhile }) {
   if (!landing && !move.ended_at) return muted("The move is still open.");
   const tookS = (Date.parse(move.ended_at) - Date.parse(move.opened_at)) / 1000;
   const verdict = landing?.as_predicted
     ? badge("as predicted", "good")
     : move.to && badge("not as predicted", "warn");
-  return facts({
+  const ending = facts({
     Node: landing && [nodeLink(move.cluster, landing.node), " ", verdict],
     Replacement: move.replacement && podLink(move.cluster, move.namespace, move.replacement),
     End: move.ended_at && [stateBadge(move.state), ` ${move.detail}`],
     Ended: move.ended_at && `${utc(move.ended_at)}, ${duration(tookS)} after the decision`,
     Undo: UNDOS[undo]?.(),
   });
+  return [ending, move.state === "missed" && changes(move, meanwhile)];
 }
+
+const changes = (move, events) => [
+  h("h3", {}, `What changed on ${move.to} and ${move.landed_on} meanwhile`),
+  events.length ? table(EVENT_COLUMNS, events) : muted("The journal shows no change to them or their pods."),
+];
 
 const STEPS = {
   Trigger: trigger,

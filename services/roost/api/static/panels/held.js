@@ -2,19 +2,52 @@
 
 import { get } from "../lib/api.js";
 import { h } from "../lib/dom.js";
-import { clusterPath, count, query } from "../lib/format.js";
+import { clusterHref, clusterPath, count, counted, query, utc } from "../lib/format.js";
 import { listPanel } from "../lib/list.js";
 import { podLink, wayBadge } from "../lib/terms.js";
-import { badge, button, row, table } from "../lib/widgets.js";
+import { badge, button, link, muted, notice, row, table } from "../lib/widgets.js";
 
 const PAGE = 20;
+
+export const reasonBadge = (hold) => badge(hold.reason, hold.would_move ? "info" : "warn");
+
+export const proposalLink = (cluster, { blocker }) =>
+  blocker?.kind === "Proposal" && link(clusterHref(cluster, "proposals", blocker.name), "See the proposal");
+
 const COLUMNS = [
   ["Pod", (hold) => podLink(hold.cluster, hold.namespace, hold.pod)],
-  ["Reason", (hold) => [badge(hold.reason, hold.to ? "info" : "warn"), " ", wayBadge(hold)]],
+  ["Reason", (hold) => [reasonBadge(hold), " ", wayBadge(hold)]],
   ["Node", (hold) => [hold.node, hold.to && ` → ${hold.to}`]],
   ["Strategy", (hold) => hold.strategy],
-  ["Detail", (hold) => hold.detail, "prose"],
+  ["Detail", (hold) => [hold.detail, " ", proposalLink(hold.cluster, hold)], "prose"],
 ];
+
+const sum = (counts) => Object.values(counts).reduce((total, number) => total + number, 0);
+
+const tally = (counts) =>
+  Object.entries(counts)
+    .filter(([, number]) => number)
+    .sort(([, a], [, b]) => b - a)
+    .map(([reason, number]) => `${count(number)} ${reason}`)
+    .join(", ");
+
+/** How many would move, and why the rest would not. */
+function outlook({ by_reason: all, would_move: moving, spared, complete, current, as_of: at, stale }) {
+  if (!complete) {
+    const least = sum(moving) > 0 && ` At least ${counted(sum(moving), "pod")} would move.`;
+    return sum(all) > 0 && notice("warn",
+      "The count is not complete yet. This is what roost's rounds have noted, ",
+      "and a pod that they did not get to reads waiting.", least);
+  }
+  const rest = Object.fromEntries(Object.entries(all).map(([r, number]) => [r, number - (moving[r] ?? 0)]));
+  const age = stale ? `As of ${utc(at)}, and stale.` : !current && `As of ${utc(at)}. The next count follows.`;
+  return sum(all) + spared > 0 && h("p", { class: "outlook" },
+    h("b", {}, `${sum(moving) ? counted(sum(moving), "pod") : "No held pod"} would move`),
+    sum(moving) ? `, held for now by: ${tally(moving)}. ` : ". ",
+    sum(rest) > 0 && [h("b", {}, `${count(sum(rest))} would not`), `: ${tally(rest)}. `],
+    spared > 0 && `${count(spared)} more need no move once the others are made. `,
+    age && muted(age));
+}
 
 export function heldPanel(scope, listed) {
   const { signal, name } = scope;
@@ -31,14 +64,15 @@ export function heldPanel(scope, listed) {
     return get(clusterPath(name, "held") + query(parameters), signal);
   }
 
-  function render({ held, by_reason }) {
+  function render(page) {
+    const { held, by_reason } = page;
     listed(held);
     const reason = list.get("reason");
     const counts = Object.entries({ ...(reason && { [reason]: 0 }), ...by_reason });
     counts.sort(([, a], [, b]) => b - a);
-    const total = counts.reduce((sum, [, number]) => sum + number, 0);
     return [
-      counts.length > 0 && row([["", total], ...counts].map(reasonButton)),
+      outlook(page),
+      counts.length > 0 && row([["", sum(by_reason)], ...counts].map(reasonButton)),
       held.length ? table(COLUMNS, held) : list.nothing("No pod is held."),
     ];
   }

@@ -7,6 +7,7 @@ import { live } from "../lib/live.js";
 import { STATE_TONES, evictedNothing } from "../lib/terms.js";
 import { empty, form, legend, panel } from "../lib/widgets.js";
 import { layOut } from "./map-layout.js";
+import { everyName, someNames } from "./map-names.js";
 
 const NOT_EVICTED = ["refused", "expired", "superseded"];
 const isGivenUp = (move) => NOT_EVICTED.includes(move.state) || evictedNothing(move);
@@ -95,21 +96,36 @@ export function mapPanel(scope, choose) {
   const { signal, name } = scope;
   const flows = { moves: [], proposals: [] };
   const arrows = svg("g");
+  const caption = h("p", { class: "muted caption" });
   let nodes = [];
   let layout;
 
   // The arrows change far more often than thousands of squares do.
-  const drawArrows = () =>
-    layout && replace(arrows, [...flows.proposals, ...flows.moves].map((f) => arrow(layout, f)));
+  function drawArrows() {
+    if (!layout) return;
+    const all = [...flows.proposals, ...flows.moves];
+    const ends = all.toReversed().flatMap(({ from, to }) => [to, from]);
+    replace(arrows, all.map((flow) => arrow(layout, flow)),
+      layout.named ? everyName(layout) : someNames(layout, [scope.node, ...ends]));
+  }
 
-  const onclick = ({ target: { dataset: { node } } }) =>
-    node && choose(node === scope.node ? null : node);
+  const nameAt = ({ target: { dataset } }) => dataset.node ?? dataset.name;
+  const onclick = (event) => nameAt(event) && choose(nameAt(event) === scope.node ? null : nameAt(event));
+  const onpointerover = (event) => tell(nameAt(event));
+
+  /** The whole name, which a touch screen has no hover for. */
+  function tell(pointedAt) {
+    const node = layout?.cells.get(pointedAt ?? scope.node)?.node;
+    caption.textContent = caption.title = node ? describe(node) : "Point at a node for its whole name and its counts.";
+  }
 
   const map = drawing(signal, (width) => {
     layout = layOut(nodes, width);
     drawArrows();
+    tell();
     const label = `${counted(nodes.length, "node")} in ${counted(layout.labels.length, "zone")}`;
-    return svg("svg", { width, height: layout.height, role: "img", "aria-label": label, onclick },
+    const box = { width, height: layout.height, role: "img", "aria-label": label };
+    return svg("svg", { ...box, onclick, onpointerover },
       squares(layout, scope.node), arrows, layout.labels.map(zoneLabel));
   });
 
@@ -118,7 +134,7 @@ export function mapPanel(scope, choose) {
     if (!nodes.length) return empty("No nodes are known.");
     map.repaint();
     const keys = { ...NODE_KEYS, ...markKeys(nodes) };
-    return [map.element, h("div", {}, legend(keys), legend(MOVE_KEYS))];
+    return [map.element, h("div", {}, caption, legend(keys), legend(MOVE_KEYS))];
   }, 15_000);
 
   return {
