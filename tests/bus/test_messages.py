@@ -9,7 +9,7 @@ import pytest
 from aiokafka.producer.message_accumulator import BatchBuilder
 
 from roost.bus.codec import MAX_RECORD_BYTES, decode_command, decode_event, due_command, encode
-from roost.bus.kafka.reader import unpack
+from roost.bus.kafka.unpacking import unpack
 from roost.bus.ports import Undecodable
 from roost.bus.schemas import schema_files
 from roost.domain.events import Deleted, EventMessage

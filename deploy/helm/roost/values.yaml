@@ -9,6 +9,9 @@ apply: false
 surge: false
 # With `surge`, evict such a last replica all the same.
 allowDowntime: false
+# What one cluster may use of a rebalancer. Null is 1Gi of objects, and 5,000 messages a second.
+maxClusterMemory: null
+maxClusterRate: null
 # Lets the executor cordon and taint nodes: roost drain, Consolidate, MakeRoom. Only with `apply`.
 # It is implied where this release's `enable` or inline policy turns one of the two strategies on.
 drain: false

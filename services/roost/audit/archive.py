@@ -117,8 +117,9 @@ class _Reader:
         links = self._links()
         while page := list(islice(links, _PAGE)):
             try:
-                for link, _ in self.walk.through(page):
-                    if not self.walk.head.at <= link.at < _LAST_TIME:
+                for link, entry in self.walk.through(page):
+                    earliest = 0 if entry.sets_time_back else self.walk.head.at
+                    if not earliest <= link.at < _LAST_TIME:
                         raise self._refused(f"entry {link.seq} has an impossible time")
             except DamagedJournalError:
                 raise self._refused(

@@ -5,13 +5,15 @@ from typing import TypeVar
 import msgspec
 import structlog
 
-from roost.bus.ports import Undecodable
+from roost.bus.ports import MOST_UNPACKED_BYTES, Undecodable
 from roost.domain.commands import CommandMessage, StepCommand
 from roost.domain.errors import UnavailableError
-from roost.domain.events import MESSAGE_VERSION, EventMessage, Upserted
+from roost.domain.events import MESSAGE_VERSION, EventMessage, StandIn, Upserted
 
 MAX_RECORD_BYTES = 900_000
 """Below a broker's default limit of 1 MiB a batch."""
+_MOST_BYTES_BUT_FACTS = 256 * 2**10
+_LONGEST_NAME = 253
 
 log = structlog.get_logger()
 
@@ -36,7 +38,20 @@ def encode(message: EventMessage | CommandMessage) -> bytes:
 
 
 def decode_event(raw: bytes) -> EventMessage | Undecodable:
-    return _decode(_events, raw)
+    if not raw:
+        most = MOST_UNPACKED_BYTES // 2**20
+        return Undecodable(
+            raw, f"empty, or in a batch that is damaged or unpacks to over {most} MiB"
+        )
+    message = _decode(_events, raw)
+    if isinstance(message, Undecodable):
+        return message
+    # The hub keeps these for as long as the cluster lasts, and stores some with every batch.
+    if max(len(message.source), len(message.cluster_uid)) > _LONGEST_NAME:
+        return Undecodable(raw, f"its source or cluster_uid is longer than {_LONGEST_NAME}")
+    if len(raw) > _MOST_BYTES_BUT_FACTS and not isinstance(message.event, Upserted | StandIn):
+        return Undecodable(raw, f"no fact, and larger than {_MOST_BYTES_BUT_FACTS:,} bytes")
+    return message
 
 
 def decode_command(raw: bytes) -> CommandMessage | Undecodable:

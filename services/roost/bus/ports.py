@@ -10,6 +10,8 @@ from roost.domain.value import Value
 
 BATCH_RECORDS = 2_000
 """The most that one `read` returns."""
+MOST_UNPACKED_BYTES = 2 * 2**20
+"""Of messages that are compressed together. An edge packs a quarter of that, or one message."""
 COMMAND_BACKLOG = 1_000
 """How many commands back a starting executor looks."""
 SEND_DEADLINE_S = 15.0
@@ -44,6 +46,8 @@ class Batch:
 
     The batch then starts at the oldest record that is kept.
     """
+    size: int = 0
+    """Of its records, in bytes."""
 
 
 class EdgeBus(Protocol):

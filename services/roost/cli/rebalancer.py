@@ -41,6 +41,12 @@ class HubOptions:
         int | None,
         option("--fleet-max-in-flight", "The most open moves in all clusters together.", min=1),
     ] = None
+    max_cluster_memory: Annotated[
+        str, option("--max-cluster-memory", "The most that one cluster's objects may take.")
+    ] = "1Gi"
+    max_cluster_rate: Annotated[
+        int, option("--max-cluster-rate", "The most messages a second from one cluster.", min=10)
+    ] = 5000
     retention: Annotated[str, option("--retention", "How far back the journal reaches.")] = "30d"
     journal_size: Annotated[
         str | None,
@@ -55,6 +61,7 @@ def rebalancer_options(
 ) -> "RebalancerOptions":
     """Reads the policy and the settings, so that a broken one stops the start."""
     from roost.journal.entries import Configured
+    from roost.rebalancer.allowance import Allowance
     from roost.rebalancer.options import RebalancerOptions
     from roost.runtime.policy_files import PolicySource, load_scheduler_config
     from roost.runtime.settings_files import SettingsSource
@@ -64,6 +71,10 @@ def rebalancer_options(
         raise InputError("--retention must be at least 1s; write one like 30d")
     settings = replace(settings, approval=hub.approval)
     journal_bytes = _journal_bytes(hub.journal_size) if hub.journal_size else None
+    memory = int(parsed("--max-cluster-memory", parse_quantity, hub.max_cluster_memory))
+    if not 2**20 <= memory < 2**63:
+        raise InputError("--max-cluster-memory must be at least 1Mi; write one like 1Gi")
+    allowance = Allowance(memory, hub.max_cluster_rate)
     policies = PolicySource(planning.policy, planning.enable)
     scheduler = load_scheduler_config(planning.scheduler_config)
     files = SettingsSource(planning.settings_path) if planning.settings_path else None
@@ -79,6 +90,7 @@ def rebalancer_options(
         retention_s,
         notify.receivers(),
         journal_bytes=journal_bytes,
+        allowance=allowance,
     )
 
 

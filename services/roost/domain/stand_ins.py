@@ -83,10 +83,10 @@ def bounded_shape(shape: PodShape, unread: Aside | None = None) -> PodShape:
     return found.shape
 
 
-def stand_in(fact: Fact, unread: Aside | None = None) -> Fact:
+def stand_in(fact: Fact, unread: Aside | None = None, most_bytes: int = MOST_BYTES) -> Fact:
     """`unread` names the fields that the fact was made without."""
     fields = _fields(fact)
-    cuts = _oversized(fact, fields)
+    cuts = _oversized(fact, fields, most_bytes)
     causes = [unread.why] if unread else []
     causes += [f"its {_TITLES.get(n, n.replace('_', ' '))} {why}" for n, why in cuts.items()]
     unknown = [*(unread.unknown if unread else ()), *cuts]
@@ -140,7 +140,7 @@ def _fields(fact: Fact) -> dict[str, Any]:
     return asdict(fields.pop("shape")) | fields if isinstance(fact, Pod) else fields
 
 
-def _oversized(fact: Fact, fields: dict[str, Any]) -> dict[str, str]:
+def _oversized(fact: Fact, fields: dict[str, Any], most_bytes: int) -> dict[str, str]:
     """The fields that must go, each with the end of a sentence that says why."""
     clusters_own = isinstance(fact, Named) and not isinstance(fact, Namespace)
     encoded = {name: _encode(value) for name, value in fields.items() if value}
@@ -153,7 +153,7 @@ def _oversized(fact: Fact, fields: dict[str, Any]) -> dict[str, str]:
             cuts[name] = f"has {entries:,} entries, and roost reads {most:,}"
         elif isinstance(value, OwnerRef) and _is_long(value):
             cuts[name] = f"has a name of over {_MOST_NAME} characters"
-    most = MOST_BYTES_OF_A_CLUSTERS_OWN if clusters_own else MOST_BYTES
+    most = MOST_BYTES_OF_A_CLUSTERS_OWN if clusters_own else most_bytes
     sizes = sorted((len(text), name) for name, text in encoded.items() if name not in cuts)
     while sum(size for size, _ in sizes) > most:
         size, name = sizes.pop()

@@ -42,6 +42,8 @@ class Desynced(Tagged, frozen=True):
     """Messages may have been lost, so no kind counts as listed until it is listed again."""
 
     why: str
+    set_back_s: float = 0
+    """Earlier entries were dated this far ahead. Only here does the journal's time go back."""
 
 
 class ExecutorLost(Tagged, frozen=True):
@@ -194,3 +196,7 @@ class Entry(Value, frozen=True):
 
     at: float
     change: Change
+
+    @property
+    def sets_time_back(self) -> bool:
+        return isinstance(self.change, Desynced) and self.change.set_back_s > 0

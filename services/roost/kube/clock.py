@@ -5,6 +5,8 @@ from collections.abc import Callable
 from email.utils import parsedate_to_datetime
 
 _CATCH_UP_SPEED = 0.5
+_LONGEST_CATCH_UP_S = 600
+"""Further ahead than this, the earlier date was wrong, and waiting it out would stop all work."""
 
 
 class ServerClock:
@@ -29,7 +31,7 @@ class ServerClock:
         """Seconds since the epoch. Until the first answer this is the local time."""
         tick = self._monotonic()
         now = tick + self._offset
-        if self._last:
+        if self._last and self._last[1] - now < _LONGEST_CATCH_UP_S:
             last_tick, last_now = self._last
             now = max(now, last_now + (tick - last_tick) * _CATCH_UP_SPEED)
         if self._observed:

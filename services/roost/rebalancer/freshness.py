@@ -13,7 +13,7 @@ _DRIFT = 0.001
 """How much faster than the API server's the hub's clock may run."""
 _LATE_S = 5
 _CLOCK_WAS_SET_BACK_S = 60
-_LEAP_S = 600
+LEAP_S = 600
 _LEAP_CONFIRMED_S = 10
 
 
@@ -49,12 +49,12 @@ class ApiClock:
 
     def believes(self, at: float, now: float) -> bool:
         """The journal's time never goes back, so a leap counts only once the clock stays there."""
-        if self._offset == NEVER or at < self.at(now) + _LEAP_S:
+        if self._offset == NEVER or at < self.at(now) + LEAP_S:
             # Two edges a second apart can stand on either side of the line for good.
-            if at < self.at(now) + _LEAP_S / 2:
+            if at < self.at(now) + LEAP_S / 2:
                 self._leapt_to = NEVER
             return True
-        if abs(at - self._leapt_to) > _LEAP_S:
+        if abs(at - self._leapt_to) > LEAP_S:
             self._leapt_to = at
         return at - self._leapt_to >= _LEAP_CONFIRMED_S
 
@@ -69,3 +69,20 @@ class ApiClock:
         elif now - self._late_since > _CLOCK_WAS_SET_BACK_S:
             self._offset, self._late_since = offset, None
         self._observed = now
+
+
+class SetBack:
+    """Notices that the cluster's clock stays far behind the journal's, which was then wrong."""
+
+    def __init__(self) -> None:
+        self._first: tuple[float, float] | None = None
+
+    def is_confirmed(self, at: float, latest: float, now: float, *, live: bool) -> bool:
+        """Give it each heartbeat. Those that waited on the bus are old, and prove nothing."""
+        if not live or latest - at < LEAP_S:
+            self._first = None
+            return False
+        # A clock that runs with the hub's is no backlog that is being read.
+        if self._first is None or abs(at - now - self._first[1]) > _LATE_S:
+            self._first = now, at - now
+        return now - self._first[0] >= _LEAP_CONFIRMED_S

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from roost.domain.facts import KubeDescheduler
 from roost.journal.entries import Configured
+from roost.rebalancer.allowance import Allowance
 from roost.rebalancer.notify.receivers import Receiver
 
 Configure = Callable[[str, KubeDescheduler | None], Configured]
@@ -20,6 +21,8 @@ class RebalancerOptions:
     snapshot_entries: int = 50_000
     """The fewest entries between two snapshots that are taken for size."""
     snapshot_s: float = 6 * 3600
+    allowance: Allowance | None = None
+    """Of each cluster. None where the process serves only its own."""
     awaits_executor: bool = False
     """Decide nothing while no executor is heard, where otherwise the cluster is a dry run."""
     journal_bytes: int | None = None

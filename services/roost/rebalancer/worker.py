@@ -2,7 +2,6 @@
 
 import asyncio
 import math
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import partial
@@ -16,11 +15,13 @@ from roost.domain.errors import UnavailableError
 from roost.domain.facts import KubeDescheduler
 from roost.domain.openshift import own_descheduler
 from roost.journal.entries import Declined, Entry, Round
+from roost.rebalancer.allowance import Throttle
 from roost.rebalancer.core import Core
 from roost.rebalancer.host import Host
 from roost.rebalancer.observer import Observer
 from roost.rebalancer.options import RebalancerOptions
 from roost.rebalancer.pausing import paused_by, resumed_by
+from roost.rebalancer.troubles import without_quotes
 from roost.rebalancer.turns import Turns
 from roost.runtime.retry import Outage
 from roost.store.chain import Head
@@ -31,8 +32,7 @@ from roost.store.reports import Note
 
 TICK_S = 1.0
 _SEND_WITHIN_S = 2
-_QUOTED = re.compile(r"""['"].*?(?= - at `|$)""", re.DOTALL)
-"""A decoder's error may quote the message, which could hold anything."""
+_SHORTEST_WAIT_S = 0.05
 
 
 @dataclass
@@ -77,6 +77,8 @@ class Worker:
         self._bookmark, self._snapshot = tenure.bookmark, snapshot
         self._bus_outage = Outage(f"bus for {self._cluster}", wait=host.back_off)
         self._requests_seen: int | None = None
+        allowance = shared.options.allowance
+        self._throttle = Throttle(allowance.rate if allowance else math.inf)
         self._lag = 0
         self._unsent = True
         self._starved = False
@@ -86,12 +88,16 @@ class Worker:
         received = await self._next_batch()
         async with self._shared.turns.to_ingest(len(received.entries)):
             until = self._host.now() + TICK_S
-            while received.batch and received.batch.lag and self._host.now() < until:
+            while received.batch and received.batch.lag and self._may_read_on(until):
                 received = await self._store_and_read_on(received)
             await self._store(*await self._gather(received))
         await self._decide()
         await self._send()
         await self._keep_snapshot()
+
+    def _may_read_on(self, until: float) -> bool:
+        now = self._host.now()
+        return now < until and not self._throttle.wait_s(now)
 
     async def _store_and_read_on(self, received: Received) -> Received:
         """Behind the bus, the next batch is taken in while the database works on this one."""
@@ -110,7 +116,10 @@ class Worker:
         return Received(batch, await self._receive(batch, self._host.now(), asked) if batch else [])
 
     async def _read(self, now: float) -> Batch | None:
-        """None while the bus is down. The state stays good, and the status is still reported."""
+        """None while the bus is down or the rate is spent. The status is still reported."""
+        if wait_s := self._throttle.wait_s(now):
+            await self._host.back_off(min(wait_s + _SHORTEST_WAIT_S, TICK_S))
+            return None
         epoch, offset = self._bookmark.bus_epoch, self._bookmark.bus_offset
         position = None if epoch is None or offset is None else Position(epoch, offset)
         wait_s = min(TICK_S, max(self._round_due_in(now), self.rest_until - now))
@@ -147,10 +156,14 @@ class Worker:
         moved = commit.bookmark != self._tenure.bookmark
         if moved or entries or commit.commands or commit.report:
             await self._commit(commit)
+            if any(entry.sets_time_back for entry in entries):
+                # A reading by time stops at an entry that is dated ahead, so it must start past it.
+                self._shared.snapshots_due.add(self._cluster)
             self._observer.stored(entries, commit)
 
     async def _receive(self, batch: Batch, now: float, asked: float) -> list[Entry]:
         self._lag = batch.lag
+        self._throttle.spend(len(batch.records), batch.size, now)
         self._bookmark = self._bookmark._replace(
             bus_epoch=batch.position.epoch, bus_offset=batch.position.offset
         )
@@ -283,7 +296,7 @@ def _obey(core: Core, request: Request, now: float, wall: float) -> list[Entry]:
 
 def _set_aside(batch: Batch | None) -> list[SetAside]:
     return [
-        SetAside(sha256(record.message.raw).hexdigest(), _QUOTED.sub("a value", record.message.why))
+        SetAside(sha256(record.message.raw).hexdigest(), without_quotes(record.message.why))
         for record in (batch.records if batch else ())
         if isinstance(record.message, Undecodable)
     ]

@@ -45,7 +45,7 @@ def extend(head: Head, entries: Iterable[Entry]) -> list[Link]:
     seq, digest, at = head
     links = []
     for entry in entries:
-        if entry.at < at:
+        if entry.at < at and not entry.sets_time_back:
             raise ValueError(f"entry {seq + 1} goes back in time, from {at} to {entry.at}")
         seq, at, text = seq + 1, entry.at, _encode(entry).decode()
         digest = chain_hash(digest, seq, text)

@@ -4,6 +4,7 @@ import asyncio
 import gzip
 import zlib
 from collections.abc import AsyncIterator, Iterable, Iterator, Sequence
+from itertools import takewhile
 from typing import NamedTuple
 
 import msgspec
@@ -60,7 +61,7 @@ async def load_state(
             )
         head = start
         async for page in read_links(connection, cluster, start.seq, last):
-            wanted = [link for link in page if at is None or link.at <= at]
+            wanted = list(takewhile(lambda link: at is None or link.at <= at, page))
             head = await asyncio.to_thread(fold, cluster, state, head, wanted)
             if len(wanted) < len(page):
                 return Loaded(state, head, start)

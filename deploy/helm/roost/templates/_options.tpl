@@ -85,6 +85,8 @@ goes in the environment, so that `kubectl exec ... -- roost doctor` needs no opt
 {{- if $decides -}}
   {{- with $v.enable }}{{ $_ := set $env "ROOST_ENABLE" (join " " .) }}{{ end -}}
   {{- with $v.controllers }}{{ $_ := set $env "ROOST_CONTROLLER" (join " " .) }}{{ end -}}
+  {{- with $v.maxClusterMemory }}{{ $_ := set $env "ROOST_MAX_CLUSTER_MEMORY" . }}{{ end -}}
+  {{- with $v.maxClusterRate }}{{ $_ := set $env "ROOST_MAX_CLUSTER_RATE" (int .) }}{{ end -}}
   {{- if $v.allowDowntime }}{{ $_ := set $env "ROOST_ALLOW_DOWNTIME" true }}{{ end -}}
   {{- if $v.schedulerConfig -}}
     {{- $_ := set $configMaps "scheduler" (printf "%s-scheduler" $prefix) -}}

@@ -57,7 +57,8 @@ class KafkaHub:
             self._readers[cluster] = TopicReader(self._config, events_topic(cluster))
         batch = await self._readers[cluster].read(position, wait_s)
         records = [Record(offset, decode_event(raw)) for offset, raw in batch.records]
-        return Batch(records, batch.position, batch.lag, batch.lost)
+        size = sum(len(raw) for _, raw in batch.records)
+        return Batch(records, batch.position, batch.lag, batch.lost, size)
 
     async def send(self, cluster: str, messages: Sequence[CommandMessage]) -> None:
         if cluster not in self._writers:

@@ -5,16 +5,15 @@ another's long poll, and never notice a recreated topic.
 """
 
 from collections import deque
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 from aiokafka import errors
 from aiokafka.protocol.fetch import FetchRequest
 from aiokafka.protocol.offset import OffsetRequest
-from aiokafka.record import MemoryRecords
 
 from roost.bus.kafka.config import KafkaConfig
 from roost.bus.kafka.link import Link, any_broker, explained, raise_for
+from roost.bus.kafka.unpacking import unpack
 from roost.bus.ports import BATCH_RECORDS, Position, why_lost
 
 LONGEST_WAIT_S = 10.0
@@ -111,17 +110,3 @@ class TopicReader:
                 raise errors.LeaderNotAvailableError()
             self._link = await Link.open(self._config, [leader])
         return self._link
-
-
-def unpack(data: bytes | None) -> Iterator[tuple[int, bytes]]:
-    """A batch that cannot be opened becomes one empty record, so that it is set aside."""
-    batches = MemoryRecords(data or b"")
-    while batches.has_next():
-        batch = batches.next_batch()
-        try:
-            records = list(batch) if batch.validate_crc() else []
-        except Exception:  # Each codec has errors of its own.
-            records = []
-        yield from ((record.offset, record.value or b"") for record in records)
-        if not records or records[-1].offset < batch.next_offset - 1:
-            yield batch.next_offset - 1, b""
