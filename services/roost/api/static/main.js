@@ -9,6 +9,7 @@ import { rememberDepartures, returnToDeparture } from "./lib/return.js";
 import { button, link, notice } from "./lib/widgets.js";
 import { clusterPage } from "./pages/cluster.js";
 import { explanationPage } from "./pages/explanation.js";
+import { findPage } from "./pages/find.js";
 import { fleetPage } from "./pages/fleet.js";
 import { operationPage } from "./pages/operation.js";
 import { orderPage } from "./pages/order.js";
@@ -29,6 +30,7 @@ const ROUTES = [
   [/^\/clusters\/([^/]+)\/proposals\/([^/]+)$/, proposalPage],
   [/^\/clusters\/([^/]+)\/orders\/([^/]+)$/, orderPage],
   [/^\/clusters\/([^/]+)\/pods\/([^/]+)\/([^/]+)$/, explanationPage],
+  [/^\/clusters\/([^/]+)\/find$/, findPage],
 ];
 const CALLER_EVERY_MS = 5000;
 const main = document.querySelector("main");

@@ -2,30 +2,15 @@
 
 import { address } from "../lib/address.js";
 import { h, redraw, replace } from "../lib/dom.js";
-import { clusterHref } from "../lib/format.js";
-import { button, form, row, spacer } from "../lib/widgets.js";
+import { button, row, spacer } from "../lib/widgets.js";
 import { chartPanel } from "../panels/chart.js";
+import { explainBox } from "../panels/explain-box.js";
 import { heldPanel } from "../panels/held.js";
 import { mapPanel } from "../panels/map.js";
 import { movesPanel } from "../panels/moves.js";
 import { operationsPanel } from "../panels/operations.js";
 import { settingsPanel } from "../panels/settings.js";
 import { statusPanel } from "../panels/status.js";
-
-function explainForm(name) {
-  const input = h("input", {
-    placeholder: "namespace/pod",
-    "aria-label": "Pod or workload to explain",
-    title: "namespace/pod or namespace/workload",
-    pattern: "\\s*([^\\/\\s]+\\/)?[^\\/\\s]+\\s*",
-    required: true,
-  });
-  const go = () => {
-    const target = ["default", ...input.value.trim().split("/")].slice(-2);
-    location.hash = clusterHref(name, "pods", ...target);
-  };
-  return form({ class: "row" }, go, input, h("button", {}, "Explain"));
-}
 
 function panels(signal, name, node, caller) {
   const scope = { signal, name, node, caller };
@@ -70,7 +55,7 @@ export function clusterPage({ signal, caller, parameters }, name) {
     settings.show(cluster);
   });
   return [
-    row(h("h1", {}, name), status.state, spacer(), explainForm(name), status.actions),
+    row(h("h1", {}, name), status.state, spacer(), explainBox(name), status.actions),
     status.element,
     details,
   ];
