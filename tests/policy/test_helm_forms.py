@@ -159,7 +159,7 @@ def test_without_profiles_the_charts_own_apply(document):
 
 def test_a_setting_joins_the_defaults_and_a_null_removes_them():
     assert read(UPPER).policy == replace(read(flux()).policy, max_per_node=2)
-    assert read({POLICY: {"profiles": None}}).policy.profiles == ()
+    assert read({POLICY: {"profiles": None, LIMIT: 1}}).policy.profiles == ()
 
 
 @pytest.mark.parametrize(
@@ -197,6 +197,8 @@ UNKNOWABLE = [
     ({"helm": {"values": VALUES, "valuesFiles": ["a.yaml"]}}, "helm.valuesFiles: takes values"),
     (selecting("a={{ .Release.Name }}"), "'{{ .Release.Name }}' is a template"),
     (selecting("ENC[AES256_GCM,data:x]"), "is a secret"),
+    ({POLICY: {"profiles": None}}, "makes no policy of this; give the one that is mounted"),
+    (flux(version="0.26.1", values={f"{POLICY}APIVersion": HEAD["apiVersion"]}), "v1alpha1"),
     ({POLICY: None}, "the chart makes no policy of this"),
     ({POLICY: {"strategies": {"RemoveDuplicates": {"enabled": False}}}}, "a v1alpha1 policy"),
     ({POLICY: {}, "profiles": []}, f"only under {POLICY}; indent them"),

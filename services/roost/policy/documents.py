@@ -1,5 +1,7 @@
 """YAML or JSON bytes to plain documents, within limits and with no key lost."""
 
+import json
+import re
 from dataclasses import dataclass, field
 
 import yaml
@@ -11,6 +13,7 @@ MAX_BYTES = 1024 * 1024
 MAX_DEPTH = 40
 MAX_VALUES = 100_000
 """Counted with every alias expanded."""
+_ESCAPE = re.compile(rb"(?i)(\\ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2})|\\.")
 
 
 @dataclass
@@ -65,10 +68,17 @@ def _refusal(event: yaml.Event, problem: str) -> InputError:
     return InputError(f"line {event.start_mark.line + 1 if event.start_mark else 1}: {problem}")
 
 
-def _unrendered(data: bytes, failing_line: int) -> str | None:
-    """The parser stumbles on the line of a bare placeholder, or on the next one."""
+def _unpaired(escape: re.Match[bytes]) -> bytes:
+    """JSON escapes an emoji as two surrogates, which YAML refuses."""
+    return json.loads(b'"%s"' % escape[1].lower()).encode() if escape[1] else escape[0]
+
+
+def _foreign_text(data: bytes, failing_line: int) -> str | None:
+    """The parser stumbles on the line of a bare placeholder or a `//`, or on the next one."""
     lines = data.decode(errors="replace").splitlines()
     for index in range(max(failing_line - 2, 0), min(failing_line, len(lines))):
+        if lines[index].lstrip().startswith(("//", "/*")):
+            return f"line {index + 1}: a comment must begin with #; change it or remove it"
         if problem := placeholder_in_text(lines[index].partition(" #")[0]):
             return f"line {index + 1}: {problem}"
     return None
@@ -78,6 +88,8 @@ def read_documents(data: bytes) -> list[object]:
     """The documents that are not empty. The caller adds the file's name to an error."""
     if len(data) > MAX_BYTES:
         raise InputError("is larger than 1 MiB; give a file that holds only the configuration")
+    if data.lstrip(b"\xef\xbb\xbf \t\r\n").startswith((b"{", b"[")):
+        data = _ESCAPE.sub(_unpaired, data)
     try:
         survey = _Survey()
         for event in yaml.parse(data, yaml.CSafeLoader):
@@ -86,7 +98,7 @@ def read_documents(data: bytes) -> list[object]:
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         problem = ", ".join(part for part in (error.context, error.problem) if part)[:200]
-        if cause := _unrendered(data, line):
+        if cause := _foreign_text(data, line):
             raise InputError(cause) from None
         raise InputError(
             f"line {line}: not valid YAML or JSON ({problem}); "

@@ -230,7 +230,7 @@ def first_document(data: bytes) -> object:
         return next(iter(yaml.load_all(data, _Loader)), None)
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
-        raise ValueError(f"bad YAML at line {line}") from None
+        raise ValueError(f"bad YAML at line {line}, such as a tab or an open quote") from None
     except yaml.YAMLError:
         raise ValueError("it is not UTF-8 text") from None
     except RecursionError:

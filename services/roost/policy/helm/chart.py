@@ -20,7 +20,7 @@ _VERSION = "deschedulerPolicyAPIVersion"
 _OPTIONS = "cmdOptions"
 READ_KEYS = (POLICY, _VERSION, _OPTIONS)
 _TELLING_KEYS = (POLICY, _VERSION, "deschedulingInterval", "cronJobApiVersion")
-_FIRST_WITH_PROFILES = (0, 30)
+_FIRST_WITH_A_VERSION, _FIRST_WITH_PROFILES = (0, 27), (0, 30)
 _FALSE_TO_GO = ("0", "f", "false")
 
 _DEFAULT_STRATEGIES: dict[str, Values] = {
@@ -59,12 +59,16 @@ def policy_of_values(values: Values, chart_version: str, notes: list[str]) -> Po
     if problem := placeholder_in({key: values.get(key) for key in (POLICY, _VERSION)}):
         raise InputError(problem)
     given = values.get(POLICY, {})
-    if not isinstance(given, dict):
-        cure = "give the ConfigMap that holds it" if given is None else "write a mapping there"
-        raise FieldError(POLICY, f"the chart makes no policy of this; {cure}")
     pinned = re.fullmatch(r"[v=~^]?(\d{1,3})\.(\d{1,3})(\..*)?", chart_version)
-    is_old = pinned and (int(pinned[1]), int(pinned[2])) < _FIRST_WITH_PROFILES
+    release = (int(pinned[1]), int(pinned[2])) if pinned else _FIRST_WITH_PROFILES
+    is_old = release < _FIRST_WITH_PROFILES
+    if given is None or given == {"strategies" if is_old else "profiles": None}:
+        raise FieldError(POLICY, "the chart makes no policy of this; give the one that is mounted")
+    if not isinstance(given, dict):
+        raise FieldError(POLICY, "must be a mapping, not text or a list")
     version = values.get(_VERSION, OLD_API_VERSION if is_old else API_VERSION)
+    if release < _FIRST_WITH_A_VERSION:
+        version = OLD_API_VERSION
     manifest = {"apiVersion": version, "kind": "DeschedulerPolicy"} | _as_rendered(given)
     if not has_profiles(values) and not is_old and not given.get("strategies"):
         manifest["profiles"] = [_default_profile()]

@@ -16,7 +16,8 @@ _UPSTREAM = "kubernetes-sigs/descheduler"
 def releases_in(documents: list[Values]) -> Iterator[Found]:
     for document in documents:
         spec, kind = document.get("spec"), document.get("kind")
-        where = f"{kind} {shown(_get(document, 'metadata', 'name'))}"
+        name = _get(document, "metadata", "name")
+        where = f"{kind} {shown(name)}" if name else str(kind)
         match kind:
             case "HelmRelease" if concerns_us(_flux_chart(spec), spec):
                 yield f"Flux {where}", partial(_flux, document, documents)
