@@ -4,8 +4,10 @@ import pytest
 
 from roost.domain.events import Deleted
 from roost.journal.entries import Round
+from roost.planning.decide import decide
 from roost.planning.forecast.landing import Forecaster
-from roost.planning.search import passes, recheck
+from roost.planning.search import recheck
+from roost.planning.search import rounds as search
 from roost.policy import model
 from tests.planning.test_life_of_a_move import Hub
 from tests.support.hub import pod_named
@@ -16,9 +18,10 @@ from tests.support.planning import policy_with
 @pytest.fixture
 def forecasts(monkeypatch):
     """Makes the bounds small, and lists the pods that are forecast."""
-    monkeypatch.setattr(passes, "ROUND_EFFORT", 24)
-    monkeypatch.setattr(passes, "MOST_HOLD_CHANGES", 20)
+    monkeypatch.setattr(search, "ROUND_EFFORT", 24)
+    monkeypatch.setattr(search, "MOST_HOLD_CHANGES", 20)
     monkeypatch.setattr(recheck, "EFFORT", 12)
+    monkeypatch.setattr(Hub, "decide", lambda hub: decide(hub.state, hub.now, memory=hub.memory))
     seen, forecast = [], Forecaster.forecast
     monkeypatch.setattr(
         Forecaster,
@@ -40,6 +43,14 @@ def full_home():
         pod("big", "home", cpu="1"),
         pod("small", "home", cpu="1"),
     )
+
+
+def swept(hub):
+    """The moves that are opened until the sweep has got round."""
+    opened = hub.think()
+    while not opened and hub.review_at:
+        opened = hub.think(after=hub.review_at - hub.now)
+    return opened
 
 
 def rounds(hub):
@@ -64,8 +75,9 @@ def test_every_held_pod_is_listed_over_several_rounds_and_then_the_hub_rests(for
     hub = Hub(full_home(), wanting_home(100))
     assert (hub.think(), hub.held) == ([], ["no-room"] * 100)
     assert max(len(round_.held) for round_ in rounds(hub)) <= 24 + 20
+    swept(hub)
     forecasts.clear()
-    assert (hub.think(after=1), len(forecasts)) == ([], 1)
+    assert (hub.think(after=3600), len(forecasts)) == ([], 0)
 
 
 @pytest.mark.parametrize("name", ["a-first", "w050x", "z-last"])
@@ -75,9 +87,40 @@ def test_the_one_pod_that_could_go_is_found_among_many_that_still_cannot(forecas
     hub = Hub(full_home(), wanting_home(100), lucky, apply=apply)
     hub.think()
     hub.tell(Deleted("Pod", pod_named(hub.state.cluster.all_facts(), "small").uid))
-    moved = [move.command.pod for move in hub.think()]
+    moved = [move.command.pod for move in swept(hub)]
     proposed = [hold.pod for hold in hub.state.book.held.values() if hold.to]
     assert moved + proposed == [f"{name}-0"]
+
+
+def test_a_sweep_finds_room_on_a_node_that_no_blocker_names(forecasts):
+    homes = prefers(HOSTNAME, "home", "villa")
+    villa = node("villa", 2), pod("guest", "villa", cpu="2")
+    lucky = running("lucky", "a", cpu="2", affinity=homes)
+    hub = Hub(full_home(), villa, wanting_home(100), lucky)
+    assert swept(hub) == []
+    hub.tell(Deleted("Pod", pod_named(hub.state.cluster.all_facts(), "guest").uid))
+    assert [move.command.pod for move in swept(hub)] == ["lucky-0"]
+
+
+def test_between_sweeps_churn_costs_no_forecast_and_a_returned_node_wakes_its_pod(forecasts):
+    lucky = running("lucky", "a", affinity=prefers(HOSTNAME, "villa"))
+    hub = Hub(full_home(), node("villa", cordoned=True), wanting_home(100), lucky, settle_s=0)
+    hub.think()
+    forecasts.clear()
+    hub.see(pod("passing", "a"))
+    assert (hub.think(), forecasts) == ([], [])
+    hub.see(node("villa"))
+    assert [move.command.pod for move in hub.think()] == ["lucky-0"]
+
+
+def test_between_sweeps_a_dry_run_forecasts_only_what_is_new(forecasts):
+    hub = Hub(node("a", 999), node("home", 5), wanting_home(2), apply=False)
+    hub.think()
+    forecasts.clear()
+    hub.see(running("late", "a", cpu="2", affinity=prefers(HOSTNAME, "home")))
+    hub.think()
+    assert {each.name for each in forecasts} == {"late-0"}
+    assert hub.held == ["dry-run", "dry-run", "no-room"]
 
 
 def test_room_for_any_of_them_is_seen_in_the_very_next_round(forecasts):

@@ -9,10 +9,11 @@ from roost.domain.durations import Rate
 from roost.domain.events import Deleted, ExecutorStatus, Outcome, Result, Upserted, WatcherStatus
 from roost.journal.entries import Entry, ExecutorLost, Paused, Resumed
 from roost.journal.evolve import evolve
-from roost.journal.snapshot import dump_state, load_state
 from roost.planning.decide import decide
 from roost.planning.plan import plan
+from roost.planning.search.memory import Memory
 from roost.policy.model import DEFAULT_POLICY
+from tests.support.both_ways import decide_both_ways
 from tests.support.manifests import HOSTNAME, affinities, node, pdb, prefers, running, taint
 from tests.support.planning import NOW, facts_of, policy_with, state_of
 
@@ -25,12 +26,12 @@ def web(name="web", placement="ab", **options):
 
 
 class Hub:
-    """Restarts from a snapshot before every round, so all that is tested survives one."""
+    """Makes every round from a snapshot too, so all that is tested survives a restart."""
 
     def __init__(self, *objects, **options):
         self.state = state_of(*objects, **({"apply": True} | options))
         self.now, self.ends, self.serial, self.review_at = NOW, [], count(), None
-        self.told = []
+        self.told, self.memory = [], Memory()
         self.tell(ExecutorStatus(apply=True))
 
     def tell(self, *changes):
@@ -41,13 +42,15 @@ class Hub:
     def see(self, *objects):
         self.tell(*map(Upserted, facts_of(*objects)))
 
+    def decide(self):
+        return decide_both_ways(self.state, self.now, memory=self.memory, restored=True)
+
     def think(self, after=0):
         """The moves that were opened."""
         self.now += after
         opened = []
         while True:
-            self.state = load_state(dump_state(self.state))
-            round_, self.review_at = decide(self.state, self.now)
+            round_, self.review_at = self.decide()
             if round_.empty:
                 return opened
             self.tell(round_)

@@ -13,10 +13,11 @@ from roost.domain.marks import marked, unmarked
 from roost.domain.pods import PodHealth, Released
 from roost.journal.entries import Entry
 from roost.journal.evolve import evolve
-from roost.journal.snapshot import dump_state, load_state
 from roost.planning.decide import decide
+from roost.planning.search.memory import Memory
 from roost.safety.surge import released_shape
 from roost.scheduling.scheduler import Scheduler
+from tests.support.both_ways import decide_both_ways
 from tests.support.planning import NOW, facts_of, state_of
 
 COMMANDS = "Evict", "Release", "Restore", "Mark", "Unmark"
@@ -24,12 +25,13 @@ _PENDING = PodHealth(phase="Pending", ready=False)
 
 
 class Obedient:
-    """With `restarts`, it starts from a snapshot before every round."""
+    """With `restarts`, it makes every round from a snapshot too."""
 
     def __init__(self, *objects, restarts=True, **options):
         self.state = state_of(*objects, **({"apply": True, "rate": Rate(10**6, 60)} | options))
         self.now, self.restarts, self.serial = NOW, restarts, count()
         self.rounds, self.inbox, self.evicted, self._before_release = [], [], [], {}
+        self.memory = Memory()
         steering = options.get("steer", False)
         self.tell(ExecutorStatus(apply=True, steering=steering, commands=COMMANDS))
 
@@ -47,12 +49,12 @@ class Obedient:
             self.see(replace(node, annotations=others | ({markers.DRAIN: text} if text else {})))
 
     def decide(self):
-        return decide(self.state, self.now)
+        if self.restarts:
+            return decide_both_ways(self.state, self.now, memory=self.memory, restored=True)
+        return decide(self.state, self.now, memory=self.memory)
 
     def think(self):
         while True:
-            if self.restarts:
-                self.state = load_state(dump_state(self.state))
             round_, self.review_at = self.decide()
             if round_.empty:
                 return

@@ -201,6 +201,9 @@ class Cause(StrEnum):
     WOULD_PREEMPT = ("would-preempt", Reason.NO_ROOM, Remedy.ROOM, _PASSES,
         "its replacement could preempt another pod")
     NODE_FULL = ("node-full", Reason.NO_ROOM, Remedy.ROOM, _PASSES, "{name} cannot take it: {0}")
+    NODE_SHARED = ("node-shared", Reason.NO_ROOM, Remedy.ROOM, _PASSES,
+        "{name} cannot take it: {0}")
+    """It has room. What keeps the pod out is where other pods are, there or on other nodes."""
     NODE_REFUSES = ("node-refuses", Reason.NO_ROOM, Remedy.NODE, _PASSES,
         "{name} cannot take it: {0}")
     OUTSCORED = ("outscored", Reason.NOT_BETTER, Remedy.ROOM, _PASSES,

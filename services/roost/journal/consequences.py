@@ -79,11 +79,14 @@ class Distrust(Value, frozen=True):
 
 
 class Sweep(Value, frozen=True):
-    """How far rounds have got in looking again at pods that are held for their landing."""
+    """How far rounds have got in forecasting again the pods that are held or proposed."""
 
     after: str = ""
     unchanged: int = 0
     """How many have been looked at since the last entry that was not a round."""
+    not_before: float = 0
+    wake_at: float | None = None
+    """When time alone could change what the last one found."""
 
 
 class Look(Value, frozen=True):

@@ -51,8 +51,10 @@ _V = TypeVar("_V")
 
 def evolve(state: State, entry: Entry) -> None:
     change, book = entry.change, state.book
+    if book.sweep.not_before and not isinstance(change, Round | Upserted | Deleted | Outcome):
+        book.sweep = Sweep(book.sweep.after)  # A new mode does not wait for the next sweep.
     if (book.sweep.unchanged or book.looks) and not isinstance(change, Round):
-        book.sweep = Sweep(book.sweep.after)
+        book.sweep = replace(book.sweep, unchanged=0)
         book.looks = {subject: replace(look, stale=True) for subject, look in book.looks.items()}
     match change:
         case Upserted():
@@ -66,6 +68,7 @@ def evolve(state: State, entry: Entry) -> None:
         case Round():
             _fold_round(state, change, entry.at)
         case Retired():
+            state.hold_changes = None
             book.operations, book.open, book.held, book.landings = {}, {}, {}, {}
             book.proposals, book.consents, book.orders = {}, {}, {}
         case Approved() | Vetoed() | VetoLifted() | Ordered():
@@ -209,7 +212,10 @@ def _note_outcome(book: Book, outcome: Outcome) -> None:
 
 def _fold_round(state: State, round_: Round, at: float) -> None:
     book, consequences = state.book, round_.consequences
-    _merge(book.held, dict.fromkeys(round_.released) | {hold.uid: hold for hold in round_.held})
+    holds = dict.fromkeys(round_.released) | {hold.uid: hold for hold in round_.held}
+    _merge(book.held, holds)
+    if state.hold_changes is not None:
+        state.hold_changes.update(holds)
     if consequences is None:
         first_release.fold_round(state, round_, at)
         return

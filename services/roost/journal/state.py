@@ -140,6 +140,8 @@ class State:
     def __init__(self, cluster: Cluster | None = None, book: Book | None = None) -> None:
         self.cluster = Cluster() if cluster is None else cluster
         self.book = Book() if book is None else book
+        self.hold_changes: set[str] | None = None
+        """Give it a set, and it gets the UID of each pod whose hold changes from then on."""
 
     @property
     def complete(self) -> bool:

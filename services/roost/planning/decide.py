@@ -15,7 +15,8 @@ from roost.planning.clearing.rounds import Clearing
 from roost.planning.limits import Pacing
 from roost.planning.operations import Conductor, rehearsing
 from roost.planning.orders import answer_orders
-from roost.planning.search.passes import Found, next_moves, start_operations
+from roost.planning.search.memory import Memory
+from roost.planning.search.rounds import Found, next_moves, start_operations
 from roost.planning.triggers import with_triggers
 from roost.safety.clock import Clock
 from roost.safety.mode import unknown_to
@@ -27,14 +28,20 @@ class Decision(NamedTuple):
     """When time alone could next change the answer."""
 
 
-def decide(state: State, now: float, fleet_slots: int | None = None) -> Decision:
-    """Leaves the state as it was. Once a round that is not empty is evolved, decide again."""
+def decide(
+    state: State, now: float, fleet_slots: int | None = None, memory: Memory | None = None
+) -> Decision:
+    """Leaves the state as it was. Once a round that is not empty is evolved, decide again.
+
+    A `memory` that earlier rounds were given saves work, and never changes the answer.
+    """
+    memory = memory or Memory(lasting=False)
     clock = Clock(now)
     conductor = Conductor(state, clock)
     conductor.review()
     undone = tuple(aftermath.undone(state, clock))
     reviewed = conductor.transitions or conductor.steps or conductor.ended or undone
-    searched = Round(PLANNER_VERSION) if reviewed else _search(conductor, fleet_slots)
+    searched = Round(PLANNER_VERSION) if reviewed else _search(conductor, fleet_slots, memory)
     round_ = replace(
         searched,
         transitions=tuple(conductor.transitions),
@@ -56,7 +63,7 @@ def recompute(state: State, now: float, recorded: Round) -> Round:
     return with_triggers(round_, {each.id: each.origin.trigger for each in recorded.started})
 
 
-def _search(conductor: Conductor, fleet_slots: int | None) -> Round:
+def _search(conductor: Conductor, fleet_slots: int | None, memory: Memory) -> Round:
     """All of a round that the conductor does not gather."""
     state, clock, before = conductor.state, conductor.clock, conductor.state.book.held
     idle = state.book.idle or unknown_to(state.book.executor, Evict)
@@ -68,20 +75,20 @@ def _search(conductor: Conductor, fleet_slots: int | None) -> Round:
         clearing = Clearing(rehearsal, conductor, desk)
         clearing.before_other_moves()
         if state.book.configuration.settings.only_drains:
-            found = Found([], {}, set(), state.book.sweep)
+            found = Found([], {}, set(before), state.book.sweep)
         elif idle:
-            found = next_moves(rehearsal)
+            found = next_moves(rehearsal, memory.refresh(rehearsal))
         elif desk.manual:
-            found = propose_moves(rehearsal, conductor, desk)
+            found = propose_moves(rehearsal, memory.refresh(rehearsal), conductor, desk)
         else:
-            found = start_operations(rehearsal, conductor)
+            found = start_operations(rehearsal, memory.refresh(rehearsal), conductor)
         clearing.after_other_moves(partial(found.standing, before), at_rest=not found.choices)
     holds = found.changed | clearing.holds | ({} if idle else desk.holds()) | conductor.holds
     if idle:
         holds |= {each.wish.pod.uid: each.proposed(idle) for each in found.choices}
     moving = {move.command.pod_uid for move in conductor.opened}
     held = (holds[uid] for uid in sorted(holds.keys() - moving) if holds[uid] != before.get(uid))
-    released = (before.keys() & moving) | (before.keys() - found.named - holds.keys())
+    released = (before.keys() & moving) | (found.unnamed - holds.keys())
     return Round(
         PLANNER_VERSION,
         held=tuple(held),

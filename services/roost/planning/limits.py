@@ -33,6 +33,17 @@ class CycleLimits:
             [(), ("node", e.node), ("namespace", e.namespace), (e.profile, e.strategy, e.node)]
         )
 
+    @property
+    def spent(self) -> tuple[bool, set[str]]:
+        """Whether the total is, and in which namespaces."""
+        total, each = self._policy.max_total, self._policy.max_per_namespace
+        namespaces = {
+            key[1] or ""
+            for key, count in self._counts.items()
+            if each is not None and count >= each and len(key) == 2 and key[0] == "namespace"
+        }
+        return total is not None and self._counts[()] >= total, namespaces
+
     @contextmanager
     def refunded(self) -> Iterator[None]:
         before = self._counts.copy()
@@ -57,12 +68,12 @@ class CycleLimits:
         policy, profile = self._policy, strategy.profile
         for name, limit, key in (
             ("maxNoOfPodsToEvictTotal", policy.max_total, ()),
-            ("maxNoOfPodsToEvictPerNode", policy.max_per_node, ("node", pod.node)),
             (
                 "maxNoOfPodsToEvictPerNamespace",
                 policy.max_per_namespace,
                 ("namespace", pod.namespace),
             ),
+            ("maxNoOfPodsToEvictPerNode", policy.max_per_node, ("node", pod.node)),
             ("evictionLimits.node", strategy.node_limit, (profile.name, strategy.name, pod.node)),
         ):
             if limit is not None and self._counts[key] >= limit:

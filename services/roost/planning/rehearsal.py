@@ -1,8 +1,9 @@
 """A trial of the cluster on which steps are weighed and played, with all that they use up."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from typing import NamedTuple
 
 from roost.domain.blockers import Blocker, Cause
 from roost.domain.pods import Pod
@@ -34,6 +35,18 @@ def guard_of(state: State, clock: Clock) -> Guard:
     windows = settings.windows, book.executor.windows if book.executor else ()
     trusted, background = settings.controllers, policy.background_evictions
     return Guard(state.cluster, clock, windows, trusted, background=background)
+
+
+class Circumstances(NamedTuple):
+    """All but facts, the configuration and the time that `obstacle` goes by."""
+
+    everywhere: object
+    namespaces: Mapping[str, object]
+    workloads: Mapping[str, object]
+    pods: Mapping[str, object]
+    budgets: Mapping[str, object]
+    quotas: Mapping[str, object]
+    """By namespace."""
 
 
 class Rehearsal:
@@ -164,7 +177,7 @@ class Rehearsal:
         self.bookings.book_pending()
 
     def obstacle(self, wish: Wish) -> Blocker | None:
-        """What holds the pod whatever its landing would be."""
+        """What holds the pod whatever its landing would be. Keep `circumstances` in step."""
         pod, workload, strategy, _ = wish
         return (
             self.guard.lasting(pod, wish.waivers, strategy.profile.evictor)
@@ -180,6 +193,24 @@ class Rehearsal:
             or (None if wish.unhealthy else self._forecaster.unforeseeable(pod))
             or self._limits.blocker(pod, strategy)
         )
+
+    def circumstances(self) -> Circumstances:
+        book, restraints = self.state.book, self.restraints
+        all_spent, spent = self._limits.spent
+        everywhere = book.executor, restraints.cluster_blocker, self.guard.closed_windows, all_spent
+        crowded, breakers = self.bookings.crowd.namespaces, book.breaker.namespaces
+        namespaces = {
+            name: (name in spent, name in crowded, breakers.get(name))
+            for name in spent.union(crowded, breakers)
+        }
+        busy = self.busy | (+self._reservations).keys()
+        records = book.failures, book.refusals, book.stays
+        workloads = {
+            workload: (workload in busy, *(each.get(workload) for each in records))
+            for workload in busy.union(*records)
+        }
+        vetoed = restraints.vetoed_pods
+        return Circumstances(everywhere, namespaces, workloads, vetoed, *self.guard.promised)
 
     def _against_strategies(self, wish: Wish) -> Blocker | None:
         """A stay yields to hard rules and drains, which an order cannot go against."""

@@ -27,7 +27,7 @@ class Restraints:
     def blocker(self, pod: Pod, workload: str) -> Blocker | None:
         own = self._book.breaker.namespaces.get(pod.namespace)
         return (
-            self._cluster_blocker
+            self.cluster_blocker
             or (self._tripped(own, "Namespace", pod.namespace) if own else None)
             or self._backing_off(pod, workload)
         )
@@ -72,7 +72,7 @@ class Restraints:
         return None
 
     @cached_property
-    def _cluster_blocker(self) -> Blocker | None:
+    def cluster_blocker(self) -> Blocker | None:
         return self.brake or self._tripped(self._book.breaker, "cluster", "")
 
     def _tripped(self, breaker: Breaker, kind: str, name: str) -> Blocker | None:

@@ -42,6 +42,7 @@ from roost.journal.evolve import evolve
 from roost.journal.reconfiguring import in_force
 from roost.journal.state import State
 from roost.planning.decide import decide
+from roost.planning.search.memory import Memory
 from roost.planning.triggers import News
 from roost.rebalancer.freshness import NEVER, ApiClock, Backlog
 from roost.rebalancer.intake import Intake, WatcherEvent
@@ -80,6 +81,7 @@ class Core:
         self._last_at, self._last_seq = last_at, last_seq
         self._intake = Intake(state, unread)
         self._news = News(state)
+        self._memory = Memory()
         self._backlog = Backlog()
         self._clock = ApiClock()
         self._entries: list[Entry] = []
@@ -194,7 +196,7 @@ class Core:
         if self.round_due_in(now):
             return None
         at = self.time(now)
-        decision = decide(self.state, at, fleet_slots)
+        decision = decide(self.state, at, fleet_slots, self._memory)
         self._review_at = decision.review_at
         round_ = self._news.attach(decision.round, at, decision.review_at)
         return None if round_.empty else Entry(at, round_)

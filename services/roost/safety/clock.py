@@ -19,6 +19,11 @@ class Clock:
         """A clock that is this much slow, and whose reviews are this one's too."""
         return _Slow(self, seconds)
 
+    def take_review(self) -> float:
+        """Gives the next such moment, and forgets it."""
+        moment, self._review_at = self._review_at, math.inf
+        return moment
+
     def review_next_minute(self) -> None:
         self.reached((self.now // 60 + 1) * 60)
 

@@ -59,6 +59,8 @@ def refused(node: Node, refusals: Mapping[str, str]) -> Blocker:
         return Cause.NODE_REFUSES.of("Node", node.name, why)
     crowded = all(PLUGINS[plugin].reads_pods for plugin in refusals)
     cause = Cause.NODE_FULL if crowded else Cause.NODE_REFUSES
+    if refusals and all(PLUGINS[plugin].reads_other_nodes for plugin in refusals):
+        cause = Cause.NODE_SHARED
     return cause.of("Node", node.name, "; ".join(refusals.values()))
 
 

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
+from functools import cached_property
 
 from roost.domain import markers
 from roost.domain.blockers import Blocker, Cause
@@ -61,12 +62,10 @@ class Guard:
     def lasting(self, pod: Pod, waivers: Waivers, evictor: Evictor | None = None) -> Blocker | None:
         """What would hold it even with its workload at rest. Only the hub has the `evictor`."""
         cluster, clock = self._cluster, self._clock
-        if markers.DO_NOT_DISRUPT in pod.shape.annotations:
-            clock.review_next_minute()
         return (
             protections.pinned(pod, waivers, self._trusted)
             or held_by_aside(cluster, pod)
-            or protections.opted_out(cluster, pod, clock.now)
+            or protections.opted_out(cluster, pod, clock)
             or (policy_blocker(pod, evictor, cluster, clock) if evictor else None)
             or self._irreplaceable(pod)
             or (None if waivers.newly_unready else availability.newly_unready(pod, clock))
@@ -113,10 +112,24 @@ class Guard:
         )
 
     def outside_window(self, pod: Pod) -> Blocker | None:
-        blocker = protections.outside_window(self._cluster, pod, self._clock.now, self._windows)
-        if blocker:
+        """Each of the cluster's sets of windows, and that of every annotation, must be open."""
+        first, *rest = self.closed_windows
+        own = first or protections.outside_own_window(self._cluster, pod, self._clock)
+        return own or next(filter(None, rest), None)
+
+    @cached_property
+    def closed_windows(self) -> list[Blocker | None]:
+        now = self._clock.now
+        closed = [protections.closed("cluster", "", texts, now) for texts in self._windows]
+        if any(closed):
             self._clock.review_next_minute()
-        return blocker
+        return closed
+
+    @property
+    def promised(self) -> tuple[dict[str, int], dict[str, Counter[str]]]:
+        """Disruptions by budget, and quota by namespace."""
+        quotas = {name: needs.copy() for name, needs in self._promised_quota.items() if needs}
+        return dict(self._promised_disruptions), quotas
 
     def _over_budget(self, pod: Pod, surging: bool) -> Blocker | None:
         budgets = self._cluster.selecting(PodDisruptionBudget, pod.shape)

@@ -12,6 +12,7 @@ from roost.domain.facts import Namespace
 from roost.domain.pods import OwnerRef, Pod, PodShape
 from roost.domain.windows import any_open
 from roost.policy.model import SYSTEM_CRITICAL_PRIORITY
+from roost.safety.clock import Clock
 from roost.safety.owners import owners_of
 from roost.safety.policy_protections import is_offered
 from roost.scheduling.cluster import Cluster
@@ -93,15 +94,15 @@ def annotations_of(cluster: Cluster, pod: Pod, key: str) -> Iterator[tuple[str, 
             yield kind, name, annotations[key].strip().lower()
 
 
-def opted_out(cluster: Cluster, pod: Pod, now: float) -> Blocker | None:
+def opted_out(cluster: Cluster, pod: Pod, clock: Clock) -> Blocker | None:
     for kind, name, annotations in _annotated(cluster, pod):
         for key, value in sorted(annotations.items()):
-            if cause := _opting_out(key, value.strip().lower(), pod, now):
+            if cause := _opting_out(key, value.strip().lower(), pod, clock):
                 return cause.of(kind, name, key, value)
     return None
 
 
-def _opting_out(key: str, value: str, pod: Pod, now: float) -> Cause | None:
+def _opting_out(key: str, value: str, pod: Pod, clock: Clock) -> Cause | None:
     match key:
         case markers.HOLD if value != "false":
             return Cause.OPTED_OUT
@@ -114,25 +115,23 @@ def _opting_out(key: str, value: str, pod: Pod, now: float) -> Cause | None:
                 wait_s = parse_duration(value)
             except InputError:
                 return Cause.OPTED_OUT  # "true", or a typo in something meant to protect it
-            if pod.started is None or now < pod.started + wait_s:
+            if pod.started is None or not clock.reached(pod.started + wait_s):
                 return Cause.OPTED_OUT_FOR_NOW
     return None
 
 
-def outside_window(
-    cluster: Cluster, pod: Pod, now: float, windows: Sequence[Sequence[str]]
-) -> Blocker | None:
-    """Each of the cluster's sets of windows, and that of every annotation, must be open."""
-    first, *rest = [("cluster", "", texts) for texts in windows]
-    annotated = [
-        (kind, name, [annotations[markers.WINDOW]])
-        for kind, name, annotations in _annotated(cluster, pod)
-        if markers.WINDOW in annotations
-    ]
-    for kind, name, texts in (first, *annotated, *rest):
-        try:
-            if not any_open(texts, now):
-                return Cause.WINDOW_CLOSED.of(kind, name, "; ".join(texts))
-        except InputError as error:
-            return Cause.WINDOW_UNREADABLE.of(kind, name, error)
+def outside_own_window(cluster: Cluster, pod: Pod, clock: Clock) -> Blocker | None:
+    for kind, name, annotations in _annotated(cluster, pod):
+        if markers.WINDOW in annotations:
+            clock.review_next_minute()
+            if blocker := closed(kind, name, [annotations[markers.WINDOW]], clock.now):
+                return blocker
     return None
+
+
+def closed(kind: str, name: str, windows: Sequence[str], now: float) -> Blocker | None:
+    try:
+        is_open = any_open(windows, now)
+    except InputError as error:
+        return Cause.WINDOW_UNREADABLE.of(kind, name, error)
+    return None if is_open else Cause.WINDOW_CLOSED.of(kind, name, "; ".join(windows))

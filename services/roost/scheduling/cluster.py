@@ -79,6 +79,8 @@ class Cluster:
         """Those that are released and neither ending nor finished, by UID."""
         self.aside: Buckets[str, Fact] = Buckets()
         """The stand-ins, by kind and key."""
+        self.changes: dict[tuple[str, str], Fact | None] | None = None
+        """Give it a mapping, and it gets each fact that changes from then on, as it was."""
 
     def put(self, fact: Fact) -> None:
         kind = kind_of(fact)
@@ -87,6 +89,8 @@ class Cluster:
         if old == fact:
             return
         self.revisions[kind] += 1
+        if self.changes is not None:
+            self.changes.setdefault((kind, fact.key), old)
         if isinstance(fact, Pod):
             fact = self._put_pod(fact, cast("Pod | None", old))
         elif isinstance(fact, Node):
@@ -107,6 +111,8 @@ class Cluster:
         if old is None:
             return
         self.revisions[kind] += 1
+        if self.changes is not None and self.changes.setdefault((kind, key), old) is None:
+            del self.changes[kind, key]  # It came and went.
         self.aside.discard(kind, key)
         if isinstance(old, Pod):
             self._unplace(old)
@@ -144,6 +150,9 @@ class Cluster:
             if found := self._facts[kind].get(uid):
                 return cast("Owner", found)
         return None
+
+    def naming_owner(self, uid: str) -> Iterable[Owner]:
+        return self._owned[uid].values()
 
     def owned_by(self, uid: str) -> list[Owner]:
         """Anyone can name an owner in another namespace, which Kubernetes does not honour."""

@@ -1,6 +1,6 @@
 """The small containers that the cluster's indexes are made of."""
 
-from collections.abc import Callable, Hashable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from typing import Generic, TypeVar
 
 from roost.domain.selectors import Labels, Selector
@@ -84,6 +84,16 @@ class SelectorIndex(Generic[V]):
             found.update(self._holders[namespace, label, value])
             found.update(self._holders[None, label, value])
         return [found[key] for key in sorted(found)]
+
+    def candidates_of_any(self, pods: Iterable[tuple[str, Labels]]) -> Iterator[V]:
+        """By each pod's namespace and labels. They come in no order, and some more than once."""
+        filed = {
+            (scope, *label)
+            for namespace, labels in pods
+            for scope in (namespace, None)
+            for label in (("", ""), *labels.items())
+        }
+        return (holder for each in filed for holder in self._holders[each].values())
 
 
 def _anchors(selector: Selector | None) -> list[tuple[str, str]]:

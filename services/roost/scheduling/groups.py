@@ -1,6 +1,6 @@
 """Pods grouped by shape, and the indexes that find groups without a scan."""
 
-from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping
 from enum import StrEnum
 from itertools import count
 from typing import NamedTuple
@@ -149,7 +149,7 @@ class GroupIndex:
 
     def family(self, key: str) -> list[Group]:
         if key.startswith("/"):
-            return self.controlled_by(key[1:])
+            return self._by_controller.in_order(key[1:])
         return [self.groups[key]] if key in self.groups else []
 
     def using_port(self, protocol: str, port: int) -> list[Group]:
@@ -201,10 +201,10 @@ class GroupIndex:
         """The groups with a spread constraint that may count pods of this shape."""
         return self._spread_holders.candidates(shape.namespace, shape.labels)
 
-    def minding(self, shape: PodShape) -> list[Group]:
+    def minding(self, shapes: Collection[PodShape]) -> Iterator[Group]:
         """Those, and the groups with an inter-pod term that may, whatever a namespace's labels."""
-        holders = self._term_holders.candidates(shape.namespace, shape.labels)
-        return holders + self.spreading_with(shape)
+        for holders in (self._term_holders, self._spread_holders):
+            yield from holders.candidates_of_any((each.namespace, each.labels) for each in shapes)
 
     def term_matches(self, term: PodTerm, holder: PodShape, other: PodShape) -> bool:
         return selects(term.selector, other.labels) and self.covers(term, holder, other.namespace)

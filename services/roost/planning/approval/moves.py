@@ -13,12 +13,12 @@ from roost.domain.reasons import Reason
 from roost.journal.decisions import Closed
 from roost.planning.approval.desk import PROPOSAL, Desk
 from roost.planning.approval.substance import change_to_move, shown
-from roost.planning.forecast.landing import Forecast
 from roost.planning.limits import Pace
 from roost.planning.operations import Conductor
 from roost.planning.rehearsal import Rehearsal
-from roost.planning.search.passes import Found, search_on
-from roost.planning.search.survey import Batch, survey
+from roost.planning.search.agenda import Agenda
+from roost.planning.search.rounds import Found, Search, as_proposed
+from roost.planning.search.survey import Batch
 from roost.planning.steps import evict
 from roost.planning.strategies.base import Misplaced
 from roost.planning.whole_nodes import is_brief
@@ -27,7 +27,7 @@ from roost.safety.owners import workload_of
 from roost.scheduling.cluster import Cluster
 
 MOST_OPEN = 100
-"""Each costs a forecast in every round."""
+"""Each costs a forecast in every sweep."""
 MOST_OF_A_WORKLOAD = 20
 _BEHIND = Cause.BEHIND_MOVES()
 
@@ -54,21 +54,24 @@ class _Queue(Pace):
         self._taken[workload_of(self._cluster, pod)] += 1
 
 
-def propose_moves(rehearsal: Rehearsal, conductor: Conductor, desk: Desk) -> Found:
-    return _Search(rehearsal, conductor, desk).run()
+def propose_moves(rehearsal: Rehearsal, agenda: Agenda, conductor: Conductor, desk: Desk) -> Found:
+    return _Search(rehearsal, agenda, conductor, desk).run()
 
 
 class _Search:
-    def __init__(self, rehearsal: Rehearsal, conductor: Conductor, desk: Desk) -> None:
+    def __init__(
+        self, rehearsal: Rehearsal, agenda: Agenda, conductor: Conductor, desk: Desk
+    ) -> None:
         self._rehearsal, self._conductor, self._desk = rehearsal, conductor, desk
-        self._cluster, self._batches = rehearsal.state.cluster, survey(rehearsal)
+        self._cluster = rehearsal.state.cluster
+        self._search = Search(rehearsal, agenda, proposing=True)
         self._played: dict[str, Choice] = {}
         self._named: dict[tuple[str, str, str], list[tuple[Batch, Misplaced]]] = {}
         moves = [proposal.moves[0] for proposal in self._standing()]
         workloads, uids = {m.workload for m in moves}, {m.pod_uid for m in moves}
-        for batch in self._batches:
+        for batch in (batch for each in workloads for batch in agenda.batches.get(each, ())):
             names = batch.strategy.name, batch.strategy.profile.name
-            for found in batch.found if batch.workload in workloads else ():
+            for found in batch.found:
                 if found.pod.uid in uids:
                     self._named.setdefault((found.pod.uid, *names), []).append((batch, found))
 
@@ -80,8 +83,7 @@ class _Search:
         with self._rehearsal.aside(queue):
             for proposal in self._standing():
                 self._keep_or_close(proposal)
-            played, full_for = self._played, queue.full_for
-            return search_on(self._rehearsal, self._batches, self._propose, played, full_for)
+            return self._search.run(self._propose, self._played, queue.full_for)
 
     def _standing(self) -> list[Proposal]:
         return [proposal for proposal in self._desk.standing if not proposal.nodes]
@@ -100,7 +102,9 @@ class _Search:
             desk.delay(proposal, Cause.FOLLOWS_PROPOSALS.of(PROPOSAL, proposal.id))
 
     def _keep_or_close(self, proposal: Proposal) -> None:
-        verdict, [move] = self._check(proposal), proposal.moves
+        # One that is approved may be waiting for the others, and need not wait for a sweep too.
+        forecast = self._search.sweeping or bool(self._desk.consent_to(proposal))
+        verdict, [move] = self._check(proposal, forecast), proposal.moves
         wanted = move.strategy, move.profile
         strategies = self._rehearsal.penalties.strategies
         strategy = next((s for s in strategies if (s.name, s.profile.name) == wanted), None)
@@ -110,9 +114,8 @@ class _Search:
         if isinstance(verdict, Blocker) and not _is_turn(verdict):
             self._desk.delay(proposal, verdict)
         wish = Wish(self._cluster.pods[move.pod_uid], move.workload, strategy, move.why)
-        # A clean-up's replacement takes room too, though the move names no node.
         foreseen = verdict.forecast.landings if isinstance(verdict, Choice) else ()
-        choice = Choice(wish, Forecast((move.to,) if move.to else foreseen or _here(wish)))
+        choice = as_proposed(wish, move.to or next(iter(foreseen), None))
         self._played[move.pod_uid] = choice
         evict.finish(choice, self._rehearsal)
 
@@ -124,23 +127,25 @@ class _Search:
         self._desk.propose(Proposal("", 0, 0, move.pod_uid, move.strategy, goal, *gain, (move,)))
         evict.finish(choice, self._rehearsal)
 
-    def _check(self, proposal: Proposal) -> Choice | Blocker | Closed:
+    def _check(self, proposal: Proposal, forecast: bool = True) -> Choice | Blocker | Closed:
         """A blocker is one that it can outlast."""
         [move] = proposal.moves
         if move.workload in self._rehearsal.busy:
             return _BEHIND
         verdicts = [
-            self._weigh(proposal, batch.wish(found))
+            self._weigh(proposal, batch.wish(found), forecast)
             for batch, found in self._named.get((move.pod_uid, move.strategy, move.profile), ())
             if not self._played or batch.strategy.gain_now(found)
         ]
         return _best(verdicts) if verdicts else _unwanted(proposal)
 
-    def _weigh(self, proposal: Proposal, wish: Wish) -> Choice | Blocker | Closed:
+    def _weigh(self, proposal: Proposal, wish: Wish, forecast: bool) -> Choice | Blocker | Closed:
         rehearsal, [move] = self._rehearsal, proposal.moves
         if blocker := rehearsal.obstacle(wish):
             passes = blocker.cause.passes and blocker.cause is not Cause.STAYS
             return blocker if passes else _withdrawn(proposal, blocker)
+        if not forecast:
+            return _BEHIND
         steered = None
         if rehearsal.state.book.steers and move.to:
             steered = self._judge(proposal, rehearsal.weigh(wish, move.to))
@@ -168,10 +173,6 @@ def _best(verdicts: list[Choice | Blocker | Closed]) -> Choice | Blocker | Close
 
 def _is_turn(blocker: Blocker) -> bool:
     return is_brief(blocker) or blocker.reason is Reason.WAITING
-
-
-def _here(wish: Wish) -> tuple[str, ...]:
-    return (wish.pod.node,) if wish.pod.node and wish.strategy.cleans_up else ()
 
 
 def _withdrawn(proposal: Proposal, blocker: Blocker) -> Closed:

@@ -43,6 +43,7 @@ MAKE_ROOM = model.MakeRoom.__name__
 _MOST_PROOFS = 12
 _PENDING = "it is Pending"
 _NODES_AN_EFFORT = 4
+_CROWDED = Cause.NODE_FULL, Cause.NODE_SHARED
 
 
 class Rooms:
@@ -110,7 +111,7 @@ class Rooms:
 
     def _kept_out(self, holds: Iterable[Hold]) -> Iterator[Wish]:
         """One pod of each shape that a hard rule or its node preference would move."""
-        full = (hold for hold in holds if hold.blocker and hold.blocker.cause is Cause.NODE_FULL)
+        full = (hold for hold in holds if hold.blocker and hold.blocker.cause in _CROWDED)
         strategies = [
             s for s in self._rehearsal.penalties.strategies if s.rank <= Rank.NODE_PREFERENCE
         ]

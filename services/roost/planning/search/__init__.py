@@ -1,6 +1,7 @@
 """The search for moves, which `decide` and `plan` share.
 
 `survey` finds the misplaced pods, `recheck` those of the held ones that could land by now, `turns`
-weighs them in order, and `listing` says why the rest stay. Only the survey and the listing touch
-every pod, and lightly. Forecasts are dear, so a round makes a bounded number of them.
+weighs them in order, and `listing` says why the rest stay. `passes` runs these for a plan, and
+`rounds` for a round. A round takes its survey from `memory`, which looks again only at what has
+been `touched`, and keeps an `agenda` of the workloads that need attention.
 """

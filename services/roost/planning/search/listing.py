@@ -1,6 +1,6 @@
 """Why each misplaced pod that was not chosen stays, as changes to the holds that stood before."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import lru_cache
 
 from roost.domain.blockers import Blocker, Cause
@@ -22,48 +22,49 @@ class Listing:
         before: Mapping[str, Hold],
         verdicts: Verdicts,
         chosen: Mapping[str, Choice],
-        was_held: Callable[[str], bool],
+        keeps: Callable[[str, str], bool] = lambda *_: False,
         queued: Queued = lambda _: None,
     ) -> None:
-        """A pod that `was_held` for its landing, and has no new verdict, keeps its hold."""
-        self._queued = queued
-        self._before, self._verdicts, self._was_held = before, verdicts, was_held
-        self._weighed = {uid for uid, _ in verdicts}
+        """`keeps` says, by UID and workload, whether one that was not weighed stays as it is."""
+        self._before, self._verdicts, self._keeps, self._queued = before, verdicts, keeps, queued
+        self._chosen, self._weighed = chosen, {uid for uid, _ in verdicts}
         self._moved_workloads = {each.wish.workload for each in chosen.values()}
         self._left_nodes = {each.wish.pod.node for each in chosen.values()}
         self._detail = lru_cache(maxsize=1024)(hold_detail)
-        self.named = set(chosen)
-        """The UIDs of all that are misplaced."""
         self.changed: dict[str, Hold] = {}
+        self.mended: set[str] = set()
+        """The UIDs of those that turn out not to be misplaced."""
 
-    def add(self, batch: Batch, most_changes: float) -> None:
-        """Past `most_changes`, only weighed pods get a new hold. The rest wait a round."""
-        named, strategy = self.named, batch.strategy
-        full = len(self.changed) >= most_changes
-        usual = _WAITING if full else batch.blocker or _WAITING
-        unweighed = usual.cause is Cause.BEHIND_MOVES
-        usual = (self._queued(batch.workload) if unweighed else None) or usual
-        sibling_moved, details = batch.workload in self._moved_workloads, {}
-        for found in batch.found:
-            pod, _, why = found
-            uid = pod.uid
-            if uid in named:
-                continue
-            if uid in self._weighed and (uid, strategy) in self._verdicts:
-                if verdict := self._verdicts[uid, strategy]:
-                    self._note(batch, found, verdict, self._detail(why, verdict))
-            elif (sibling_moved or pod.node in self._left_nodes) and not strategy.gain_now(found):
-                continue
-            elif full or (unweighed and self._was_held(uid)):
-                named.add(uid)
-            else:
-                if why not in details:
-                    details[why] = self._detail(why, usual)
-                self._note(batch, found, usual, details[why])
+    def add(self, batches: Iterable[Batch], most_changes: float) -> None:
+        """A workload's. Past `most_changes`, only weighed pods get a new hold."""
+        named, passed = set[str](), set[str]()
+        for batch in batches:
+            full = len(self.changed) >= most_changes
+            for found in batch.found:
+                if (uid := found.pod.uid) not in named and uid not in self._chosen:
+                    (named if self._list(batch, found, full) else passed).add(uid)
+        self.mended |= passed - named
 
-    def _note(self, batch: Batch, found: Misplaced, blocker: Blocker, detail: str) -> None:
-        uid = found.pod.uid
-        self.named.add(uid)
+    def _list(self, batch: Batch, found: Misplaced, full: bool) -> bool:
+        """Gives whether it is misplaced still."""
+        pod, workload = found.pod, batch.workload
+        if pod.uid in self._weighed and (pod.uid, batch.strategy) in self._verdicts:
+            if verdict := self._verdicts[pod.uid, batch.strategy]:
+                self._note(batch, found, verdict)
+            return verdict is not None
+        moved_near = workload in self._moved_workloads or pod.node in self._left_nodes
+        if moved_near and not batch.strategy.gain_now(found):
+            return False
+        blocker = batch.blocker_of(pod.uid) or _WAITING
+        if blocker.cause is not Cause.BEHIND_MOVES:
+            if not full:
+                self._note(batch, found, blocker)
+        elif not (full or self._keeps(pod.uid, workload)):
+            self._note(batch, found, self._queued(workload) or blocker)
+        return True
+
+    def _note(self, batch: Batch, found: Misplaced, blocker: Blocker) -> None:
+        uid, detail = found.pod.uid, self._detail(found.why, blocker)
         before = self._before.get(uid)
         if not (
             before

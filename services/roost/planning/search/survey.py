@@ -1,6 +1,6 @@
 """The misplaced pods, in batches that the guard need be asked about only once."""
 
-from collections.abc import Container
+from collections.abc import Collection, Container, Iterable, Mapping
 from functools import cached_property
 
 from roost.domain.blockers import Blocker, Cause, clipped
@@ -8,60 +8,106 @@ from roost.planning.rehearsal import Rehearsal
 from roost.planning.strategies.base import Misplaced, Strategy
 from roost.planning.wishes import Wish
 from roost.safety.owners import workload_of
+from roost.scheduling.groups import Group
 
 _OF_ONE_POD = (
     *(Cause.YOUNG, Cause.OPTED_OUT_FOR_NOW, Cause.NEWLY_UNREADY),
-    *(Cause.RUNNING_JOB, Cause.NODE_CYCLE_SPENT, Cause.REPLICA_AWAITED),
+    *(Cause.RUNNING_JOB, Cause.REPLICA_AWAITED, Cause.VETOED),
 )
 """These go by a pod's age, node or name, and so say nothing of the rest of its batch."""
+
+_Likeness = tuple[str, bool, str]
 
 
 class Batch:
     """Pods of one shape and health that one strategy names, in no order."""
 
-    def __init__(self, rehearsal: Rehearsal, strategy: Strategy, workload: str) -> None:
-        self._rehearsal, self.strategy, self.workload = rehearsal, strategy, workload
+    def __init__(self, survey: "Survey", place: tuple[int, _Likeness], workload: str) -> None:
+        """`place` puts batches in order. It starts with the strategy's, the highest rank first."""
+        self._survey, self.place, self.workload = survey, place, workload
         self.found: list[Misplaced] = []
+
+    @property
+    def strategy(self) -> Strategy:
+        return self._survey.strategies[self.place[0]]
 
     def wish(self, found: Misplaced) -> Wish:
         return Wish(found.pod, self.workload, self.strategy, clipped(found.why))
 
+    def blocker_of(self, uid: str) -> Blocker | None:
+        """With None, the pod is still guarded before it moves."""
+        shared, own = self.guarded
+        return own.get(uid, shared)
+
     @cached_property
-    def blocker(self) -> Blocker | None:
-        """What holds them all. With None, each is still guarded before it moves."""
-        first = min(self.found, key=lambda found: found.pod.uid)
-        blocker = self._rehearsal.obstacle(self.wish(first))
-        return None if blocker is None or blocker.cause in _OF_ONE_POD else blocker
+    def guarded(self) -> tuple[Blocker | None, Mapping[str, Blocker]]:
+        """What holds them all, and by UID what holds single pods."""
+        shared = self._obstacle(min(self.found, key=lambda found: found.pod.uid))
+        if shared and shared.cause in _OF_ONE_POD:
+            shared, singled = None, self.found
+        else:
+            vetoed = self._survey.rehearsal.restraints.vetoed_pods
+            singled = [f for f in self.found if f.pod.uid in vetoed]
+        return shared, {f.pod.uid: own for f in singled if (own := self._obstacle(f))}
+
+    def _obstacle(self, found: Misplaced) -> Blocker | None:
+        """A node's limit comes and goes with other workloads' moves, so it is left to the turn."""
+        blocker = self._survey.rehearsal.obstacle(self.wish(found))
+        return None if blocker and blocker.cause is Cause.NODE_CYCLE_SPENT else blocker
+
+
+class Survey:
+    """Batches can outlast a rehearsal: they then go by the one that it has taken up since."""
+
+    def __init__(self, rehearsal: Rehearsal) -> None:
+        self.take_up(rehearsal)
+
+    def take_up(self, rehearsal: Rehearsal) -> None:
+        bookings, penalties = rehearsal.bookings, rehearsal.penalties
+        penalties.renew()
+        rehearsal.guard.forget_all()
+        self.rehearsal = rehearsal
+        self.strategies = sorted(penalties.strategies, key=lambda each: each.rank)
+        self.unreal = bookings.pending | bookings.replacements.keys()
+        self._sources = [penalties.sources(strategy) for strategy in self.strategies]
+
+    def batches(
+        self,
+        groups: Collection[Group],
+        known: Mapping[int, Iterable[Misplaced]],
+        spared: Container[str] = (),
+    ) -> list[Batch]:
+        """In order. `known` has, by its place, a strategy's answer that need not be asked for."""
+        batches: list[Batch] = []
+        for index, strategy in enumerate(self.strategies):
+            alike: dict[_Likeness, Batch | None] = {}
+            for found in known[index] if index in known else strategy.misplaced(groups):
+                if found.pod.uid not in spared:
+                    self._file(found, index, alike)
+            if alike:
+                batches += [b for key in sorted(alike) if (b := alike[key]) and b.found]
+        return batches
+
+    def _file(self, found: Misplaced, index: int, alike: dict[_Likeness, Batch | None]) -> None:
+        pod, cluster = found.pod, self.rehearsal.state.cluster
+        key = pod.shape.key, pod.health.ready, pod.health.phase
+        if key not in alike:
+            strategy = self.strategies[index]
+            wanted = strategy.covers(pod) and (strategy.cleans_up or not pod.finished)
+            alike[key] = Batch(self, (index, key), workload_of(cluster, pod)) if wanted else None
+        if (
+            (batch := alike[key])
+            and pod.deleted is None
+            and pod.released is None
+            and pod.node in self._sources[index]
+            and pod.uid not in self.unreal
+        ):
+            if pod.shape.controller is None:  # Each such pod is a workload of its own.
+                key = pod.uid, False, ""
+                batch = alike[key] = Batch(self, (index, key), workload_of(cluster, pod))
+            batch.found.append(found)
 
 
 def survey(rehearsal: Rehearsal, spared: Container[str] = ()) -> list[Batch]:
-    """In a fixed order, the highest rank first. Pods that are `spared` are left out."""
-    bookings, penalties = rehearsal.bookings, rehearsal.penalties
-    unreal = bookings.pending | bookings.replacements.keys()
-    batches: list[Batch] = []
-    penalties.renew()
-    for strategy in sorted(penalties.strategies, key=lambda each: each.rank):
-        sources = penalties.sources(strategy)
-        alike: dict[tuple[str, bool, str], Batch | None] = {}
-        for found in strategy.misplaced(rehearsal.state.cluster.groups.values()):
-            pod = found.pod
-            key = pod.shape.key, pod.health.ready, pod.health.phase
-            if key not in alike:
-                wanted = strategy.covers(pod) and (strategy.cleans_up or not pod.finished)
-                workload = workload_of(rehearsal.state.cluster, pod)
-                alike[key] = Batch(rehearsal, strategy, workload) if wanted else None
-            if (
-                (batch := alike[key])
-                and pod.deleted is None
-                and pod.released is None
-                and pod.node in sources
-                and pod.uid not in unreal
-                and pod.uid not in spared
-            ):
-                # A bare pod is a workload of its own, and a veto says nothing of siblings.
-                if pod.shape.controller is None or pod.uid in rehearsal.restraints.vetoed_pods:
-                    workload = workload_of(rehearsal.state.cluster, pod)
-                    batch = alike[pod.uid, False, ""] = Batch(rehearsal, strategy, workload)
-                batch.found.append(found)
-        batches += [batch for key in sorted(alike) if (batch := alike[key]) and batch.found]
-    return batches
+    """Of the whole cluster, afresh. Pods that are `spared` are left out."""
+    return Survey(rehearsal).batches(rehearsal.state.cluster.groups.values(), {}, spared)

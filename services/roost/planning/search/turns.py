@@ -1,33 +1,23 @@
 """Which misplaced pod goes next: the highest rank and largest gain first, workloads in turn."""
 
 import heapq
-import math
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping
 from typing import NamedTuple
 
-from roost.domain import markers
-from roost.domain.pods import PodShape
 from roost.planning.rehearsal import Rehearsal
 from roost.planning.search.recheck import Verdicts
 from roost.planning.search.survey import Batch
-from roost.planning.strategies.base import Misplaced, Rank
+from roost.planning.search.urgency import Urgency, loss_of, standing_of
+from roost.planning.strategies.base import Misplaced
 from roost.planning.wishes import Choice
 
 _LOOK_AHEAD = 4
 """How many moves that fall short of their best case are compared before the best is taken."""
 
 
-class _Urgency(NamedTuple):
-    """Sorts most urgent first."""
-
-    rank: Rank
-    loss: float
-    standing: tuple[float, int, bool]
-
-
 class _Candidate(NamedTuple):
-    urgency: _Urgency
+    urgency: Urgency
     company: int
     """Minus the replicas on its node: of equal moves, one that parts them saves another."""
     tie_break: tuple[str, str, int]
@@ -39,7 +29,7 @@ class _Candidate(NamedTuple):
     """Its gain comes from a forecast, and is no longer the best case."""
 
     def gaining(self, gain: float, as_of: int, *, weighed: bool) -> "_Candidate":
-        urgency = self.urgency._replace(loss=_loss(gain))
+        urgency = self.urgency._replace(loss=loss_of(gain))
         return self._replace(urgency=urgency, as_of=as_of, weighed=weighed)
 
 
@@ -49,7 +39,7 @@ class Turns:
     def __init__(
         self,
         rehearsal: Rehearsal,
-        batches: list[Batch],
+        batches: Mapping[str, list[Batch]],
         verdicts: Verdicts,
         sleeps: Callable[[str, Batch], bool],
         play: Callable[[Choice], None],
@@ -60,9 +50,7 @@ class Turns:
             sleeps,
             play,
         )
-        self._batches: dict[str, list[Batch]] = {}
-        for batch in batches:
-            self._batches.setdefault(batch.workload, []).append(batch)
+        self._batches = batches
         self._queues: dict[str, list[_Candidate]] = {}
         self._waves: Counter[str] = Counter()
         self._staying: Counter[tuple[Batch, str | None]] = Counter()
@@ -70,11 +58,12 @@ class Turns:
         self.chosen: dict[str, Choice] = {}
         """By pod UID, in the order of play."""
 
-    def run(self, most_effort: float) -> None:
+    def run(self, bids: Iterable[tuple[Urgency, str]], most_effort: float, haste: float) -> None:
+        """`bids` has each workload's best case. With a move to show, `haste` is effort enough."""
         rehearsal, pacing = self._rehearsal, self._rehearsal.pacing
         if pacing and pacing.spent:
             return
-        limit = rehearsal.effort + most_effort
+        start, played = rehearsal.effort, len(self.chosen)
         spent: Counter[str] = Counter()
 
         def place(workload: str) -> tuple[int, int]:
@@ -83,9 +72,11 @@ class Turns:
             shares = pacing.shares_used(namespace) if pacing else 0
             return shares + (2 * spent[namespace] >= most_effort), self._waves[workload]
 
-        turns = [(place(w), min(map(_best_case, each)), w) for w, each in self._batches.items()]
+        turns = [(place(workload), urgency, workload) for urgency, workload in bids]
         heapq.heapify(turns)
-        while turns and rehearsal.effort < limit and not (pacing and pacing.spent):
+        while turns and not (pacing and pacing.spent):
+            if rehearsal.effort - start >= (haste if len(self.chosen) > played else most_effort):
+                break
             turn = wave, _, workload = heapq.heappop(turns)
             if (now := place(workload)) > wave:
                 heapq.heappush(turns, (now, *turn[1:]))
@@ -106,18 +97,18 @@ class Turns:
             queue = self._queues[workload] = []
             for index, batch in enumerate(self._batches[workload]):
                 awake = [f for f in batch.found if not self._sleeps(f.pod.uid, batch)]
-                if awake and batch.blocker is None:
-                    rank, standing = batch.strategy.rank, _standing(awake[0].pod.shape)
+                if awake := [f for f in awake if batch.blocker_of(f.pod.uid) is None]:
+                    rank, standing = batch.strategy.rank, standing_of(awake[0].pod.shape)
                     self._staying.update((batch, found.pod.node) for found in batch.found)
                     for found in awake:
-                        urgency = _Urgency(rank, _loss(found.gain), standing)
+                        urgency = Urgency(rank, loss_of(found.gain), standing)
                         names = found.pod.name, found.pod.uid, index
                         company = -self._staying[batch, found.pod.node]
                         queue.append(_Candidate(urgency, company, names, batch, found))
             heapq.heapify(queue)
         return self._queues[workload]
 
-    def _weigh_first(self, queue: list[_Candidate], rivals: list[_Urgency]) -> None:
+    def _weigh_first(self, queue: list[_Candidate], rivals: list[Urgency]) -> None:
         candidate, rehearsal, moves = heapq.heappop(queue), self._rehearsal, len(self.chosen)
         wish = candidate.batch.wish(candidate.found)
         pod, key = wish.pod, (wish.pod.uid, wish.strategy)
@@ -157,18 +148,3 @@ class Turns:
         self._waves[choice.wish.workload] += 1
         self.chosen[choice.wish.pod.uid] = choice.bare
         self._play(choice)
-
-
-def _best_case(batch: Batch) -> _Urgency:
-    gain = max(found.gain for found in batch.found)
-    return _Urgency(batch.strategy.rank, _loss(gain), _standing(batch.found[0].pod.shape))
-
-
-def _loss(gain: float) -> float:
-    return -round(float(gain), 6)
-
-
-def _standing(shape: PodShape) -> tuple[float, int, bool]:
-    """Among equal gains, the pod that matters least goes first, as with descheduler."""
-    priority = -math.inf if shape.priority is None else shape.priority
-    return priority, shape.qos_rank, markers.PREFER_NO_EVICTION in shape.annotations

@@ -1,0 +1,103 @@
+"""A round from memory is the full round, whatever has changed, and looks at little else."""
+
+import os
+
+import pytest
+
+from roost.domain.events import Upserted
+from roost.planning.decide import decide
+from roost.planning.rehearsal import Rehearsal
+from roost.planning.search import recheck, rounds
+from roost.planning.search.memory import Memory
+from roost.planning.search.survey import Survey
+from roost.planning.search.touched import Touched
+from roost.planning.strategies.reach import Reach
+from roost.policy.model import RECOMMENDED_POLICY
+from tests.planning.restless import Restless
+from tests.support.both_ways import decide_both_ways
+from tests.support.manifests import HOSTNAME, ZONE, avoids, node, prefers, running, spread
+from tests.support.obedient import Obedient
+from tests.support.planning import facts_of
+
+SEEDS = int(os.getenv("INCREMENTAL_SEEDS", "16"))
+FIRST = int(os.getenv("INCREMENTAL_FIRST_SEED", "0"))
+
+
+def play(seed):
+    """On every other seed, the bounds are as tight as on a large cluster."""
+    with pytest.MonkeyPatch.context() as patch:
+        if seed % 2:
+            patch.setattr(recheck, "EFFORT", 2)
+            patch.setattr(rounds, "ROUND_EFFORT", 20)
+            patch.setattr(rounds, "MOST_HOLD_CHANGES", 3)
+        Restless(seed, decide_both_ways).play(50)
+
+
+@pytest.mark.parametrize("seed", range(FIRST, FIRST + SEEDS))
+def test_the_round_from_memory_is_the_full_one_after_every_entry(seed):
+    play(seed)
+
+
+def without(method, answer=None):
+    return lambda patch: patch.setattr(*method, lambda *_: answer)
+
+
+def blind_to(field):
+    circumstances = Rehearsal.circumstances
+    return lambda patch: patch.setattr(
+        Rehearsal, "circumstances", lambda self: circumstances(self)._replace(**{field: {}})
+    )
+
+
+MISSED_WAKE_UPS = {
+    "a selected pod": without((Touched, "_follow_selectors")),
+    "an owner": without((Touched, "_owner")),
+    "a budget": without((Touched, "budget")),
+    "a claim": without((Touched, "_claim")),
+    "the nodes as a whole": lambda patch: patch.setattr(Reach, "ask", Reach.work_out),
+    "the time": without((Memory, "_overdue"), frozenset()),
+    "the cluster's mode": blind_to("everywhere"),
+}
+
+
+@pytest.mark.parametrize("change", MISSED_WAKE_UPS)
+def test_a_missed_wake_up_is_caught(change, monkeypatch):
+    MISSED_WAKE_UPS[change](monkeypatch)
+    with pytest.raises(AssertionError, match="differs from the full one"):
+        for seed in range(100):
+            play(seed)
+
+
+def test_a_round_looks_only_at_the_workloads_that_a_change_concerns(monkeypatch):
+    hosts = [f"n{n:02}" for n in range(30)]
+    nodes = [node(name, 99, zone="abc"[n % 3]) for n, name in enumerate(hosts)]
+    rules = [
+        lambda _: {"affinity": prefers(ZONE, "c")},
+        lambda name: {"affinity": avoids(name, HOSTNAME, weight=100)},
+        lambda name: {"topologySpreadConstraints": [spread(name, hard=False)]},
+    ]
+    held = {"annotations": {"roost.dev/hold": "true"}}
+    workloads = [
+        running(f"w{n}", [hosts[n]] * 3, **rules[n % 3](f"w{n}"), **held) for n in range(28)
+    ]
+    hub = Obedient(nodes, workloads, policy=RECOMMENDED_POLICY, restarts=False)
+    hub.think()
+    assert len(hub.held) > 50
+    looked_at, batches = [], Survey.batches
+
+    def noting(self, groups, *rest):
+        looked_at.extend(group.shape.labels["app"] for group in groups)
+        return batches(self, groups, *rest)
+
+    def after(*objects):
+        looked_at.clear()
+        hub.tell(*map(Upserted, facts_of(*objects)))
+        decide(hub.state, hub.now, memory=hub.memory)
+        return sorted(looked_at)
+
+    monkeypatch.setattr(Survey, "batches", noting)
+    assert after() == []
+    assert after(running("w5", [hosts[5]] * 4, **rules[2]("w5"), **held)) == ["w5"]
+    assert after(node("n29", 99, zone="c", cordoned=True)) == []
+    assert after(node("n07", 99, zone="b", cordoned=True)) == ["w7"]
+    assert len(after(node("n29", 99, zone="d"))) > 8

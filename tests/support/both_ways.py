@@ -1,0 +1,32 @@
+"""A round from memory, beside a full one."""
+
+from roost.journal.snapshot import dump_state, load_state
+from roost.planning.decide import decide
+from roost.planning.search.memory import Memory
+
+
+def decide_both_ways(state, now, fleet_slots=None, memory=None, *, restored=False):
+    """With `restored`, the full round is made from a snapshot."""
+    kept, fresh = decide(state, now, fleet_slots, memory), Memory(lasting=False)
+    full = decide(load_state(dump_state(state)) if restored else state, now, fleet_slots, fresh)
+    _expect_same(kept, full)
+    if fresh.agenda.batches:  # Otherwise the round may have made no search.
+        _expect_same(_surveyed(memory), _surveyed(fresh))
+    return kept
+
+
+def _surveyed(memory):
+    """A spent rate can hide a difference here from many rounds."""
+    return {
+        (workload, batch.place): (sorted(batch.found, key=lambda f: f.pod.uid), batch.guarded)
+        for workload, batches in memory.agenda.batches.items()
+        for batch in batches
+    }
+
+
+def _expect_same(kept, full):
+    if kept != full:
+        if isinstance(kept, dict):
+            keys = sorted(key for key in kept | full if kept.get(key) != full.get(key))
+            kept, full = ({key: each.get(key) for key in keys} for each in (kept, full))
+        raise AssertionError(f"the round from memory differs from the full one:\n{kept}\n{full}")
