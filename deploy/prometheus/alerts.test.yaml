@@ -266,3 +266,60 @@ tests:
             exp_annotations:
               summary: "Objects in eu are too odd or too large to read, and may hold pods."
               runbook: docs/monitoring.md#roostobjectssetaside
+  - name: RoostJournalFilling fires before the first cut, and stays while history is short
+    interval: 1m
+    input_series:
+      - {series: 'roost_journals_bytes{part="used", instance="a"}', values: 70x20 80x20 60x40}
+      - {series: 'roost_journals_bytes{part="limit", instance="a"}', values: 100x82}
+      - {series: 'roost_journal_cut{cluster="eu", instance="a"}', values: 0x41 1x20 0x19}
+    alert_rule_test:
+      - {alertname: RoostJournalFilling, eval_time: 20m, exp_alerts: []}
+      - alertname: RoostJournalFilling
+        eval_time: 40m
+        exp_alerts: &filling
+          - exp_labels: {severity: info}
+            exp_annotations:
+              summary: "roost's journals are near their size limit, which cuts their history short."
+              runbook: docs/monitoring.md#roostjournalfilling
+      - {alertname: RoostJournalFilling, eval_time: 45m, exp_alerts: *filling}
+      - {alertname: RoostJournalFilling, eval_time: 70m, exp_alerts: []}
+  - name: RoostDiskFilling fires for little room or a limit that cannot be kept, not for a large disk
+    interval: 1m
+    input_series:
+      - {series: 'roost_database_bytes{part="disk", instance="low"}', values: 10000000000x20}
+      - {series: 'roost_database_bytes{part="free", instance="low"}', values: 1500000000x20}
+      - {series: 'roost_database_bytes{part="disk", instance="large"}', values: 900000000000x20}
+      - {series: 'roost_database_bytes{part="free", instance="large"}', values: 90000000000x20}
+      - {series: 'roost_database_bytes{part="disk", instance="small"}', values: 1000000000x20}
+      - {series: 'roost_database_bytes{part="free", instance="small"}', values: 300000000x20}
+      - {series: 'roost_journals_bytes{part="used", instance="small"}', values: 89x20}
+      - {series: 'roost_journals_bytes{part="limit", instance="small"}', values: 100x20}
+      - {series: 'roost_journals_bytes{part="used", instance="over"}', values: 120x20}
+      - {series: 'roost_journals_bytes{part="limit", instance="over"}', values: 100x20}
+    alert_rule_test:
+      - {alertname: RoostDiskFilling, eval_time: 14m, exp_alerts: []}
+      - alertname: RoostDiskFilling
+        eval_time: 16m
+        exp_alerts:
+          - exp_labels: {instance: low, part: free, severity: warning}
+            exp_annotations:
+              summary: "The database of roost at low is running out of room."
+              runbook: docs/monitoring.md#roostdiskfilling
+          - exp_labels: {instance: over, severity: warning}
+            exp_annotations:
+              summary: "The database of roost at over is running out of room."
+              runbook: docs/monitoring.md#roostdiskfilling
+  - name: RoostDiskFull fires at once, and ends when there is room
+    interval: 1m
+    input_series:
+      - {series: 'roost_disk_full{cluster="eu"}', values: 0x4 1x4 0x10}
+    alert_rule_test:
+      - {alertname: RoostDiskFull, eval_time: 4m, exp_alerts: []}
+      - alertname: RoostDiskFull
+        eval_time: 5m
+        exp_alerts:
+          - exp_labels: {cluster: eu, severity: warning}
+            exp_annotations:
+              summary: "Nothing moves in eu: the database's disk is full."
+              runbook: docs/monitoring.md#roostdiskfull
+      - {alertname: RoostDiskFull, eval_time: 14m, exp_alerts: []}

@@ -128,3 +128,29 @@ groups:
         annotations:
           summary: "The {{ $labels.receiver }} receiver does not take roost's notifications."
           runbook: docs/monitoring.md#roostnotificationsfailing
+      - alert: RoostJournalFilling
+        expr: >-
+          max(roost_journals_bytes{part="used"}) / max(roost_journals_bytes{part="limit"}) > 0.75
+          or max(roost_journal_cut) == 1
+        for: 15m
+        labels: {severity: info}
+        annotations:
+          summary: "roost's journals are near their size limit, which cuts their history short."
+          runbook: docs/monitoring.md#roostjournalfilling
+      - alert: RoostDiskFilling
+        expr: >-
+          roost_database_bytes{part="free"} < 2 * 1024 ^ 3
+          and ignoring (part)
+          roost_database_bytes{part="free"} < ignoring (part) roost_database_bytes{part="disk"} / 5
+          or roost_journals_bytes{part="used"} > ignoring (part) roost_journals_bytes{part="limit"}
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "The database of roost at {{ $labels.instance }} is running out of room."
+          runbook: docs/monitoring.md#roostdiskfilling
+      - alert: RoostDiskFull
+        expr: max by (cluster) (max_over_time(roost_disk_full[2m])) == 1
+        labels: {severity: warning}
+        annotations:
+          summary: "Nothing moves in {{ $labels.cluster }}: the database's disk is full."
+          runbook: docs/monitoring.md#roostdiskfull

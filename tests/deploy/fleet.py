@@ -58,6 +58,7 @@ class Fleet:
         self.hub_values = both | {
             "mode": "hub",
             "kafka": {"brokers": kafka, "group": self.name},
+            "journal": {"size": "1Gi"},
             "database": {
                 "url": database_url.replace(f":{password}@", "@"),
                 "passwordSecret": self._secret("database", "password", password),

@@ -125,11 +125,11 @@ def test_every_panel_of_the_dashboard_has_data(fleet, scraped):
 def test_every_metric_and_label_of_the_alerts_exists(fleet, scraped):
     for expression in (rule["expr"] for rule in RULES):
         fleet.query(expression)
-        (metric,) = set(re.findall(r"roost_\w+", expression))
-        series = fleet.prometheus("series", {"match[]": metric})
+        names = set(re.findall(r"roost_\w+", expression))
+        found = [fleet.prometheus("series", {"match[]": name}) for name in names]
         grouped = re.findall(r"(?:by|on) \((.*?)\)", expression)
         labels = {*re.findall(r"\w+", " ".join(grouped)), *re.findall(r'(\w+)!?="', expression)}
-        assert series and labels <= series[0].keys(), expression
+        assert all(found) and labels <= {key for each in found for key in each[0]}, expression
 
 
 def test_the_manual_lists_every_metric_and_no_label_names_a_pod(fleet, scraped):

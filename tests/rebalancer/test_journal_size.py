@@ -9,15 +9,18 @@ from hypothesis import strategies as st
 from prometheus_client import REGISTRY
 
 from roost.audit.replay import replay
-from roost.cli.rebalancer import _journal_bytes
+from roost.cli.rebalancer import parse_journal_size
 from roost.domain.errors import InputError
 from roost.domain.events import Upserted
 from roost.rebalancer import housekeeping, service
+from roost.rebalancer.options import JournalSize, RebalancerOptions
 from roost.rebalancer.shares import ceiling, needs_snapshot, spans_to_drop
+from roost.rebalancer.worker import Shared
 from roost.runtime import retry
 from roost.store import database as database_module
 from roost.store import tables, weights
 from roost.store.address import locate
+from roost.store.database import Database
 from roost.store.disk import Disk
 from roost.store.schema import open_database
 from roost.store.status import list_clusters
@@ -62,10 +65,10 @@ def test_a_journal_is_cut_as_little_as_will_do_and_keeps_its_last_snapshot():
     assert not needs_snapshot([Span(5, 1, 90, 26)], 100)
 
 
-@pytest.mark.parametrize("size", ["7", "7GB", "500m", "-1Gi", "1e999", "lots"])
+@pytest.mark.parametrize("size", ["7", "7GB", "500m", "-1Gi", "1e999", "lots", "0%", "100%"])
 def test_a_size_that_would_cost_all_history_is_refused(size):
     with pytest.raises(InputError, match="--journal-size"):
-        _journal_bytes(size)
+        parse_journal_size(size)
 
 
 async def churn(fleet, edge, name, count, width=40):
@@ -99,7 +102,7 @@ def gauge(name, **labels):
 async def test_a_busy_cluster_is_cut_to_fit_and_a_quiet_one_keeps_everything(address):
     async with open_database(address, migrate=True) as database, Fleet(database) as fleet:
         quiet, busy = await fleet.join("quiet", "web"), await fleet.join("busy", "web")
-        async with fleet.rebalancer(journal_bytes=2 * MIB, snapshot_entries=100):
+        async with fleet.rebalancer(journal_size=JournalSize(2 * MIB), snapshot_entries=100):
             await quiet.carry_out(await quiet.command())
             await churn(fleet, quiet, "quiet", 150, width=1)
             open_move = await busy.command()
@@ -123,7 +126,7 @@ async def test_a_busy_cluster_is_cut_to_fit_and_a_quiet_one_keeps_everything(add
 async def test_it_warns_before_it_cuts_and_asks_for_the_snapshots_to_cut_at(tmp_path):
     async with open_database(locate(None, tmp_path), migrate=True) as db, Fleet(db) as fleet:
         edge = await fleet.join("prod", "web")
-        async with fleet.rebalancer(journal_bytes=2 * MIB):
+        async with fleet.rebalancer(journal_size=JournalSize(2 * MIB)):
             await edge.command()
             while (await weights.files(db)).in_use < 0.76 * 2 * MIB:
                 await churn(fleet, edge, "prod", 100)
@@ -142,7 +145,7 @@ async def test_the_journal_of_a_cluster_that_nobody_serves_gives_way_too(tmp_pat
             await edge.command()
             for _ in range(3):
                 await churn(fleet, edge, "gone", 400)
-        async with Fleet(db) as fleet, fleet.rebalancer(journal_bytes=MIB):
+        async with Fleet(db) as fleet, fleet.rebalancer(journal_size=JournalSize(MIB)):
             await execute(db, tables.clusters.update().values(status_wall=1))
 
             async def fits():
@@ -194,3 +197,22 @@ async def test_on_a_full_disk_nothing_is_ordered_and_it_goes_on_when_there_is_ro
             await until_notes(fleet, "prod")
             assert gauge("roost_disk_full", cluster="prod") == 0
         assert (await replay(db, "prod", verify=True)).problem is None
+
+
+async def test_a_percentage_follows_a_volume_that_grows(tmp_path, monkeypatch):
+    total = 100 * MIB
+    monkeypatch.setattr(housekeeping, "disk_of", lambda _: Disk(total, total))
+    async with (
+        open_database(locate(None, tmp_path), migrate=True) as db,
+        Fleet(db) as fleet,
+        fleet.rebalancer(journal_size=parse_journal_size("70%")),
+    ):
+        await eventually(lambda: gauge("roost_journals_bytes", part="limit") == 70 * MIB)
+        total = 200 * MIB
+        await eventually(lambda: gauge("roost_journals_bytes", part="limit") == 140 * MIB)
+
+
+def test_a_percentage_of_postgress_disk_is_refused():
+    shared = Shared(None, RebalancerOptions(None, journal_size=JournalSize(percent=70)))
+    with pytest.raises(InputError, match="cannot be seen: give --journal-size like"):
+        housekeeping.Housekeeper(shared, Database(locate("postgresql://127.0.0.1:1/x", None)), ())

@@ -73,12 +73,32 @@ kafka:
   tls: false
   # ca.crt
   caSecret: ""
-  # tls.crt, tls.key
   certSecret: ""
+  # The Secret of a Strimzi KafkaUser has user.crt and user.key.
+  certSecretKeys: {cert: tls.crt, key: tls.key}
   username: ""
   # password
   passwordSecret: ""
+  # Or SCRAM-SHA-256, PLAIN or AWS_MSK_IAM. A token or an OAuth client implies OAUTHBEARER.
   saslMechanism: SCRAM-SHA-512
+  # For AWS_MSK_IAM, where the brokers' names do not give it.
+  awsRegion: ""
+  # token
+  tokenSecret: ""
+  # Or the path of a token that extraVolumes mounts.
+  tokenFile: ""
+  oauth:
+    # The token endpoint.
+    url: ""
+    clientId: ""
+    # secret
+    clientSecret: ""
+    # ca.crt
+    caSecret: ""
+    scope: ""
+    audience: ""
+    # Such as {logicalCluster: lkc-1, identityPoolId: pool-2}.
+    extensions: {}
   group: roost-rebalancer
 
 database:
@@ -100,6 +120,13 @@ notifications:
 tokensSecret: ""
 # token. Every service's /metrics then asks for it, and the ServiceMonitor sends it.
 metricsTokenSecret: ""
+
+journal:
+  # The most that all journals may take, such as 50Gi, or `none`. On SQLite the default is 70% of
+  # the volume. Postgres has none: give it half of its disk.
+  size: ""
+  # How far back they reach while there is room. The default is 30d.
+  retention: ""
 
 # SQLite's volume. Uninstalling keeps it, because it holds the journal.
 persistence:

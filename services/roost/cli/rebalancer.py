@@ -1,5 +1,7 @@
 """`roost rebalancer`, and its wiring, which `roost run` shares."""
 
+import re
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated
 
@@ -18,7 +20,7 @@ from roost.domain.settings import Approval, Settings
 from roost.runtime.health import Readiness
 
 if TYPE_CHECKING:
-    from roost.rebalancer.options import RebalancerOptions
+    from roost.rebalancer.options import JournalSize, RebalancerOptions
 
 SMALLEST_JOURNAL = 2**20
 
@@ -51,7 +53,9 @@ class HubOptions:
     journal_size: Annotated[
         str | None,
         option(
-            "--journal-size", "The most that all journals may take, such as 7Gi.", metavar="SIZE"
+            "--journal-size",
+            "The most that all journals may take: 7Gi, or 70% of SQLite's disk.",
+            metavar="SIZE",
         ),
     ] = None
 
@@ -70,7 +74,7 @@ def rebalancer_options(
     if retention_s < 1:
         raise InputError("--retention must be at least 1s; write one like 30d")
     settings = replace(settings, approval=hub.approval)
-    journal_bytes = _journal_bytes(hub.journal_size) if hub.journal_size else None
+    size = parse_journal_size(hub.journal_size) if hub.journal_size else None
     memory = int(parsed("--max-cluster-memory", parse_quantity, hub.max_cluster_memory))
     if not 2**20 <= memory < 2**63:
         raise InputError("--max-cluster-memory must be at least 1Mi; write one like 1Gi")
@@ -89,17 +93,21 @@ def rebalancer_options(
         hub.fleet_max_in_flight,
         retention_s,
         notify.receivers(),
-        journal_bytes=journal_bytes,
+        journal_size=size,
         allowance=allowance,
     )
 
 
-def _journal_bytes(size: str) -> int:
+def parse_journal_size(size: str) -> "JournalSize":
     """A unit left out would cost all history, so a tiny size is refused."""
-    count = int(parsed("--journal-size", parse_quantity, size))
-    if not SMALLEST_JOURNAL <= count < 2**63:
-        raise InputError("--journal-size must be at least 1Mi; write one like 7Gi")
-    return count
+    from roost.rebalancer.options import JournalSize
+
+    if share := re.fullmatch(r"([1-9][0-9]?)%", size.strip()):
+        return JournalSize(percent=int(share[1]))
+    with suppress(InputError):
+        if SMALLEST_JOURNAL <= (count := int(parse_quantity(size))) < 2**63:
+            return JournalSize(bytes=count)
+    raise InputError("--journal-size must be at least 1Mi, such as 7Gi, or 70% of SQLite's disk")
 
 
 @with_groups

@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterator
 
 import structlog
 
-from roost.domain.errors import RoostError
+from roost.domain.errors import InputError, RoostError
 from roost.rebalancer import metrics_storage as metrics
 from roost.rebalancer.shares import ceiling, needs_snapshot, spans_to_drop
 from roost.rebalancer.worker import Shared
@@ -34,7 +34,11 @@ class Housekeeper:
     def __init__(self, shared: Shared, database: Database, own: Collection[str]) -> None:
         """`own` is a live view of this process's clusters."""
         self._shared, self._database, self._own = shared, database, own
-        self._limit, self._retention_s = shared.options.journal_bytes, shared.options.retention_s
+        self._size, self._retention_s = shared.options.journal_size, shared.options.retention_s
+        if self._size and self._size.percent and not disk_of(database.address):
+            raise InputError(
+                f"the disk of {database.address} cannot be seen: give --journal-size like 50Gi"
+            )
         self._weigh_at_entries = 0.0
         self._told: set[tuple[str, str]] = set()
 
@@ -63,10 +67,11 @@ class Housekeeper:
         if disk and disk.low:
             text = f"the database's disk has {_size(disk.free)} left: moves stop when it is full"
             fleet.append(Note("disk-low", Level.WARN, text))
-        if self._limit:
-            journals, most, used = await self._cut(self._limit)
-            fleet += _fleet_notes(used, self._limit)
-            metrics.show_limit(used, self._limit)
+        size, total = self._size, disk.total if disk else 0
+        if size and (limit := size.bytes or total * size.percent // 100):
+            journals, most, used = await self._cut(limit)
+            fleet += _fleet_notes(used, limit)
+            metrics.show_limit(used, limit)
         metrics.show_disk((await weights.files(self._database)).size, disk)
         notes = dict.fromkeys(self._own, tuple(fleet))
         for cluster in notes.keys() & journals.keys():
@@ -82,7 +87,7 @@ class Housekeeper:
     async def _has_grown(self) -> bool:
         if self._own and self._shared.storage_notes.keys() != set(self._own):
             return True
-        return bool(self._limit) and (
+        return bool(self._size) and (
             await weights.entries_ever(self._database) >= self._weigh_at_entries
         )
 

@@ -13,6 +13,13 @@ Configure = Callable[[str, KubeDescheduler | None], Configured]
 
 
 @dataclass(frozen=True)
+class JournalSize:
+    bytes: int = 0
+    percent: int = 0
+    """Of SQLite's disk, as large as that is at the time."""
+
+
+@dataclass(frozen=True)
 class RebalancerOptions:
     configure: Configure
     fleet_max_in_flight: int | None = None
@@ -25,5 +32,5 @@ class RebalancerOptions:
     """Of each cluster. None where the process serves only its own."""
     awaits_executor: bool = False
     """Decide nothing while no executor is heard, where otherwise the cluster is a dry run."""
-    journal_bytes: int | None = None
+    journal_size: JournalSize | None = None
     """For all clusters together."""

@@ -61,13 +61,14 @@ class _Rebalancer:
     def __init__(self, shared: Shared, database: Database, readiness: Readiness) -> None:
         self._shared, self._database, self._readiness = shared, database, readiness
         self._tasks: dict[str, asyncio.Task[None]] = {}
+        self._housekeeper = Housekeeper(shared, database, self._tasks.keys())
 
     async def run(self) -> None:
         try:
             await run_together(
                 self._follow_assignments(),
                 self._poll_requests(),
-                Housekeeper(self._shared, self._database, self._tasks.keys()).run(),
+                self._housekeeper.run(),
                 run_notifier(self._database, self._shared.options.receivers),
             )
         finally:

@@ -16,6 +16,10 @@
 {{- if ne (empty .kafka.username) (empty .kafka.passwordSecret) -}}
 {{- fail "SASL needs both kafka.username and kafka.passwordSecret" -}}
 {{- end -}}
+{{- include "roost.checkKafkaLogin" .kafka -}}
+{{- if and .database.url (hasSuffix "%" ((.journal | default dict).size | default "")) -}}
+{{- fail "roost cannot see Postgres's disk: give journal.size as a size, such as 50Gi" -}}
+{{- end -}}
 {{- if ne (empty .notifications.webhookUrl) (empty .notifications.webhookSecret) -}}
 {{- fail "a webhook needs both notifications.webhookUrl and notifications.webhookSecret" -}}
 {{- end -}}

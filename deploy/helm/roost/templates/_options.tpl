@@ -43,10 +43,14 @@ goes in the environment, so that `kubectl exec ... -- roost doctor` needs no opt
       {{- $_ := set $env "ROOST_KAFKA_CA_FILE" "/etc/roost/kafka-ca/ca.crt" -}}
     {{- end -}}
     {{- if .certSecret -}}
-      {{- $_ := set $secrets "kafka-cert" (list .certSecret "tls.crt" "tls.key") -}}
-      {{- $_ := set $env "ROOST_KAFKA_CERT_FILE" "/etc/roost/kafka-cert/tls.crt" -}}
-      {{- $_ := set $env "ROOST_KAFKA_KEY_FILE" "/etc/roost/kafka-cert/tls.key" -}}
+      {{- $keys := merge (dict) (.certSecretKeys | default dict) (dict "cert" "tls.crt" "key" "tls.key") -}}
+      {{- $_ := set $secrets "kafka-cert" (prepend (uniq (list $keys.cert $keys.key)) .certSecret) -}}
+      {{- $_ := set $env "ROOST_KAFKA_CERT_FILE" (print "/etc/roost/kafka-cert/" $keys.cert) -}}
+      {{- $_ := set $env "ROOST_KAFKA_KEY_FILE" (print "/etc/roost/kafka-cert/" $keys.key) -}}
     {{- end -}}
+    {{- $tokens := include "roost.kafkaTokens" . | fromYaml -}}
+    {{- $env = merge $env $tokens.env -}}
+    {{- $secrets = merge $secrets $tokens.secrets -}}
     {{- if .username -}}
       {{- $_ := set $secrets "kafka" (list .passwordSecret "password") -}}
       {{- $_ := set $env "ROOST_KAFKA_USERNAME" .username -}}
@@ -83,6 +87,8 @@ goes in the environment, so that `kubectl exec ... -- roost doctor` needs no opt
 {{- end -}}
 
 {{- if $decides -}}
+  {{- with include "roost.journalSize" $ }}{{ $_ := set $env "ROOST_JOURNAL_SIZE" . }}{{ end -}}
+  {{- with ($v.journal | default dict).retention }}{{ $_ := set $env "ROOST_RETENTION" . }}{{ end -}}
   {{- with $v.enable }}{{ $_ := set $env "ROOST_ENABLE" (join " " .) }}{{ end -}}
   {{- with $v.controllers }}{{ $_ := set $env "ROOST_CONTROLLER" (join " " .) }}{{ end -}}
   {{- with $v.maxClusterMemory }}{{ $_ := set $env "ROOST_MAX_CLUSTER_MEMORY" . }}{{ end -}}
