@@ -24,10 +24,14 @@ class Listing:
         chosen: Mapping[str, Choice],
         keeps: Callable[[str, str], bool] = lambda *_: False,
         queued: Queued = lambda _: None,
+        standing: Iterable[str] = (),
     ) -> None:
-        """`keeps` says, by UID and workload, whether one that was not weighed stays as it is."""
+        """`keeps` says, by UID and workload, whether one that was not weighed stays as it is.
+
+        So do the pods in `standing`, whose earlier proposals the rehearsal has played.
+        """
         self._before, self._verdicts, self._keeps, self._queued = before, verdicts, keeps, queued
-        self._chosen, self._weighed = chosen, {uid for uid, _ in verdicts}
+        self._played, self._weighed = {*chosen, *standing}, {uid for uid, _ in verdicts}
         self._moved_workloads = {each.wish.workload for each in chosen.values()}
         self._left_nodes = {each.wish.pod.node for each in chosen.values()}
         self._detail = lru_cache(maxsize=1024)(hold_detail)
@@ -41,7 +45,7 @@ class Listing:
         for batch in batches:
             full = len(self.changed) >= most_changes
             for found in batch.found:
-                if (uid := found.pod.uid) not in named and uid not in self._chosen:
+                if (uid := found.pod.uid) not in named and uid not in self._played:
                     (named if self._list(batch, found, full) else passed).add(uid)
         self.mended |= passed - named
 

@@ -1,6 +1,6 @@
 """The search of one round. Its forecasts are bounded, and its listing follows what has changed."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import partial
 from typing import NamedTuple
 
@@ -90,7 +90,7 @@ class Search:
             effort = recheck.EFFORT * (len(standing) < _MOST_PROPOSED_BETWEEN_SWEEPS)
         turns.run(self._bids(), effort, effort if self._proposing else min(HASTE, effort))
         chosen = {uid: choice for uid, choice in turns.chosen.items() if uid not in standing}
-        listing = self._list(chosen, queued)
+        listing = self._list(chosen, standing, queued)
         unnamed = agenda.strays | {uid for uid in listing.mended if uid in self._held}
         return Found(list(chosen.values()), listing.changed, unnamed, looks.sweep())
 
@@ -109,10 +109,12 @@ class Search:
             evict.finish(standing[uid], self._rehearsal)
         return standing
 
-    def _list(self, chosen: Mapping[str, Choice], queued: Queued) -> Listing:
+    def _list(
+        self, chosen: Mapping[str, Choice], standing: Iterable[str], queued: Queued
+    ) -> Listing:
         """A workload is at rest once nothing but its batches and holds went into its listing."""
         agenda, looks, cluster = self._agenda, self._recheck, self._rehearsal.state.cluster
-        listing = Listing(self._held, looks.verdicts, chosen, self._keeps, queued)
+        listing = Listing(self._held, looks.verdicts, chosen, self._keeps, queued, standing)
         agenda.listed_by((self._parked, queued("")))
         left = {choice.wish.pod.node or "" for choice in chosen.values()}
         near = (pod.uid for node in left for pod in cluster.residents(node))
