@@ -4,11 +4,13 @@ import { address } from "../lib/address.js";
 import { h, redraw, replace } from "../lib/dom.js";
 import { button, row, spacer } from "../lib/widgets.js";
 import { chartPanel } from "../panels/chart.js";
+import { moveButton } from "../panels/deciding.js";
 import { explainBox } from "../panels/explain-box.js";
 import { heldPanel } from "../panels/held.js";
 import { mapPanel } from "../panels/map.js";
 import { movesPanel } from "../panels/moves.js";
 import { operationsPanel } from "../panels/operations.js";
+import { proposalsPanel } from "../panels/proposals.js";
 import { settingsPanel } from "../panels/settings.js";
 import { statusPanel } from "../panels/status.js";
 
@@ -48,14 +50,19 @@ function panels(signal, name, node, caller) {
 export function clusterPage({ signal, caller, parameters }, name) {
   const details = h("div", { class: "live stack" });
   const settings = settingsPanel();
+  const move = row();
+  let approval;
   const status = statusPanel({ signal, name, caller }, (cluster) => {
+    approval = cluster.approval;
     if (!details.hasChildNodes()) {
-      replace(details, panels(signal, name, parameters.get("node"), caller), settings.element);
+      const proposals = proposalsPanel({ signal, name, caller }, () => approval === "manual");
+      replace(move, approval && moveButton({ signal, caller }, name));
+      replace(details, proposals.element, panels(signal, name, parameters.get("node"), caller), settings.element);
     }
     settings.show(cluster);
   });
   return [
-    row(h("h1", {}, name), status.state, spacer(), explainBox(name), status.actions),
+    row(h("h1", {}, name), status.state, spacer(), explainBox(name), move, status.actions),
     status.element,
     details,
   ];

@@ -6,6 +6,7 @@ import { clusterHref, clusterPath, count, query, utc } from "../lib/format.js";
 import { live } from "../lib/live.js";
 import { nodeLink, scoreColumns, wayBadge } from "../lib/terms.js";
 import { badge, button, link, muted, notice, panel, row, spacer, table } from "../lib/widgets.js";
+import { moveButton } from "../panels/deciding.js";
 import { explainBox } from "../panels/explain-box.js";
 import { proposalLink, reasonBadge } from "../panels/held.js";
 import { podMoves } from "../panels/pod-moves.js";
@@ -36,7 +37,7 @@ function nodePanels(cluster, nodes) {
   ];
 }
 
-function explained(cluster, answer, refresh) {
+function explained(cluster, answer, tools) {
   const tone = answer.would_move ? "info" : ACTION_TONES[answer.action];
   return [
     row(h("h1", {}, `${answer.namespace}/${answer.pod}`),
@@ -45,7 +46,7 @@ function explained(cluster, answer, refresh) {
       wayBadge(answer),
       spacer(),
       muted(`As of the journal's last entry, ${utc(answer.as_of)}`),
-      refresh),
+      tools),
     answer.stale && notice("bad",
       `Stale: ${answer.stale}. Nothing moves, and this is the cluster as of ${utc(answer.as_of)}.`),
     notice(tone ?? "info", answer.verdict, " ",
@@ -63,7 +64,7 @@ function gone(cluster, move) {
   ];
 }
 
-export function explanationPage({ signal, parameters }, cluster, namespace, pod) {
+export function explanationPage({ signal, caller, parameters }, cluster, namespace, pod) {
   const asked = query({ kind: parameters.get("kind"), limit: BEST_NODES });
   const movesOf = async (name) =>
     (await get(clusterPath(cluster, "pods", namespace, name, "moves"), signal)).moves;
@@ -80,8 +81,12 @@ export function explanationPage({ signal, parameters }, cluster, namespace, pod)
     }
   }
 
+  const tools = (answer) => [
+    button("Refresh", () => view.reload()),
+    answer.action !== "moving" && moveButton({ signal, caller }, cluster, `${answer.namespace}/${answer.pod}`),
+  ];
   const render = ({ answer, last, moves }) => [
-    answer ? explained(cluster, answer, button("Refresh", () => view.reload())) : gone(cluster, last),
+    answer ? explained(cluster, answer, tools(answer)) : gone(cluster, last),
     podMoves("Moves of this pod", moves),
     answer && [nodePanels(cluster, answer.nodes), list("Not checked", answer.unchecked)],
   ];

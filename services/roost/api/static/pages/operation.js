@@ -7,6 +7,7 @@ import { live } from "../lib/live.js";
 import { nodeLink, operationBadge, operationProgress, podLink } from "../lib/terms.js";
 import { badge, facts, notice, panel, row, table } from "../lib/widgets.js";
 import { movesPanel } from "../panels/moves.js";
+import { signed } from "./proposal.js";
 import { timeline, trigger } from "./story.js";
 
 const inTheWay = (cluster, pods) =>
@@ -26,6 +27,7 @@ function tell(story) {
       Strategy: operation.strategy,
       Nodes: row(operation.nodes.map((node) => nodeLink(operation.cluster, node))),
       Order: order && `roost.dev/drain=${order}`,
+      "Approved by": signed(story.approval),
       Progress: operationProgress(operation),
       Opened: utc(operation.opened_at),
       Ended: utc(operation.ended_at),

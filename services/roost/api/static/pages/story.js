@@ -8,6 +8,7 @@ import {
   downtimeAdvice, nodeLink, operationLink, podLink, scoreColumns, stateBadge, wayBadge,
 } from "../lib/terms.js";
 import { badge, facts, muted, notice, row, table } from "../lib/widgets.js";
+import { signed } from "./proposal.js";
 
 const EVENT_COLUMNS = [
   ["Time (UTC)", (event) => moment(event.at)],
@@ -131,6 +132,8 @@ function tell(story) {
       Planned: [move.from ?? "no node", " → ", move.to ?? "no node in particular"],
       Why: decision.why,
       "Part of": operation.whole_nodes && operationLink(move.cluster, operation),
+      "Approved by": signed(story.approval),
+      "Ordered by": !story.approval && move.decided_by,
       Workload: move.workload,
     }),
     Object.entries(STEPS).map(([title, step], index) =>

@@ -1,7 +1,7 @@
 // The dialogs in which an operator approves, vetoes or orders a move.
 
 import { ask } from "../lib/dialog.js";
-import { h } from "../lib/dom.js";
+import { h, replace } from "../lib/dom.js";
 import { clusterHref, clusterPath, count, counted } from "../lib/format.js";
 import { button, muted, notice } from "../lib/widgets.js";
 
@@ -75,7 +75,14 @@ export function decisionButtons(page, proposal, running = false) {
 }
 
 /** `pod` is `namespace/name`, or empty to ask for it. The order's own page tells the rest. */
-export function askToMove({ signal, told }, cluster, pod = "") {
+export function moveButton({ signal, caller }, cluster, pod = "") {
+  const doubt = h("span", { role: "status" });
+  const told = (tone, text) => replace(doubt, tone !== "info" && notice(tone, text));
+  const open = () => askToMove({ signal, told }, cluster, pod);
+  return mayDecide(caller) && [button(pod ? "Move it" : "Move a pod", open), doubt];
+}
+
+function askToMove(page, cluster, pod) {
   const plain = { spellcheck: "false", autocapitalize: "off" };
   const which = h("input", {
     ...plain, value: pod, placeholder: "namespace/pod", pattern: "\\s*[^\\/\\s]+\\/[^\\/\\s]+\\s*", required: "",
@@ -84,7 +91,7 @@ export function askToMove({ signal, told }, cluster, pod = "") {
   const to = h("input", { ...plain, placeholder: "Any other node", maxlength: 253, autofocus: pod ? "" : null });
   const [stay, label] = lasting("Strategies then leave its workload alone for", { 0: "no time", ...LASTING }, "1h");
   const downtime = h("input", { type: "checkbox" });
-  ask({ signal, told }, {
+  ask(page, {
     verb: "Move",
     noun: "order",
     title: `Move a pod in ${cluster}`,
