@@ -216,6 +216,20 @@ tests:
             exp_annotations:
               summary: "roost at a refused a new policy and keeps the old one."
               runbook: docs/monitoring.md#roostpolicyrejected
+  - name: RoostSettingsRejected fires, but not for a file that is soon mended
+    interval: 1m
+    input_series:
+      - {series: 'roost_settings_rejected{cluster="eu"}', values: 1x10}
+      - {series: 'roost_settings_rejected{cluster="us"}', values: 1x2 0x8}
+    alert_rule_test:
+      - {alertname: RoostSettingsRejected, eval_time: 4m, exp_alerts: []}
+      - alertname: RoostSettingsRejected
+        eval_time: 6m
+        exp_alerts:
+          - exp_labels: {cluster: eu, severity: warning}
+            exp_annotations:
+              summary: "The settings of eu cannot be read."
+              runbook: docs/monitoring.md#roostsettingsrejected
   - name: RoostNotificationsFailing fires, but not for one failure
     interval: 1m
     input_series:

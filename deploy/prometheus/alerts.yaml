@@ -121,6 +121,13 @@ groups:
         annotations:
           summary: "roost at {{ $labels.instance }} refused a new policy and keeps the old one."
           runbook: docs/monitoring.md#roostpolicyrejected
+      - alert: RoostSettingsRejected
+        expr: max by (cluster) (roost_settings_rejected) == 1
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "The settings of {{ $labels.cluster }} cannot be read."
+          runbook: docs/monitoring.md#roostsettingsrejected
       - alert: RoostNotificationsFailing
         expr: sum by (receiver) (increase(roost_notifications_total{result!="sent"}[20m])) > 0
         for: 30m

@@ -117,7 +117,7 @@ async def test_a_bare_config_map_pauses_and_only_a_clear_no_resumes(cluster, rig
             assert bool(await read_pause(client, "default")) == paused
         await set_pause(client, "default", "on-call", "an\nincident")
         await rig.status(lambda status: status.paused == "paused by on-call: an incident")
-        assert [await clear_pause(client, "default") for _ in range(2)] == [True, False]
+        assert [bool(await clear_pause(client, "default")) for _ in range(2)] == [True, False]
     assert (await rig.ask(rig.command("web-0"))).result == Result.EVICTED
 
 

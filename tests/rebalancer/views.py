@@ -15,7 +15,7 @@ def view(rig, *pending, wall=WALL, **columns):
     reported = status_of(rig.core, held_by_reason(rig.core.state.book), 0, rig.now)
     row = dict.fromkeys(status.clusters.columns.keys())
     row |= {"name": "prod", "status": msgspec.json.encode(reported), "status_wall": WALL}
-    return status.view_of(SimpleNamespace(**row | columns), list(pending), wall)
+    return status.view_of(SimpleNamespace(**row | columns), list(pending), wall, status.UNSERVED)
 
 
 def notes(rig, *pending, **options):

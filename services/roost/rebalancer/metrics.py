@@ -28,6 +28,8 @@ BREAKER = Gauge(
     "roost_breaker_open", "1 while failed moves stop the cluster or a namespace.", _CLUSTER
 )
 STEERING_DOWN = Gauge("roost_steering_down", "1 while nominations are being ignored.", _CLUSTER)
+SETTINGS_REJECTED = Gauge("roost_settings_rejected", "1 while its settings are bad.", _CLUSTER)
+BRAKED = Gauge("roost_cluster_braked", "1 while too many nodes are not Ready.", _CLUSTER)
 NAME_CLASH = Gauge("roost_cluster_name_clash", "1 while two clusters use this name.", _CLUSTER)
 RELEASED = Gauge("roost_released_pods", "Pods out of their ReplicaSet for a surge.", _CLUSTER)
 OVERDUE = Gauge("roost_overdue_releases", "Released pods that are past their deadline.", _CLUSTER)
@@ -68,6 +70,8 @@ _STATUS_GAUGES = (
     BREAKER,
     STEERING_DOWN,
     NAME_CLASH,
+    SETTINGS_REJECTED,
+    BRAKED,
 )
 _set_aside_shown: dict[str, dict[tuple[Gauge, tuple[str, ...]], int]] = {}
 
@@ -122,6 +126,9 @@ def show(cluster: str, status: Status, before: Status | None) -> None:
     BREAKER.labels(cluster).set(status.breaker_open)
     STEERING_DOWN.labels(cluster).set(status.steering_down)
     NAME_CLASH.labels(cluster).set(status.refused_uid is not None)
+    codes = {note.code for note in status.notes}
+    SETTINGS_REJECTED.labels(cluster).set("settings-rejected" in codes)
+    BRAKED.labels(cluster).set("braked" in codes)
     for reason in {*status.held, *(before.held if before else ())}:
         HELD.labels(cluster, reason).set(status.held.get(reason, 0))
 
