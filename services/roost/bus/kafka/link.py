@@ -53,6 +53,10 @@ _CURES: list[tuple[type[Exception], str]] = [
         errors.InvalidConfigurationError,
         "refuses roost's settings for {subject}: create it yourself",
     ),
+    (
+        errors.ClusterAuthorizationFailedError,
+        "denies idempotent writes: grant the rights in docs/kafka.md",
+    ),
     (NotImplementedError, "is too old: roost needs Kafka 2.8 or later"),
 ]
 _NO_ANSWER = "does not answer: check that it is up, and --kafka with its TLS and SASL options"
