@@ -38,6 +38,10 @@ class Judgement(NamedTuple):
         return good
 
 
+def _ready_names(reach: Reach) -> frozenset[str | None]:
+    return frozenset(compress(reach.nodes.names, (reach.selected & reach.nodes.ready()).tolist()))
+
+
 class Penalties:
     def __init__(self, state: State, clock: Clock) -> None:
         policy = state.book.configuration.policy
@@ -82,15 +86,13 @@ class Penalties:
             self._reached &= reached
             self.renew()
 
-    def sources(self, strategy: Strategy) -> set[str | None]:
+    def sources(self, strategy: Strategy) -> frozenset[str | None]:
         """The nodes whose pods it may name. None stands for unbound pods."""
         return self._ready | {None} if strategy.cleans_up else self._ready
 
     @cached_property
-    def _ready(self) -> set[str | None]:
-        return set(
-            compress(self._nodes.names, (self.reach.selected & self._nodes.ready()).tolist())
-        )
+    def _ready(self) -> frozenset[str | None]:
+        return self.reach.work_out(_ready_names)
 
     def judge(self, pod: Pod, strategy: Strategy) -> Judgement:
         """Call this with the pod out of the cluster, and `pod.node` a known node."""

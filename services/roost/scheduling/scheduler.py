@@ -1,6 +1,7 @@
 """One scheduling cycle: filter, score, and say who wins."""
 
 from collections.abc import Iterable, Mapping
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,6 +17,11 @@ from roost.scheduling.predictability import why_unpredictable
 from roost.scheduling.sampling import sample_size
 
 _LOCAL = [name for name, plugin in PLUGINS.items() if not plugin.reads_other_nodes]
+
+
+class Room(NamedTuple):
+    fits: Mask
+    checks: Checks
 
 
 class Scheduler:
@@ -67,11 +73,16 @@ class Scheduler:
 
         A node's own pods do count, so a running pod may be what fills its own node.
         """
-        return self._passing(self._local_checks(shape))
+        return self.room_for(shape).fits
 
     def could_not_fit(self, shape: PodShape, row: int) -> dict[str, str]:
         """Why `could_fit` leaves a node out, in the form of `Placement.refused_by`."""
         return refusals(self._local_checks(shape), row)
+
+    def room_for(self, shape: PodShape) -> Room:
+        """Both of those at once. It is good until the cluster changes."""
+        checks = self._local_checks(shape)
+        return Room(self._passing(checks), checks)
 
     def _local_checks(self, shape: PodShape) -> Checks:
         return _checks(Attempt(self._cluster, self.profile(shape), shape), _LOCAL)

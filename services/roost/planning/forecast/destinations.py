@@ -1,5 +1,7 @@
 """Nodes that the scheduler would use but roost would rather not."""
 
+from collections.abc import Iterator
+
 from roost.domain.blockers import Blocker, Cause
 from roost.domain.drains import order_text
 from roost.domain.durations import format_duration
@@ -35,9 +37,16 @@ class Destinations:
         if strategy.rank is Rank.DRAIN:
             return usable
         if self._calm is None:
-            restless = (n.name for n in self._nodes.facts if self._restless(n))
+            restless = (node.name for node in self._suspects() if self._restless(node))
             self._calm = ~self._nodes.named(restless)
         return usable & self._calm
+
+    def _suspects(self) -> Iterator[Node]:
+        nodes, since = self._nodes, self._clock.now - self._settle_s - 1
+        back = nodes.named(name for name, at in self._book.usable_since.items() if at > since)
+        new = nodes.column("ready since", lambda node: node.ready_since) > since
+        ordered = nodes.where("ordered to drain", lambda node: bool(order_text(node)))
+        return map(nodes.facts.__getitem__, (back | new | ordered).nonzero()[0].tolist())
 
     def blocker(self, row: int, strategy: Strategy) -> Blocker | None:
         node = self._nodes.facts[row]

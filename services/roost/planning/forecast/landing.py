@@ -24,8 +24,9 @@ from roost.safety.doubts import Doubts
 from roost.safety.replacement import as_replaced
 from roost.safety.surge import released_shape
 from roost.scheduling.arrays import Ints, Mask
-from roost.scheduling.placement import Placement
-from roost.scheduling.scheduler import Scheduler
+from roost.scheduling.containers import Cache
+from roost.scheduling.placement import Placement, refusals
+from roost.scheduling.scheduler import Room, Scheduler
 
 _ROUNDING = 1e-9
 _SCORING_EFFORT = 7
@@ -60,6 +61,8 @@ class Forecaster:
         self._odds, self._targets = Odds(state, clock), Targets(state.cluster, penalties)
         self._found_room: set[str] = set()
         self._doubts: Doubts
+        self._rooms: Cache[str, Room] = Cache(1)
+        self._rooms_as_of: dict[str, int] = {}
         self._surge = False
         """Of the forecast that is being made."""
         self.effort = 0
@@ -83,7 +86,10 @@ class Forecaster:
             return Forecast()
         if strategy.cleans_up:
             return self._somewhere(pod)
+        if self._rooms_as_of != self._cluster.revisions:
+            self._rooms.clear()
         verdict = self._somewhere_better(pod, strategy, only)
+        self._rooms_as_of = dict(self._cluster.revisions)  # It has taken back what it tried.
         if isinstance(verdict, Blocker) and not surge and self._may_stay_pending(pod, strategy):
             return Forecast(gain=1)
         return verdict
@@ -132,9 +138,9 @@ class Forecaster:
         self.effort += 1
         # Most held pods are held for want of room, which shows without scoring anything.
         found_room = pod.shape.key in self._found_room
-        if not found_room and not (judgement.better & self._scheduler.could_fit(pod.shape)).any():
+        if not found_room and not (judgement.better & self._room(pod).fits).any():
             row = self._best(judgement, judgement.better)
-            return refused(self._nodes.facts[row], self._scheduler.could_not_fit(pod.shape, row))
+            return refused(self._nodes.facts[row], refusals(self._room(pod).checks, row))
         self._doubts = self.destinations.doubts(pod.shape)
         good = judgement.good & self.destinations.welcoming(strategy) & self._doubts.sure
         placements = self._placements(pod)
@@ -149,12 +155,15 @@ class Forecaster:
         gain = judgement.gains[self._nodes.rows[forecast.landings[0]]]
         return forecast._replace(gain=round(float(gain), 6), placement=placements[0], good=good)
 
+    def _room(self, pod: Pod) -> Room:
+        return self._rooms.get(pod.shape.key, lambda: self._scheduler.room_for(pod.shape))
+
     def _without_detours(self, pod: Pod, judgement: Judgement) -> Judgement:
         direct = judgement.better & (judgement.gains > WHOLE_STEP)
         if (direct == judgement.better).all():
             return judgement
         self.effort += 1
-        has_room = (direct & self._scheduler.could_fit(pod.shape)).any()
+        has_room = (direct & self._room(pod).fits).any()
         return judgement._replace(better=direct) if has_room else judgement
 
     def _landing(

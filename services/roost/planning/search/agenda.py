@@ -1,9 +1,10 @@
 """The kept batches beside the book's holds, so that a round finds what needs it without a scan."""
 
-from bisect import bisect_left, insort
 from collections.abc import Iterable, Mapping
 from operator import attrgetter
 from typing import NamedTuple
+
+from sortedcontainers import SortedList
 
 from roost.domain.blockers import Blocker, Cause
 from roost.domain.moves import Hold
@@ -49,9 +50,9 @@ class Agenda:
         self.batches: dict[str, list[Batch]] = {}
         """By workload, in order."""
         self.sleepers: dict[str, Sleeper] = {}
-        self.ring: list[str] = []
+        self.ring: SortedList[str] = SortedList()
         """The places of the sleepers that the guard would let go. Each lap has one a workload."""
-        self.ring_of: dict[Plight, list[str]] = {}
+        self.ring_of: dict[Plight, SortedList[str]] = {}
         self.workloads_of: dict[Plight, set[str]] = {}
         self.urgency: dict[str, Urgency] = {}
         """By workload, the most that it could bid for a turn."""
@@ -121,8 +122,8 @@ class Agenda:
 
     def _unfile(self, workload: str) -> None:
         for place, plight in self._places.pop(workload, ()):
-            for ring in (self.ring, self.ring_of[plight]):
-                del ring[bisect_left(ring, place)]
+            self.ring.remove(place)
+            self.ring_of[plight].remove(place)
             self.workloads_of[plight].discard(workload)
             if not self.ring_of[plight]:
                 del self.ring_of[plight], self.workloads_of[plight]
@@ -175,6 +176,8 @@ class Agenda:
         for lap, uid in enumerate(uids):
             place, plight = f"{lap:0{_LAP_DIGITS}}{uid}", self.sleepers[uid].plight
             self._places.setdefault(workload, []).append((place, plight))
-            insort(self.ring, place)
-            insort(self.ring_of.setdefault(plight, []), place)
-            self.workloads_of.setdefault(plight, set()).add(workload)
+            if plight not in self.ring_of:
+                self.ring_of[plight], self.workloads_of[plight] = SortedList(), set()
+            self.ring.add(place)
+            self.ring_of[plight].add(place)
+            self.workloads_of[plight].add(workload)

@@ -35,6 +35,7 @@ class Memory:
         self._facts: dict[tuple[str, str], Fact | None] = {}
         self._holds: set[str] = set()
         self._ground: object = None
+        self._now = -math.inf
         self._survey: Survey | None = None
         self._forget()
 
@@ -56,7 +57,8 @@ class Memory:
         survey.take_up(rehearsal)
         touched, holds = Touched(cluster, self._facts), self._holds
         ground = state.book.configuration, cluster.version, frozenset(cluster.listed)
-        if touched.everything or self._ground != ground or not self._follows(state):
+        went_back, self._now = rehearsal.clock.now < self._now, rehearsal.clock.now
+        if touched.everything or went_back or self._ground != ground or not self._follows(state):
             self._forget()
             self._ground = ground
             touched.families = {family_key(group.shape) for group in cluster.groups.values()}

@@ -6,7 +6,6 @@ in the book's `sweep`, and the next waits a while.
 """
 
 import heapq
-from bisect import bisect_right
 from collections.abc import Iterable, Iterator
 
 from roost.domain import facts
@@ -59,7 +58,7 @@ class Recheck:
             rings = agenda.ring_of.values()
             commonest = heapq.nsmallest(EFFORT, rings, key=lambda ring: (-len(ring), ring[0]))
             self._probe(ring[0] for ring in commonest)
-            ring, start = agenda.ring, bisect_right(agenda.ring, self._after)
+            ring, start = agenda.ring, agenda.ring.bisect_right(self._after)
             places = [ring[(start + n) % len(ring)] for n in range(min(EFFORT, len(ring)))]
             self._swept = self._probe(places)
             self._after = places[self._swept - 1]
