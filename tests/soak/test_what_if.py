@@ -28,6 +28,7 @@ LOSSES = {
     "zone-crowded": (0.75, [f"{ZONE}=zone-b"]),
     "spot": (0.65, [f"{CAPACITY}=spot"]),
     "two-nodes": (0.8, ["node-0000", "node-0001"]),
+    "full": (1.0, ["node-0000", "node-0001"]),
 }
 
 

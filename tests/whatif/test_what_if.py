@@ -204,7 +204,7 @@ def test_an_order_that_strands_a_pod_is_no_all_clear():
     apps = [running(name, "az", cpu=cpu) for name, cpu in (("big", "4"), ("x", "2"), ("y", "2"))]
     answer = losing("a", nodes, node("z", 8), apps)
     assert not answer.stranded and names(answer.at_risk) == ["big-0"]
-    assert not answer.all_clear and answer.summary == "1 pod may be stranded."
+    assert not answer.all_clear and answer.summary == "1 pod may be stranded; 1 node is missing."
 
 
 @pytest.mark.parametrize(

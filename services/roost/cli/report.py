@@ -111,7 +111,10 @@ def _tables(report: Report) -> list[tuple[str, list[str], Iterable[Sequence[obje
         (
             "Commonest holds",
             ["reason", "pods", "now", "workloads", "cure"],
-            ((h.reason, h.pods, h.now, h.workloads, h.cure) for h in report.holds),
+            (
+                (h.reason, h.pods, h.now, h.workloads, f"{h.cure} As in {h.example}")
+                for h in report.holds
+            ),
         ),
     ]
 

@@ -86,7 +86,7 @@ class Answer(Value, frozen=True, kw_only=True, omit_defaults=False):
     budgets: list[BrokenBudget]
     stranded: list[Stranded]
     missing_nodes: list[NodesLike] | None
-    """They seat the curable pods if they come after the loss, as an autoscaler's do. Null for a
+    """What the worst order needs if they come after the loss, as an autoscaler's do. Null for a
     reader who is limited to namespaces."""
     standby_nodes: list[NodesLike] | None
     """They do if they are there before it, as those of `--with` are. Null if not worked out."""
@@ -158,8 +158,8 @@ def _troubles(answer: Answer) -> Iterator[str]:
         (len(answer.outages), "workload goes down", "workloads go down"),
         (len(answer.budgets), "budget breaks", "budgets break"),
         (len(answer.stranded), "pod is stranded", "pods are stranded"),
-        (missing, "node is missing", "nodes are missing"),
         (len(answer.at_risk), "pod may be stranded", "pods may be stranded"),
+        (missing, "node is missing", "nodes are missing"),
         (len(answer.preempted), "pod is preempted", "pods are preempted"),
         (len(answer.gone), "pod is gone for good", "pods are gone for good"),
         (len(answer.unpredictable), "pod cannot be predicted", "pods cannot be predicted"),

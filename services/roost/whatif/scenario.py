@@ -116,20 +116,24 @@ class Stage:
             # With a node for each pod to choose from, none can take another's last place.
             if recovery.fewest_choices >= len(originals):
                 others = []
-            short = bool(unplaced.keys() - self.stuck)
-            missing = top_up(recovery, offer(), self.stuck) if short else Counter()
+            missing = self._topped_up(recovery, offer)
             incurable = recovery.waiting.keys() - self.stuck
-        standby: Additions | None = None if missing else []
-        if missing and len(displaced) <= MANY_PODS:
-            standby = self._standby(displaced, missing, offer(), len(incurable))
         stranded_in = Counter(unplaced.keys())
         for order in others:
             with self.recovering(displaced, order) as recovery:
                 stranded_in.update(_as_named_first(recovery, originals, unplaced))
+                missing = max(missing, self._topped_up(recovery, offer), key=Counter.total)
+        standby: Additions | None = None if missing else []
+        if missing and len(displaced) <= MANY_PODS:
+            standby = self._standby(displaced, missing, offer(), len(incurable))
         late, orders = _additions(missing, offer()) if missing else [], 1 + len(others)
         return Played(
             originals, placed, preemptors, unplaced, incurable, late, standby, stranded_in, orders
         )
+
+    def _topped_up(self, recovery: Recovery, offer: Callable[[], list[Template]]) -> Counter[str]:
+        short = recovery.waiting.keys() - self.stuck
+        return top_up(recovery, offer(), self.stuck) if short else Counter()
 
     def _standby(
         self, displaced: list[Pod], late: Counter[str], kinds: list[Template], incurable: int

@@ -103,6 +103,8 @@ class _Sheet:
 
     def _notes(self, totals: Figures) -> Iterator[str]:
         firsts = {name: r.first_at for name, r in self._reaches.items() if r.first_at is not None}
+        if not firsts:
+            yield "Nothing has been recorded yet."
         if pruned := {n: at for n, at in firsts.items() if self._is_pruned(self._reaches[n])}:
             yield (
                 f"Retention cuts the span: the record begins at {_for_each(pruned)}. "

@@ -9,7 +9,7 @@ from roost.audit.report.figures import Report
 from roost.audit.report.words import at_least, downtime_of, lasting
 from roost.runtime.terminal import printable
 
-MOST_ROWS = 40
+MOST_ROWS = 20
 
 
 def render(report: Report) -> str:

@@ -6,7 +6,9 @@ from roost.runtime.terminal import counted
 
 
 def lasting(seconds: float) -> str:
-    return f"{round(seconds, 1):g}s" if seconds < 10 else format_duration(seconds)
+    if seconds < 10:
+        return f"{round(seconds, 1):g}s"
+    return format_duration(seconds if seconds < 3600 else seconds // 60 * 60)
 
 
 def at_least(seconds: float, unended: int) -> str:
