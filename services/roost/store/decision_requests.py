@@ -32,7 +32,12 @@ def decided_by(request: Request, at: float, wall: float) -> Decided | None:
         return None
     if ACTIONS[type(decision)] != request.action:
         return None
+    given_at = at - max(0, wall - request.wall)
+    if isinstance(decision, Vetoed):
+        # A rebalancer that is catching up has an old `at`, which must not shorten a veto.
+        until = max(given_at, request.wall) + decision.for_s
+        decision = replace(decision, for_s=max(0, round(until - at, 3)))
     if not isinstance(decision, Ordered):
         return replace(decision, by=request.author, why=request.reason)
-    until = round(at + TURN_S - max(0, wall - request.wall), 3)
+    until = round(given_at + TURN_S, 3)
     return Ordered(replace(decision.order, by=request.author, why=request.reason, until=until))

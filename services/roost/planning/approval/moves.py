@@ -76,6 +76,10 @@ class _Search:
                     self._named.setdefault((found.pod.uid, *names), []).append((batch, found))
 
     def run(self) -> Found:
+        moving = {move.command.pod_uid for move in self._conductor.opened}
+        for proposal in self._standing():
+            if proposal.subject in moving:
+                self._desk.close(Closed(proposal.id, ProposalState.WITHDRAWN, "the pod is moving"))
         for proposal in self._standing():
             if consent := self._desk.consent_to(proposal):
                 self._start(proposal, consent)
