@@ -367,6 +367,13 @@ def test_every_lost_pod_is_accounted_for_once(crowded):
     assert sorted(told) == sorted(n for n in lost if not n.startswith(("logs", "node-metrics")))
 
 
+def test_losing_every_node_strands_every_pod():
+    spread = running("web", "ab", topologySpreadConstraints=[m.spread("web", HOSTNAME)])
+    answer = losing("a,b", PAIR, spread, with_disks("db", [("a", {})], priority=5))
+    assert not answer.moves and {pod.why for pod in answer.stranded} == {"no Ready node is left"}
+    assert all(pod.curable for pod in answer.stranded)
+
+
 def test_work_that_is_broken_off_leaves_the_state_as_it_was(crowded):
     before, ticks = list(crowded.cluster.all_facts()), list(range(60))
     with pytest.raises(IndexError):

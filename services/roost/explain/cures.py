@@ -1,6 +1,7 @@
 """What would have to change for a held pod to move."""
 
 from roost.domain.blockers import BlockerView, Cause
+from roost.domain.drains import DRAIN
 from roost.domain.reasons import Reason
 
 _WAIT = "Wait: roost tries again by itself."
@@ -114,6 +115,12 @@ def drain_cure(reason: str, cause: str) -> str:
     """Both may come from a roost of a later release."""
     found = _CURES_IN_A_DRAIN.get(cause) or _CURES_BY_CAUSE.get(cause)
     return found or _CURES_IN_A_DRAIN.get(reason) or _CURES.get(reason, _WAIT)
+
+
+def hold_cure(strategy: str | None, reason: str, blocker: BlockerView | None) -> str:
+    if strategy == DRAIN and blocker:
+        return drain_cure(reason, blocker.cause)
+    return cure_for(reason, blocker)
 
 
 def order_cure(blocker: BlockerView) -> str:

@@ -1,11 +1,10 @@
 """A verdict in sentences: what becomes of the pod, and what would have to change."""
 
 from roost.domain.blockers import Cause
-from roost.domain.drains import DRAIN
 from roost.domain.durations import format_moment
 from roost.domain.moves import way_sentence
 from roost.domain.pods import Pod
-from roost.explain.cures import cure_for, drain_cure
+from roost.explain.cures import hold_cure
 from roost.explain.picture import Picture
 from roost.explain.surges import surge_verdict
 from roost.explain.verdicts import Action, Verdict, Verdicts
@@ -32,10 +31,7 @@ def sentence(verdict: Verdict, verdicts: Verdicts) -> str:
 def cures(verdict: Verdict, picture: Picture) -> list[str]:
     if verdict.reason is None or verdict.blocker is None:
         return []
-    if verdict.strategy == DRAIN:
-        cure = drain_cure(verdict.reason, verdict.blocker.cause)
-    else:
-        cure = cure_for(verdict.reason, verdict.blocker)
+    cure = hold_cure(verdict.strategy, verdict.reason, verdict.blocker)
     until = _until(verdict.blocker.cause, verdict.workload, picture)
     return [cure, f"That lasts until {format_moment(until)}."] if until else [cure]
 

@@ -7,9 +7,8 @@ from collections.abc import Iterable, Iterator
 import msgspec
 
 from roost.audit.report.figures import CommonHold
-from roost.domain.drains import DRAIN
 from roost.domain.moves import Hold
-from roost.explain.cures import cure_for, drain_cure
+from roost.explain.cures import hold_cure
 from roost.journal.entries import Round
 from roost.store.chain import Link, decode_entry
 from roost.store.history import DamagedJournalError
@@ -76,7 +75,10 @@ class HoldTally:
         for hold in holds:
             if not wanted.scope.sees(hold.namespace):
                 continue
-            key, place = (hold.reason, _cure(hold)), (wanted.cluster, hold.namespace)
+            cure = hold_cure(
+                hold.strategy, hold.reason, hold.blocker.view if hold.blocker else None
+            )
+            key, place = (hold.reason, cure), (wanted.cluster, hold.namespace)
             if (kind := self._kinds.get(key)) is None:
                 kind = self._kinds[key] = _Kind(f"{hold.namespace}/{hold.pod}: {hold.detail}")
             if (wanted.cluster, hold.uid) not in kind.pods:
@@ -86,12 +88,6 @@ class HoldTally:
                 self.reasons[place][hold.reason] += 1
             kind.now += now
             self.now[place] += now
-
-
-def _cure(hold: Hold) -> str:
-    if hold.strategy == DRAIN and hold.blocker:
-        return drain_cure(hold.reason, hold.blocker.cause)
-    return cure_for(hold.reason, hold.blocker.view if hold.blocker else None)
 
 
 def _held_in(cluster: str, links: Iterable[Link]) -> Iterator[Hold]:

@@ -12,7 +12,7 @@ const PATIENCE_MS = 4000;
  * `render(data)` runs when `load()` gives something new. With `everyMs` 0, only failures repeat.
  * While the server fails or hangs, `aged(data, seconds)` says what is left of its last answer.
  */
-export function live(signal, load, render, everyMs = EVERY_MS, aged = (data) => data) {
+export function live(signal, load, render, everyMs = EVERY_MS, aged = (data) => data, patienceMs = PATIENCE_MS) {
   const problem = h("div", { role: "alert" });
   const body = h("div", { class: "stack" }, empty("Loading…"));
   const element = h("div", { class: "live stack", "aria-busy": "true" }, problem, body);
@@ -67,7 +67,7 @@ export function live(signal, load, render, everyMs = EVERY_MS, aged = (data) => 
     if (signal.aborted) return;
     [loading, outdated] = [true, false];
     clearTimeout(watchdog);
-    watchdog = setTimeout(overdue, PATIENCE_MS);
+    watchdog = setTimeout(overdue, patienceMs);
     const finish = await load().then(
       (data) => () => succeed(data),
       (error) => () => fail(error),

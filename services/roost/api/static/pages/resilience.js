@@ -13,6 +13,7 @@ const ZONE = "topology.kubernetes.io/zone";
 const LABELS = [ZONE, "kubernetes.io/hostname", "node.kubernetes.io/instance-type"];
 const ROWS = 1000;
 const SCENARIOS_UNASKED = 20;
+const USUAL_MS = 60_000;
 const PATIENCE_MS = 400_000; // One may take two minutes, and wait as long for its turn.
 
 function askedFor() {
@@ -130,7 +131,7 @@ function answers(signal, name, asked) {
     return stale
       ? notice("bad", `Stale: ${stale}. This is the cluster as of ${utc(asOf)}.`)
       : muted(`As of ${utc(asOf)}.`);
-  }, 0);
+  }, 0, undefined, USUAL_MS);
   return [view.element, element];
 }
 
