@@ -2,13 +2,16 @@
 
 from roost.journal.snapshot import dump_state, load_state
 from roost.planning.decide import decide
+from roost.planning.haste import UNHURRIED
 from roost.planning.search.memory import Memory
 
 
-def decide_both_ways(state, now, fleet_slots=None, memory=None, *, restored=False):
+def decide_both_ways(state, now, fleet_slots=None, memory=None, haste=UNHURRIED, *, restored=False):
     """With `restored`, the full round is made from a snapshot."""
-    kept, fresh = decide(state, now, fleet_slots, memory), Memory(lasting=False)
-    full = decide(load_state(dump_state(state)) if restored else state, now, fleet_slots, fresh)
+    kept, fresh = decide(state, now, fleet_slots, memory, haste), Memory(lasting=False)
+    full = decide(
+        load_state(dump_state(state)) if restored else state, now, fleet_slots, fresh, haste
+    )
     _expect_same(kept, full)
     if fresh.agenda.batches:  # Otherwise the round may have made no search.
         _expect_same(_surveyed(memory), _surveyed(fresh))

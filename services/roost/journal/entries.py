@@ -157,6 +157,8 @@ class Round(Tagged, frozen=True):
     proposed: tuple[Proposal, ...] = ()
     closed: tuple[Closed, ...] = ()
     answered: tuple[Answered, ...] = ()
+    hurried: bool = False
+    """Something was pressing, and it left a search over whole nodes to a later round."""
 
     @property
     def commands(self) -> list[StepCommand]:

@@ -12,6 +12,7 @@ from roost.planning import aftermath
 from roost.planning.approval.desk import Desk
 from roost.planning.approval.moves import propose_moves
 from roost.planning.clearing.rounds import Clearing
+from roost.planning.haste import UNHURRIED, Haste
 from roost.planning.limits import Pacing
 from roost.planning.operations import Conductor, rehearsing
 from roost.planning.orders import answer_orders
@@ -29,7 +30,11 @@ class Decision(NamedTuple):
 
 
 def decide(
-    state: State, now: float, fleet_slots: int | None = None, memory: Memory | None = None
+    state: State,
+    now: float,
+    fleet_slots: int | None = None,
+    memory: Memory | None = None,
+    haste: Haste = UNHURRIED,
 ) -> Decision:
     """Leaves the state as it was. Once a round that is not empty is evolved, decide again.
 
@@ -41,7 +46,9 @@ def decide(
     conductor.review()
     undone = tuple(aftermath.undone(state, clock))
     reviewed = conductor.transitions or conductor.steps or conductor.ended or undone
-    searched = Round(PLANNER_VERSION) if reviewed else _search(conductor, fleet_slots, memory)
+    searched = (
+        Round(PLANNER_VERSION) if reviewed else _search(conductor, fleet_slots, memory, haste)
+    )
     round_ = replace(
         searched,
         transitions=tuple(conductor.transitions),
@@ -59,11 +66,11 @@ def decide(
 
 def recompute(state: State, now: float, recorded: Round) -> Round:
     """What `decide` answers, given what only the hub knew."""
-    round_ = decide(state, now, recorded.fleet_slots).round
+    round_ = decide(state, now, recorded.fleet_slots, None, Haste(recorded.hurried)).round
     return with_triggers(round_, {each.id: each.origin.trigger for each in recorded.started})
 
 
-def _search(conductor: Conductor, fleet_slots: int | None, memory: Memory) -> Round:
+def _search(conductor: Conductor, fleet_slots: int | None, memory: Memory, haste: Haste) -> Round:
     """All of a round that the conductor does not gather."""
     state, clock, before = conductor.state, conductor.clock, conductor.state.book.held
     idle = state.book.idle or unknown_to(state.book.executor, Evict)
@@ -72,7 +79,7 @@ def _search(conductor: Conductor, fleet_slots: int | None, memory: Memory) -> Ro
         desk = Desk(rehearsal)
         conductor.carry_on(rehearsal)
         answered = tuple(answer_orders(rehearsal, conductor))
-        clearing = Clearing(rehearsal, conductor, desk)
+        clearing = Clearing(rehearsal, conductor, desk, haste)
         clearing.before_other_moves()
         if state.book.configuration.settings.only_drains:
             found = Found([], {}, set(before), state.book.sweep)
@@ -98,4 +105,5 @@ def _search(conductor: Conductor, fleet_slots: int | None, memory: Memory) -> Ro
         proposed=tuple(desk.proposed),
         closed=tuple(desk.closed),
         answered=answered,
+        hurried=clearing.put_off,
     )

@@ -1,7 +1,7 @@
 """A trial of the cluster on which steps are weighed and played, with all that they use up."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import NamedTuple
 
@@ -12,6 +12,7 @@ from roost.journal.consequences import Eviction
 from roost.journal.state import State
 from roost.planning.forecast.bookings import Bookings
 from roost.planning.forecast.landing import Forecast, Forecaster
+from roost.planning.haste import InterruptedRoundError, never
 from roost.planning.limits import CycleLimits, Pace
 from roost.planning.packing import Sizes
 from roost.planning.penalties import Penalties
@@ -69,6 +70,7 @@ class Rehearsal:
         self._forecaster = Forecaster(state, clock, self.penalties, self.bookings)
         self.destinations = self._forecaster.destinations
         self._forecasts: dict[tuple[object, ...], Forecast | Blocker] = {}
+        self.pressed: Callable[[], bool] = never
         self._pins: dict[tuple[Strategy, str], tuple[str, Blocker] | None] = {}
 
     @property
@@ -76,7 +78,9 @@ class Rehearsal:
         return self._forecaster.effort
 
     def exert(self, effort: int) -> None:
-        """Count work other than forecasts."""
+        """Count work other than forecasts. Here, a search can be interrupted."""
+        if self.pressed():
+            raise InterruptedRoundError
         self._forecaster.effort += effort
 
     @contextmanager
@@ -251,5 +255,6 @@ class Rehearsal:
         own = pod.uid if strategy.reads_samples else None
         key = (pod.shape.key, pod.node, pod.health.ready, strategy, own, only, surge)
         if key not in self._forecasts:
+            self.exert(0)
             self._forecasts[key] = self._forecaster.forecast(pod, strategy, only, surge)
         return self._forecasts[key]

@@ -116,6 +116,7 @@ class Consolidation:
         self._pins, limit = dict(pins), rehearsal.effort + most_effort
         rows = [row for row in self._order.tolist() if self._spare.remaining[row]]
         for row in rows:
+            rehearsal.exert(0)
             if names[row] not in pins and (pin := self._lasting_pin(row)):
                 self._pins[names[row]] = pin
         for row in (~self._spare.usable & ~emptied(self._nodes)).nonzero()[0].tolist():

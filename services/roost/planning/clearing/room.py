@@ -43,6 +43,7 @@ MAKE_ROOM = model.MakeRoom.__name__
 _MOST_PROOFS = 12
 _PENDING = "it is Pending"
 _NODES_AN_EFFORT = 4
+_GROUPS_AN_EFFORT = 25
 _CROWDED = Cause.NODE_FULL, Cause.NODE_SHARED
 
 
@@ -118,6 +119,7 @@ class Rooms:
         names, seen = {strategy.name for strategy in strategies}, set()
         uids = {hold.uid for hold in full if hold.strategy in names}
         for strategy in strategies if uids else ():
+            self._rehearsal.exert(len(self._cluster.groups) // _GROUPS_AN_EFFORT)
             named = strategy.misplaced(self._cluster.groups.values())
             found = (each for each in named if each.pod.uid in uids)
             for pod, _, why in sorted(found, key=lambda each: (each.pod.name, each.pod.uid)):

@@ -34,6 +34,7 @@ from roost.planning.clearing.consolidation import (
     wanted_nodes,
 )
 from roost.planning.clearing.room import MAKE_ROOM, Rooms
+from roost.planning.haste import MANY_PODS, UNHURRIED, Haste, never
 from roost.planning.operations import Conductor, new_id, steps_of
 from roost.planning.rehearsal import Rehearsal
 from roost.planning.steps import evict
@@ -41,6 +42,7 @@ from roost.planning.steps.marks import DONE
 from roost.planning.strategies.domains import in_operation
 from roost.planning.wishes import Choice
 from roost.policy import model
+from roost.safety.clock import Clock
 from roost.safety.mode import unknown_to
 
 LOOK_EFFORT = 4000
@@ -53,8 +55,11 @@ _STRATEGIES = {NodeMark.DRAINING: DRAIN, NodeMark.MAKING_ROOM: MAKE_ROOM}
 
 
 class Clearing:
-    def __init__(self, rehearsal: Rehearsal, conductor: Conductor, desk: Desk) -> None:
-        self._desk = desk
+    def __init__(
+        self, rehearsal: Rehearsal, conductor: Conductor, desk: Desk, haste: Haste
+    ) -> None:
+        self._desk, self._haste = desk, haste
+        self.put_off = False
         self._rehearsal, self._conductor, self._state = rehearsal, conductor, rehearsal.state
         self._book = book = rehearsal.state.book
         self._idle = book.idle or unknown_to(book.executor, Mark)
@@ -139,6 +144,7 @@ class Clearing:
             subject,
             lambda _: drains.find_drain(marking, self._rehearsal),
             lambda hold: hold.strategy == DRAIN and hold.node in nodes,
+            UNHURRIED,  # A person is waiting for it.
         )
         if not finding or finding.clearance or drains.awaits_moves(finding, self._state):
             return
@@ -184,24 +190,26 @@ class Clearing:
             self._start(goal, Origin(strategy, subject=subject), marking, UnmarkNodes(marking))
 
     def _look(
-        self, subject: str, search: Callable[[int], Finding], owns: Callable[[Hold], bool]
+        self,
+        subject: str,
+        search: Callable[[int], Finding],
+        owns: Callable[[Hold], bool],
+        haste: Haste | None = None,
     ) -> Finding | None:
-        rehearsal, clock, last = (
-            self._rehearsal,
-            self._rehearsal.clock,
-            self._book.looks.get(subject),
-        )
-        due = (
-            last is None or last.stale or (last.wake_at is not None and clock.reached(last.wake_at))
-        )
-        if last and not (due and clock.reached(last.not_before)):
-            self._looks[subject], pods = last, self._state.cluster.pods
+        rehearsal, clock, haste = self._rehearsal, self._rehearsal.clock, haste or self._haste
+        last, pods = self._book.looks.get(subject), self._state.cluster.pods
+        due = last is None or _is_due(last, clock)
+        put_off = due and haste.hurried and (last is not None or len(pods) > MANY_PODS)
+        self.put_off |= put_off
+        if put_off or not due:
+            self._looks |= {subject: last} if last else {}
             held = self._book.held.items()
             kept = {uid: h for uid, h in held if owns(h) and uid in pods and not _is_proposed(h)}
             self.holds = kept | self.holds
             return None
-        before = rehearsal.effort
+        before, rehearsal.pressed = rehearsal.effort, haste.pressed
         finding = search(last.skip if last else 0)
+        rehearsal.pressed = never
         self.holds |= {hold.uid: hold for hold in finding.holds}
         if finding.clearance and not self._idle:
             self._begin(finding.clearance)
@@ -259,6 +267,11 @@ class Clearing:
 
     def _name(self, marking: Marking) -> str:
         return new_id(marking.mark, *marking.nodes, f"{self._rehearsal.clock.now:.6f}")
+
+
+def _is_due(look: Look, clock: Clock) -> bool:
+    woken = look.stale or (look.wake_at is not None and clock.reached(look.wake_at))
+    return woken and clock.reached(look.not_before)
 
 
 def _eviction(choice: Choice, consent: Consent | None) -> EvictPod:

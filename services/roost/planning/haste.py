@@ -1,0 +1,25 @@
+"""How a search over whole nodes, which can take seconds, gives way to what is pressing."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+MANY_PODS = 2000
+"""Among more than this, any such search may be long."""
+
+
+class InterruptedRoundError(Exception):
+    """The round has no answer, and has left the state as it was."""
+
+
+def never() -> bool:
+    return False
+
+
+class Haste(NamedTuple):
+    hurried: bool = False
+    """Leave long searches to a later round. The round records that it did."""
+    pressed: Callable[[], bool] = never
+    """Asked all through such a search. Once it says yes, the round is interrupted."""
+
+
+UNHURRIED = Haste()
