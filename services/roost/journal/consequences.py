@@ -40,24 +40,34 @@ class Stay(Value, frozen=True):
     until: float
 
 
-class Breaker(Value, frozen=True):
+class Failures(Value, frozen=True):
     failed: tuple[str, ...] = ()
     """The workloads that have missed or stuck since the last good landing."""
     opened_at: float | None = None
-    namespaces: "dict[str, Breaker]" = {}
-    """The cluster's breaker holds each namespace's own."""
+
+    @property
+    def open(self) -> bool:
+        return self.opened_at is not None
+
+
+class Breaker(Failures, frozen=True):
+    """The cluster's, which holds each namespace's own."""
+
+    namespaces: dict[str, Failures] = {}
 
     @property
     def open(self) -> bool:
         """The cluster's, or any namespace's."""
-        return self.opened_at is not None or any(own.open for own in self.namespaces.values())
+        return bool(self.culprits) or self.opened_at is not None
 
     @property
     def culprits(self) -> tuple[str, ...]:
         """The workloads whose failures keep it open."""
         if self.opened_at is not None:
             return self.failed
-        return tuple(w for _, own in sorted(self.namespaces.items()) for w in own.culprits)
+        return tuple(
+            w for _, own in sorted(self.namespaces.items()) if own.open for w in own.failed
+        )
 
 
 class Upset(Value, frozen=True):

@@ -43,6 +43,7 @@ from roost.journal.entries import (
     Retired,
     Round,
 )
+from roost.journal.redating import redate
 from roost.journal.state import Book, OpenMove, OpenOperation, State
 from roost.scheduling.cluster import Cluster
 
@@ -56,6 +57,8 @@ def evolve(state: State, entry: Entry) -> None:
     if (book.sweep.unchanged or book.looks) and not isinstance(change, Round):
         book.sweep = replace(book.sweep, unchanged=0)
         book.looks = {subject: replace(look, stale=True) for subject, look in book.looks.items()}
+    if isinstance(change, Desynced) and change.set_back_s:
+        redate(book, entry.at, change.set_back_s)
     match change:
         case Upserted():
             _upsert(state, change.fact, entry.at)

@@ -4,7 +4,7 @@ from collections.abc import Container
 
 from msgspec.structs import replace
 
-from roost.journal.consequences import Breaker
+from roost.journal.consequences import Breaker, Failures
 
 FAILURES = 3
 """Workloads for a namespace's breaker, and namespaces for the cluster's."""
@@ -13,11 +13,11 @@ RETRY_S = 1800
 
 def after_failure(breaker: Breaker, workload: str, now: float) -> Breaker:
     namespace = _namespace(workload)
-    own = breaker.namespaces.get(namespace, Breaker())
+    own = breaker.namespaces.get(namespace, Failures())
     own = _failed(own, [each for each in own.failed if each != workload], workload, now)
     others = [each for each in breaker.failed if _namespace(each) != namespace]
     whole = _failed(breaker, others, workload, now)
-    return replace(whole, namespaces=breaker.namespaces | {namespace: own})
+    return Breaker(whole.failed, whole.opened_at, breaker.namespaces | {namespace: own})
 
 
 def after_landing(breaker: Breaker, namespace: str, began_at: float) -> Breaker:
@@ -42,13 +42,13 @@ def without_forgotten(breaker: Breaker, remembered: Container[str]) -> Breaker:
     return replace(breaker, namespaces=namespaces)
 
 
-def _failed(breaker: Breaker, earlier: list[str], workload: str, now: float) -> Breaker:
+def _failed(breaker: Failures, earlier: list[str], workload: str, now: float) -> Failures:
     failed = (*earlier, workload)[-FAILURES:]
     opens = len(failed) == FAILURES or breaker.opened_at is not None
-    return Breaker(failed, now if opens else None)
+    return Failures(failed, now if opens else None)
 
 
-def _is_closed_by(breaker: Breaker, began_at: float) -> bool:
+def _is_closed_by(breaker: Failures, began_at: float) -> bool:
     return breaker.opened_at is None or began_at > breaker.opened_at
 
 

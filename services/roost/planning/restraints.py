@@ -12,7 +12,7 @@ from roost.domain.facts import Node
 from roost.domain.pods import Pod
 from roost.domain.proposals import Veto
 from roost.domain.reasons import Reason
-from roost.journal.consequences import Breaker
+from roost.journal.consequences import Failures
 from roost.journal.state import State
 from roost.planning.breakers import RETRY_S
 from roost.safety.clock import Clock
@@ -75,7 +75,7 @@ class Restraints:
     def cluster_blocker(self) -> Blocker | None:
         return self.brake or self._tripped(self._book.breaker, "cluster", "")
 
-    def _tripped(self, breaker: Breaker, kind: str, name: str) -> Blocker | None:
+    def _tripped(self, breaker: Failures, kind: str, name: str) -> Blocker | None:
         if breaker.opened_at is None or self._clock.reached(breaker.opened_at + RETRY_S):
             return None
         return Cause.BREAKER.of(kind, name, ", ".join(breaker.failed))

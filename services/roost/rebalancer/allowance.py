@@ -6,7 +6,7 @@ from typing import NamedTuple
 import msgspec
 
 from roost.domain.facts import KINDS, Fact, Node, kind_of
-from roost.domain.pods import Pod
+from roost.domain.pods import Pod, PodShape
 from roost.domain.stand_ins import stand_in
 from roost.scheduling.cluster import Cluster
 
@@ -20,6 +20,7 @@ _TIGHT_BYTES = 4096
 _MESSAGE_BYTES = 1024
 _BYTES_A_VALUE = 80
 _BYTES_A_FACT = 400
+_BYTES_A_SHAPE = 1500
 
 _encode = msgspec.json.Encoder().encode
 
@@ -42,14 +43,14 @@ class Footprint:
         cluster = self._cluster
         facts = (fact for kind in KINDS.values() for fact in cluster.of(kind).values())
         shapes = (group.shape for group in cluster.groups.values())
-        return sum(map(_own_size, facts)) + sum(map(_size, shapes))
+        return sum(map(_own_size, facts)) + sum(map(_shape_size, shapes))
 
     def size_of(self, kind: str, key: str) -> int:
         """What would come free without the fact. Ask before and after a change."""
         if (fact := self._cluster.get(kind, key)) is None:
             return 0
         alone = isinstance(fact, Pod) and len(self._cluster.groups[fact.shape.key].pods) == 1
-        return _own_size(fact) + (_size(fact.shape) if isinstance(fact, Pod) and alone else 0)
+        return _own_size(fact) + (_shape_size(fact.shape) if isinstance(fact, Pod) and alone else 0)
 
     def fitted(self, fact: Fact) -> Fact:
         """Past half the limit a large object is set aside, or one tenant's few could stop all."""
@@ -79,6 +80,10 @@ def _own_size(fact: Fact) -> int:
         own = fact.uid, fact.name, fact.node, fact.nominated_node, fact.gates, fact.released
         return _BYTES_A_FACT + _size(own) + len(_encode(fact.health)) * 3
     return _BYTES_A_FACT + _size(fact)
+
+
+def _shape_size(shape: PodShape) -> int:
+    return _BYTES_A_SHAPE + _size(shape)
 
 
 def _size(value: object) -> int:

@@ -6,15 +6,17 @@ leaves the state alone, until `accept`.
 """
 
 import math
+import sys
 from collections.abc import Iterable, Sequence
+from itertools import chain
 
 from msgspec.structs import replace
 
 from roost.bus.ports import Undecodable
 from roost.domain.commands import Command, CommandMessage, KeepPauses, Resync, StepCommand
+from roost.domain.durations import format_duration
 from roost.domain.events import (
     MESSAGE_VERSION,
-    Deleted,
     EventMessage,
     ExecutorStatus,
     ListEnded,
@@ -22,7 +24,7 @@ from roost.domain.events import (
     Outcome,
     WatcherStatus,
 )
-from roost.domain.facts import REQUIRED_KINDS, kind_of
+from roost.domain.facts import REQUIRED_KINDS
 from roost.domain.operations import StepState
 from roost.journal.decisions import Decided
 from roost.journal.entries import (
@@ -44,10 +46,11 @@ from roost.journal.state import State
 from roost.planning.decide import decide
 from roost.planning.search.memory import Memory
 from roost.planning.triggers import News
-from roost.rebalancer.freshness import NEVER, ApiClock, Backlog
+from roost.rebalancer.freshness import LEAP_S, NEVER, ApiClock, Backlog, SetBack
 from roost.rebalancer.intake import Intake, WatcherEvent
 from roost.rebalancer.pausing import catch_up, due_in_cluster
 from roost.rebalancer.progress import Progress
+from roost.rebalancer.troubles import Troubles
 from roost.safety.mode import unknown_to
 
 MAX_BEHIND_S = 5
@@ -72,6 +75,7 @@ class Core:
         progress: Progress | None = None,
         unread: frozenset[str] = frozenset(),
         last_seq: int = 0,
+        most_bytes: int = sys.maxsize,
     ) -> None:
         """`last_at` and `last_seq` are of the journal's end. `unread` kinds are not waited for."""
         self.state = state
@@ -79,11 +83,13 @@ class Core:
         self.heard = NEVER
         """The watcher's last heartbeat was sent no earlier than this."""
         self._last_at, self._last_seq = last_at, last_seq
-        self._intake = Intake(state, unread)
+        self._intake = Intake(state, unread, most_bytes)
         self._news = News(state)
         self._memory = Memory()
         self._backlog = Backlog()
         self._clock = ApiClock()
+        self._set_back = SetBack()
+        self.troubles = Troubles()
         self._entries: list[Entry] = []
         self._refused: tuple[str, float] | None = None
         self._sent: dict[str, float] = {}
@@ -111,6 +117,7 @@ class Core:
             self._desync(lost)
         for message in messages:
             if isinstance(message, Undecodable) or not 0 < message.at < _LATEST_TIME:
+                self.troubles.refused(message, now)
                 self._desync("a message could not be decoded")
             elif not self._belongs(message, now):
                 continue
@@ -146,11 +153,9 @@ class Core:
     def retire(self, why: str, now: float) -> list[Entry]:
         """Forget the cluster and free its name. A watcher that starts later joins anew."""
         self._record([Desynced(why)], self.time(now))
-        gone = [Deleted(kind_of(fact), fact.key) for fact in self.state.cluster.all_facts()]
         book = self.state.book
         retired = Retired(why, tuple(sorted(book.open)), tuple(sorted(book.held)))
-        self._record([*gone, ExecutorLost(), retired])
-        self._intake.listing.clear()
+        self._record(chain(self._intake.forget_all(), [ExecutorLost(), retired]))
         self.progress.retired, self.progress.watcher, self.progress.listing = True, None, False
         self.progress.lost_executor = None
         self._clock, self._refused, self.heard = ApiClock(), None, NEVER
@@ -162,6 +167,10 @@ class Core:
 
     def waiting(self, now: float) -> str | None:
         """Why nothing may be decided or evicted now."""
+        if turned_away := self._intake.turned_away:
+            return turned_away[min(turned_away)]
+        if self.troubles.is_throttled(now) and self.catching_up(now):
+            return "it sends more messages than --max-cluster-rate allows"
         if stale := self._stale(now):
             return stale
         if problems := self._intake.problems:
@@ -295,18 +304,39 @@ class Core:
             if lead > 1:
                 self._sent.clear()
             self._executor_heard = now
-            self._from_executor(event, message.at)
+            # Only the watcher sets the time, so an executor's leap must not date the journal.
+            known = self._clock.at(now) > 0 and not self.catching_up(now)
+            leapt = known and message.at > self._clock.at(now) + LEAP_S
+            self._from_executor(event, self.time(now) if leapt else message.at)
         elif message.source == self.progress.watcher:
             if lead > 1:
                 self._desync(f"{lead - 1} of the watcher's messages were lost", message.at)
             self._from_watcher(event, message.at, now)
-        elif not known or message.at - self.progress.watcher_at > SILENCE_S:
+        elif not known or self._has_fallen_silent(message.at, now):
             # Two watchers see a change at different moments, so their facts must not be mixed.
             # The newer counts, unless it falls silent while the older goes on.
             self.progress.watcher = message.source
             self._desync("another watcher took over", message.at)
             self._resync_due = now + FIRST_PATIENCE_S if message.number == 1 else NEVER
             self._from_watcher(event, message.at, now)
+
+    def _has_fallen_silent(self, at: float, now: float) -> bool:
+        """The watcher that counts, which may have dated its last message far ahead."""
+        ahead = self.progress.watcher_at - at > LEAP_S and not self.catching_up(now)
+        return at - self.progress.watcher_at > SILENCE_S or (ahead and now - self.heard > SILENCE_S)
+
+    def _set_time_back(self, at: float) -> None:
+        by_s = round(self._last_at - at, 3)
+        self._last_at, self._clock, self._news = (
+            min(self._last_at, at),
+            ApiClock(),
+            News(self.state),
+        )
+        self.progress.executor_at = min(self.progress.executor_at, at)
+        if by_s > 0:
+            why = self._resync_why = f"the cluster's clock was {format_duration(by_s)} ahead"
+            self._intake.listing.clear()
+            self._record([Desynced(why, by_s)], at)
 
     def _from_executor(self, event: ExecutorStatus | Outcome, at: float) -> None:
         book = self.state.book
@@ -323,6 +353,10 @@ class Core:
             self._record([event], at)
 
     def _from_watcher(self, event: WatcherEvent, at: float, now: float) -> None:
+        if isinstance(event, WatcherStatus) and self._set_back.is_confirmed(
+            at, self.time(now), now, live=not self.catching_up(now)
+        ):
+            self._set_time_back(at)
         if at != self.progress.watcher_at or isinstance(event, WatcherStatus):
             self._clock.observe(at, now, live=not self.catching_up(now))
             self.progress.watcher_at = at

@@ -1,6 +1,5 @@
 """Turns a watcher's events into the changes that are worth a journal entry."""
 
-import sys
 from collections.abc import Iterator
 
 from roost.domain.events import Deleted, ListEnded, ListStarted, StandIn, Upserted, WatcherStatus
@@ -16,7 +15,7 @@ WatcherEvent = Upserted | StandIn | Deleted | ListStarted | ListEnded | WatcherS
 class Intake:
     """Reads the state but leaves changing it to the caller, who applies each change at once."""
 
-    def __init__(self, state: State, unread: frozenset[str], most_bytes: int = sys.maxsize) -> None:
+    def __init__(self, state: State, unread: frozenset[str], most_bytes: int) -> None:
         self._state = state
         self._required = REQUIRED_KINDS - unread
         self.listing: dict[str, set[str]] = {}

@@ -69,7 +69,11 @@ def status_of(core: Core, held: dict[str, int], lag: int, now: float, waiting: i
         overdue=sum(mark.until <= at for mark in marks if mark),
         no_surge=_why_no_surge(book),
         overdue_marks=overdue_marks(core.state, at),
-        notes=(*configuration_notes(book.configuration, settings), *mode_notes(core, at)),
+        notes=(
+            *configuration_notes(book.configuration, settings),
+            *mode_notes(core, at),
+            *core.troubles.notes(now),
+        ),
         settings=settings,
         approval=book.configuration.settings.approval,
     )

@@ -1,6 +1,7 @@
 """The rebalancer: one task for each cluster that the bus assigns to this process."""
 
 import asyncio
+import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import aclosing, suppress
@@ -49,7 +50,8 @@ async def run_rebalancer(
 def take_over(shared: Shared, tenure: Tenure[Any], loaded: Loaded, host: Host) -> Worker:
     """A worker that goes on from what is stored."""
     progress = msgspec.json.decode(tenure.bookmark.progress or "{}", type=Progress)
-    core = Core(loaded.state, loaded.head.at, progress, last_seq=loaded.head.seq)
+    memory = allowance.memory if (allowance := shared.options.allowance) else sys.maxsize
+    core = Core(loaded.state, loaded.head.at, progress, last_seq=loaded.head.seq, most_bytes=memory)
     receivers = [each.name for each in shared.options.receivers]
     reporter = Reporter(
         tenure.cluster, core, receivers, lambda: shared.storage_notes.get(tenure.cluster, ())

@@ -118,6 +118,7 @@ class Worker:
     async def _read(self, now: float) -> Batch | None:
         """None while the bus is down or the rate is spent. The status is still reported."""
         if wait_s := self._throttle.wait_s(now):
+            self.core.troubles.throttled(now)
             await self._host.back_off(min(wait_s + _SHORTEST_WAIT_S, TICK_S))
             return None
         epoch, offset = self._bookmark.bus_epoch, self._bookmark.bus_offset
