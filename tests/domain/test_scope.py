@@ -27,6 +27,11 @@ BUDGET = Cause.BUDGET_SPENT.of("PodDisruptionBudget", "vault").detail
             "moves of bank/Deployment/a, shop/Job/b, bank/StatefulSet/c, hr/Job/d failed",
             f"moves of {OTHER_WORKLOAD}, shop/Job/b failed",
         ),
+        ("the plan moves 1,200 other pods there", "the plan moves other pods there"),
+        (
+            Cause.NODE_IN_DOUBT.of("Node", "a", "Pod", "bank/vault-0").detail,
+            f"a may not take it, as {OTHER_POD} is set aside",
+        ),
         ("for bank/a. It is a surge: fine.", f"for {OTHER_POD}. It is a surge: fine."),
         (
             "an operation to free a was given up: vault-0 has outlived its grace period",
@@ -53,6 +58,13 @@ def test_a_sentence_loses_other_namespaces_and_what_describes_them(said, told):
 )
 def test_ones_own_names_and_keys_with_a_slash_stay(said):
     assert SHOP.veil(said) == said and not SHOP.hides(said)
+
+
+def test_another_namespace_that_is_set_aside_has_no_name():
+    other, own = (Cause.SET_ASIDE.of("Namespace", name, "it is odd") for name in ("bank", "shop"))
+    assert SHOP.veil(other.detail) == "another namespace is set aside"
+    assert SHOP.veil(other.view).name == "another namespace"
+    assert SHOP.veil((own.detail, own.view)) == (own.detail, own.view)
 
 
 def test_no_namespaces_is_not_all_of_them():

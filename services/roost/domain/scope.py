@@ -5,19 +5,23 @@ from typing import Any, TypeVar, cast
 
 import msgspec
 
+from roost.domain.blockers import BlockerView
 from roost.domain.value import Value
 
 NAMESPACE = re.compile(r"[a-z0-9](?:[-a-z0-9]{0,61}[a-z0-9])?")
 OTHER_POD = "a pod of another namespace"
 OTHER_WORKLOAD = "a workload of another namespace"
+OTHER_NAMESPACE = "another namespace"
 
 # `namespace/name` or `namespace/Kind/name`. A label's or a taint's key is left alone: its prefix
 # has a dot, or else a value or an effect follows it.
 _REFERENCE = re.compile(
-    rf"(?<![\w./-])(?:pod )?(?P<namespace>{NAMESPACE.pattern})(?P<kind>/[A-Z]\w*)?"
+    rf"(?<![\w./-])(?:[Pp]od )?(?P<namespace>{NAMESPACE.pattern})(?P<kind>/[A-Z]\w*)?"
     r"/(?>[\w-]+(?:[.:/][\w-]+)*)(?<!Schedule)(?<!Execute)(?!!?=| (?:not)?in \()"
 )
 _REPEATED = re.compile(rf"({OTHER_POD}|{OTHER_WORKLOAD})(.*?)(?:, \1)+")
+_NAMESPACE_ASIDE = re.compile(rf"namespace ({NAMESPACE.pattern}) is set aside")
+_OTHERS_COUNTED = re.compile(r"\b\d[\d,]* other pods?\b")
 _CLAUSE_END = re.compile(r"\. |: | \(")
 _GIVEN_UP = re.compile(r"(an operation to .*? was given up): (.*)", re.DOTALL)
 
@@ -55,6 +59,9 @@ class Scope(Value, frozen=True):
     def _veil(self, value: Any) -> Any:
         if type(value) is str:
             return self._sentence(value)
+        if isinstance(value, BlockerView) and value.kind == "Namespace":
+            own = self.sees(value.name or "")
+            return value if own else msgspec.structs.replace(value, name=OTHER_NAMESPACE)
         if isinstance(value, msgspec.Struct):
             return msgspec.structs.replace(value, **self._veil(msgspec.structs.asdict(value)))
         if isinstance(value, dict):
@@ -67,7 +74,11 @@ class Scope(Value, frozen=True):
     def _sentence(self, text: str) -> str:
         if (given_up := _GIVEN_UP.search(text)) and not self.failure(given_up[2]):
             text = _cut(text, given_up.end(1))
-        at = 0
+        if (aside := _NAMESPACE_ASIDE.search(text)) and not self.sees(aside[1]):
+            text = (
+                f"{text[: aside.start()]}{OTHER_NAMESPACE} is set aside{'.' * text.endswith('.')}"
+            )
+        text, at = _OTHERS_COUNTED.sub("other pods", text), 0
         while hidden := self._first_hidden(text, at):
             stand_in = OTHER_WORKLOAD if hidden["kind"] else OTHER_POD
             text = text[: hidden.start()] + stand_in + text[hidden.end() :]

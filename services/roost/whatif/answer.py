@@ -105,8 +105,8 @@ class Answer(Value, frozen=True, kw_only=True, omit_defaults=False):
     seated: list[Replacement]
     """Those that fit nowhere already, and would now."""
     moves: list[Replacement]
-    orders: int
-    """How many orders of arrival were tried."""
+    orders: int | None
+    """How many orders of arrival were tried. It goes by all pods, so a limited reader has null."""
     unchecked: list[str]
     """Kinds of object that the answer rests on, and that the input lacks."""
     notes: list[str]
@@ -131,7 +131,7 @@ def within(answer: Answer, scope: Scope) -> Answer:
     }
     down = [key for key in answer.down if scope.sees_workload(key)]
     outages = [each for each in answer.outages if scope.sees_workload(each.workload)]
-    answer = replace(answer, missing_nodes=None, standby_nodes=None)
+    answer = replace(answer, missing_nodes=None, standby_nodes=None, orders=None)
     return concluded(replace(answer, **rows, down=down, outages=outages))
 
 
