@@ -199,6 +199,26 @@ async def test_on_a_full_disk_nothing_is_ordered_and_it_goes_on_when_there_is_ro
         assert (await replay(db, "prod", verify=True)).problem is None
 
 
+async def test_a_size_cures_a_disk_that_a_journal_with_no_snapshot_to_cut_at_has_filled(
+    tmp_path, monkeypatch
+):
+    async with open_database(locate(None, tmp_path), migrate=True) as db, Fleet(db) as fleet:
+        edge = await fleet.join("prod", "web")
+        async with fleet.rebalancer():
+            command = await edge.command()
+            await churn(fleet, edge, "prod", 1500)
+        monkeypatch.setattr(database_module, "disk_of", lambda _: Disk(10 * MIB, MIB // 2))
+        await edge.carry_out(command)
+        async with fleet.rebalancer(journal_size=JournalSize(MIB)):
+            await fleet.until_states("landed")
+        assert (await replay(db, "prod", verify=True)).problem is None
+
+
+def test_a_file_that_once_filled_the_disk_and_was_pruned_leaves_it_no_longer_low():
+    assert not Disk(1000 * MIB, 60 * MIB).with_reusable(300 * MIB).low
+    assert Disk(1000 * MIB, MIB).with_reusable(300 * MIB).low
+
+
 async def test_a_percentage_follows_a_volume_that_grows(tmp_path, monkeypatch):
     total = 100 * MIB
     monkeypatch.setattr(housekeeping, "disk_of", lambda _: Disk(total, total))

@@ -64,15 +64,17 @@ class Housekeeper:
         disk = disk_of(self._database.address)
         journals: dict[str, Weighed] = {}
         fleet, most = [], 0
-        if disk and disk.low:
-            text = f"the database's disk has {_size(disk.free)} left: moves stop when it is full"
-            fleet.append(Note("disk-low", Level.WARN, text))
         size, total = self._size, disk.total if disk else 0
         if size and (limit := size.bytes or total * size.percent // 100):
             journals, most, used = await self._cut(limit)
             fleet += _fleet_notes(used, limit)
             metrics.show_limit(used, limit)
-        metrics.show_disk((await weights.files(self._database)).size, disk)
+        files = await weights.files(self._database)
+        disk = disk and disk.with_reusable(files.size - (files.in_use or 0))
+        metrics.show_disk(files.size, disk)
+        if disk and disk.low:
+            text = f"the database's disk has {_size(disk.free)} left: moves stop when it is full"
+            fleet.append(Note("disk-low", Level.WARN, text))
         notes = dict.fromkeys(self._own, tuple(fleet))
         for cluster in notes.keys() & journals.keys():
             reach_s = self._cut_to_s(journals[cluster], most)

@@ -5,6 +5,7 @@ import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import aclosing, suppress
+from functools import partial
 from typing import Any
 
 import msgspec
@@ -28,6 +29,7 @@ from roost.store import requests
 from roost.store.database import Database, DiskFullError
 from roost.store.history import Loaded, load_state
 from roost.store.ownership import Ownership
+from roost.store.packing import pack_state
 from roost.store.port import FencedError, Tenure
 from roost.store.reports import DISK_FULL, REPORT_EVERY_S
 from roost.store.schema import check_schema
@@ -130,8 +132,14 @@ class _Rebalancer:
         async with self._shared.turns.bulk:
             loaded = await load_state(self._database, cluster, seq=ownership.head.seq)
         log.info("took the cluster", epoch=ownership.epoch, entries=ownership.head.seq)
-        worker = take_over(self._shared, ownership, loaded, Host(thread))
+        host = Host(thread)
         try:
+            if cluster in self._shared.snapshots_due and loaded.head.seq > loaded.snapshot.seq:
+                # On a full disk the worker gets no further than its first commit.
+                packed = await host.compute(partial(pack_state, loaded.state))
+                await ownership.save_snapshot(loaded.head, packed)
+                loaded = loaded._replace(snapshot=loaded.head)
+            worker = take_over(self._shared, ownership, loaded, host)
             while True:
                 await worker.step()
                 outage.over()

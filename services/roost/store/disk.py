@@ -22,6 +22,10 @@ class Disk(NamedTuple):
     def low(self) -> bool:
         return self.free < min(_LOW, self.total // 5)
 
+    def with_reusable(self, pruned: int) -> "Disk":
+        """What was pruned is room too, as long as SQLite's log has some outside the file."""
+        return self._replace(free=self.free + pruned) if self.free >= self.reserve // 2 else self
+
 
 def disk_of(address: Address) -> Disk | None:
     if not isinstance(address, SqliteAddress):

@@ -92,8 +92,8 @@ class Ownership:
             taken = await connection.execute(update(clusters).where(self._mine()).values(values))
             if not taken.rowcount:
                 raise FencedError
-            if commit.append.rows:
-                await self._require_room(connection)
+            if commit.append.rows and not await self.database.has_room(connection):
+                raise DiskFullError(self.database.address)
             if commit.append.opened:
                 await self._admit(connection, commit, wall)
             await commit.append.write(connection)
@@ -133,7 +133,6 @@ class Ownership:
         async with self.database.brief_write() as connection:
             if await connection.scalar(this_entry) != head.hash:
                 raise FencedError
-            await self._require_room(connection)
             await upsert(connection, snapshots, [row])
 
     async def report_stop(self, why: str, wall: float) -> None:
@@ -164,10 +163,6 @@ class Ownership:
     async def _check(self, connection: AsyncConnection) -> None:
         if await connection.scalar(select(clusters.c.name).where(self._mine())) is None:
             raise FencedError
-
-    async def _require_room(self, connection: AsyncConnection) -> None:
-        if not await self.database.has_room(connection):
-            raise DiskFullError(self.database.address)
 
     async def _admit(
         self, connection: AsyncConnection, commit: Commit[Append], wall: float
