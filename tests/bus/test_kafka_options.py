@@ -25,6 +25,7 @@ def test_a_bad_address_is_refused_without_being_repeated(servers):
         ("kafka_password_file", None, "cannot read --kafka-password-file"),
         ("kafka_password_file", b"\n", "is empty"),
         ("kafka_password_file", "pw".encode("utf-16"), "not UTF-8"),
+        ("kafka_password_file", "pw".encode("utf-16-le"), "not UTF-8"),
         ("kafka_ca_file", None, "cannot read"),
         ("kafka_ca_file", b"text", "give PEM"),
         ("kafka_cert_file", b"text", "give PEM"),

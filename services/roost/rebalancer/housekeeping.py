@@ -63,7 +63,8 @@ class Housekeeper:
     async def keep_size(self) -> None:
         disk = disk_of(self._database.address)
         journals: dict[str, Weighed] = {}
-        fleet, most = [], 0
+        fleet: list[Note] = []
+        most = 0
         size, total = self._size, disk.total if disk else 0
         if size and (limit := size.bytes or total * size.percent // 100):
             journals, most, used = await self._cut(limit)

@@ -14,6 +14,8 @@ def read_secret(path: Path, option: str) -> str:
         raise InputError(f"cannot read {option} ({error.strerror}): check the path") from None
     except UnicodeDecodeError:
         raise InputError(f"{option} is not UTF-8 text: save it as UTF-8") from None
+    if "\0" in secret:  # UTF-16 without its mark. A C library would stop reading there.
+        raise InputError(f"{option} is not UTF-8 text: save it as UTF-8")
     if not secret:
         raise InputError(f"{option} is empty: put the secret in it")
     return secret
