@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from roost.domain import markers
 from roost.domain.durations import Rate
+from roost.domain.errors import UnavailableError
 from roost.domain.events import CLOCK_ERROR_S, Outcome, Result
 from roost.domain.facts import PodDisruptionBudget
 from roost.domain.pods import OwnerRef
@@ -118,3 +119,23 @@ def test_the_fullest_ledger_fits_a_config_map():
     for i in range(ledger.MAX_REFUSALS + 5):
         full = full.with_refusal(ledger.Refusal(replace(outcome, move=f"r{i:039}"), at))
     assert len(msgspec.json.encode(full)) < 2**20
+
+
+async def test_another_namespaces_unreadable_workload_keeps_only_its_own_slot(fake, monkeypatch):
+    rules, read_family = replace(APPLY, max_in_flight=2), fake.read_family
+    assert (await move(fake, "web-0", rules)).result == Result.EVICTED
+    fake.recreate("web-0")
+    kept, version = await fake.read_ledger()
+    [intent] = kept.intents.values()
+    owner = OwnerRef("ReplicaSet", "odd", "odd", "apps")
+    odd = replace(intent, namespace="odd", workload="odd/X/y", controller=owner, at=intent.at - 1)
+    other = replace(intent, workload="default/Deployment/other")
+    await fake.swap_ledger(version, replace(kept, intents={"odd": odd, "other": other}))
+
+    async def failing(namespace, controller):
+        if namespace == "odd":
+            raise UnavailableError("the list is too long")
+        return await read_family(namespace, controller)
+
+    monkeypatch.setattr(fake, "read_family", failing)
+    assert (await move(fake, "web-0", rules)).result == Result.EVICTED

@@ -5,11 +5,12 @@ A stand-in keeps every field that is within bounds, so that the worst is assumed
 0.1.0, whose hub does not see the mark.
 """
 
+import string
 from collections.abc import Iterable, Sequence
 from typing import Any
 
 import msgspec
-from msgspec.structs import asdict, replace
+from msgspec.structs import asdict, astuple, replace
 
 from roost.domain import markers
 from roost.domain.aside import EXTENDED_REQUESTS, REQUESTS, Aside, request_of
@@ -48,8 +49,11 @@ _COSTLY = frozenset(
 """Each entry costs a pass over the nodes or over other pods."""
 _PLAIN_BYTES = 8 * 2**10
 _MOST_NAME = 253
+_MOST_REFERENCE_BYTES = 660
 _MOST_WHY = 300
 _KEPT = 16
+_KEPT_NAME = 100
+_PLAIN = frozenset(f"{string.ascii_letters}{string.digits}.:-")
 _MOST_KEPT_BYTES = 400
 _HOLD = {markers.HOLD: "set-aside"}
 _REACHING = ("labels", "host_ports", "claims", "ephemeral_claims", "inline_disks")
@@ -130,8 +134,10 @@ def _has_outsized_value(fact: Fact) -> bool:
 
 
 def _is_long(ref: OwnerRef | None) -> bool:
-    """The API server takes any text there, and it names the workload in keys and indexes."""
-    return ref is not None and max(map(len, (ref.kind, ref.name, ref.uid, ref.group))) > _MOST_NAME
+    """The API server takes any text there, and it names the workload in indexes and the ledger."""
+    if ref is None:
+        return False
+    return max(map(len, astuple(ref))) > _MOST_NAME or len(_encode(ref)) > _MOST_REFERENCE_BYTES
 
 
 def _fields(fact: Fact) -> dict[str, Any]:
@@ -152,7 +158,7 @@ def _oversized(fact: Fact, fields: dict[str, Any], most_bytes: int) -> dict[str,
         if entries > most and not isinstance(value, str):
             cuts[name] = f"has {entries:,} entries, and roost reads {most:,}"
         elif isinstance(value, OwnerRef) and _is_long(value):
-            cuts[name] = f"has a name of over {_MOST_NAME} characters"
+            cuts[name] = "has too long a name"
     most = MOST_BYTES_OF_A_CLUSTERS_OWN if clusters_own else most_bytes
     sizes = sorted((len(text), name) for name, text in encoded.items() if name not in cuts)
     while sum(size for size, _ in sizes) > most:
@@ -165,7 +171,8 @@ def _cut_down(fact: Fact, name: str, value: Any) -> Any:
     if isinstance(value, str):
         return value[:_MOST_NAME]
     if isinstance(value, OwnerRef):
-        return OwnerRef(*(text[:_MOST_NAME] for text in msgspec.structs.astuple(value)))
+        plain = ("".join(filter(_PLAIN.__contains__, t[:_MOST_NAME])) for t in astuple(value))
+        return OwnerRef(*(text[:_KEPT_NAME] for text in plain))
     if name == "selector":
         return _widened(value)
     if name == REQUESTS:

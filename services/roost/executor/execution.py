@@ -26,7 +26,9 @@ def outcome_of(
     if answer.result in (Result.EVICTED, Result.IN_BACKGROUND):
         evicted_at = now if evicted_at is None else evicted_at
     retry_at = None if answer.retry_after_s is None else now + answer.retry_after_s
-    detail = answer.detail[:_MAX_DETAIL]
+    # It may quote a tenant's text, and the ledger's room is counted in bytes of JSON.
+    printable = "".join(c if c.isprintable() else " " for c in answer.detail[:_MAX_DETAIL])
+    detail = printable.encode()[:_MAX_DETAIL].decode(errors="ignore")
     return Outcome(command.move, answer.result, answer.reason, detail, evicted_at, retry_at)
 
 

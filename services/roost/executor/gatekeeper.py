@@ -17,6 +17,8 @@ from roost.runtime.retry import Outage, retry
 from roost.runtime.tracing import move_span
 
 _RETRY_S = 1.0
+_CALLS_AT_ONCE = 8
+"""Anyone can create gated pods, and they must not use up the connections that renew the Lease."""
 
 log = structlog.get_logger()
 
@@ -27,6 +29,7 @@ class Gatekeeper:
         self._port = port
         self._nominates = nominates
         self._tended: set[str] = set()
+        self._calls = asyncio.Semaphore(_CALLS_AT_ONCE)
 
     async def run(self, readiness: Readiness) -> None:
         outage = Outage("gated pods", readiness)
@@ -49,14 +52,19 @@ class Gatekeeper:
         steered = self._nominates and await self._steer(pod, overdue_at)
         if not steered:
             await asyncio.sleep(overdue_at - self._client.now())
-        await retry("a gate", lambda: lift_gate(self._client, pod.namespace, pod.name, pod.uid))
+        await retry("a gate", lambda: self._lift(pod))
         GATES_LIFTED.labels("steered" if steered else "overdue").inc()
         self._tended.discard(pod.uid)
+
+    async def _lift(self, pod: Pod) -> bool:
+        async with self._calls:
+            return await lift_gate(self._client, pod.namespace, pod.name, pod.uid)
 
     async def _steer(self, pod: Pod, overdue_at: float) -> bool:
         while True:
             try:
-                return await self._nominate(pod)
+                async with self._calls:
+                    return await self._nominate(pod)
             except UnavailableError as error:
                 log.warning(str(error), namespace=pod.namespace, pod=pod.name)
                 if self._client.now() + _RETRY_S >= overdue_at:

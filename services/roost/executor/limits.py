@@ -6,6 +6,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from roost.domain.commands import move_of_release
+from roost.domain.errors import UnavailableError
 from roost.domain.events import CLOCK_ERROR_S, Result
 from roost.domain.pods import Pod, is_released_for
 from roost.domain.reasons import Reason
@@ -45,11 +46,17 @@ async def make_room(
         for move, intent in sorted(rivals.items(), key=lambda item: item[1].at):
             if taken < limit.slots:
                 break
-            if intent.releases:
-                if await _release_is_over(move, intent, port):
-                    ledger, taken = ledger.with_release_ended(move), taken - 1
-            elif await _is_over(intent, scene, port, now):
-                ledger, taken = ledger.with_intent(move, replace(intent, closed=True)), taken - 1
+            try:
+                if intent.releases:
+                    if await _release_is_over(move, intent, port):
+                        ledger, taken = ledger.with_release_ended(move), taken - 1
+                elif await _is_over(intent, scene, port, now):
+                    closed = replace(intent, closed=True)
+                    ledger, taken = ledger.with_intent(move, closed), taken - 1
+            except UnavailableError:
+                # Another namespace's workload that cannot be read keeps its slot, and no more.
+                if scene.pod is None or intent.namespace == scene.pod.namespace:
+                    raise
         if taken >= limit.slots:
             detail = f"{limit.scope} has {taken} of {limit.slots} allowed evictions in flight"
             return ledger, Answer(Result.REFUSED, limit.reason, detail)

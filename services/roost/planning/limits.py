@@ -123,7 +123,8 @@ class Pacing(Pace):
             self._slots.append((fleet_slots, Cause.BEHIND_MOVES()))
         self._breakers = book.breaker.namespaces
         self._share = max(min(most, *(rate.count for rate in rates)) // 2, 1)
-        recent = (e for e in book.evictions.values() if e.at + SLOT_S > clock.now)
+        span_s = max(SLOT_S, book.cycle_s, *(rate.per_s for rate in rates))
+        recent = (e for e in book.evictions.values() if e.at + span_s > clock.now)
         self._recent = Counter(eviction.namespace for eviction in recent)
         if book.breaker.opened_at is not None:
             self._slots.append((1 - len(book.open) + lingering, Cause.BREAKER_TRIAL()))

@@ -38,8 +38,7 @@ def unsettled(cluster: Cluster, pod: Pod, clock: Clock) -> Blocker | None:
 
 
 def _released_sibling(cluster: Cluster, pod: Pod) -> Blocker | None:
-    others = (each for each in cluster.released.values() if each.uid != pod.uid)
-    others = (each for each in others if each.namespace == pod.namespace)
+    others = (each for each in cluster.released_in[pod.namespace].values() if each.uid != pod.uid)
     name = min((each.name for each in others if each.controller == pod.controller), default=None)
     return None if name is None else Cause.SIBLING_RELEASED.of("Pod", name)
 

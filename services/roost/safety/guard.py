@@ -92,11 +92,10 @@ class Guard:
         references += [owner.controller for owner in owners_of(self._cluster, pod)[:1]]
         for reference in filter(None, references):
             # A kind that was never listed, as with a file of only pods, cannot be checked.
-            owner = self._cluster.owner(reference.uid)
             if (
                 reference.kind in self._cluster.listed
                 and controller_of(reference).known
-                and (owner is None or owner.namespace != pod.namespace)
+                and self._cluster.owner(reference.uid) is None
             ):
                 return Cause.OWNER_MISSING.of(reference.kind, reference.name)
         return None

@@ -77,6 +77,8 @@ class Cluster:
         """Unfinished pods that are being deleted and still take room on a node, by UID."""
         self.released: dict[str, Pod] = {}
         """Those that are released and neither ending nor finished, by UID."""
+        self.released_in: Buckets[str, Pod] = Buckets()
+        """The same by namespace."""
         self.aside: Buckets[str, Fact] = Buckets()
         """The stand-ins, by kind and key."""
         self.changes: dict[tuple[str, str], Fact | None] | None = None
@@ -118,6 +120,7 @@ class Cluster:
             self._unplace(old)
             self.index.discard(old)
             self.released.pop(key, None)
+            self.released_in.discard(old.namespace, key)
         elif isinstance(old, Node):
             self.nodes.remove(key)
         else:
@@ -226,10 +229,12 @@ class Cluster:
             if old.shape is not shape:
                 self.index.discard(old)
         self.index.add(pod)
+        if old is not None and old.released:
+            self.released.pop(pod.uid, None)
+            self.released_in.discard(old.namespace, pod.uid)
         if pod.released and pod.active:
             self.released[pod.uid] = pod
-        elif old is not None and old.released:
-            self.released.pop(pod.uid, None)
+            self.released_in.add(pod.namespace, pod.uid, pod)
         if node is not None:
             (self._loads.update if same_load else self._loads.add)(node, pod)
             if pod.deleted is not None and not pod.finished:
