@@ -45,6 +45,7 @@ soak: mixed
 	SURGE_RACES=40 $(BIN)/pytest tests/surge/test_races.py
 	FAULT_RUN=full $(BIN)/pytest -s tests/fleet
 	$(BIN)/pytest tests/soak
+	DASHBOARD_DEPLOYMENT=split $(BIN)/pytest tests/dashboard
 
 schemas: $(INSTALLED)
 	$(BIN)/python -m roost.bus.schemas schemas

@@ -117,6 +117,36 @@ def test_a_broken_edit_keeps_the_last_good_tokens(tokens, file):
     assert tokens.caller(VIEWER).name == "renamed"
 
 
+@pytest.mark.parametrize(
+    "left", ["", "\n", "---\n", "# none\n", "tokens:\n", "tokens:\n# - name: a\n", "tokens: null"]
+)
+def test_removing_the_last_token_revokes_it(tokens, file, left):
+    assert tokens.caller(VIEWER)
+    file.write_text(left)
+    assert tokens.caller(VIEWER) is None and Tokens(file).caller(VIEWER) is None
+
+
+@pytest.mark.parametrize("key", ["clusters", "namespaces"])
+def test_removing_the_last_cluster_or_namespace_revokes_it(tokens, file, key):
+    file.write_text(TOKENS.replace("clusters: [test]", f"{key}: "))
+    assert getattr(tokens.caller(CONFINED), key) == ()
+
+
+def test_a_file_that_is_caught_halfway_through_a_save_is_read_again_at_once(file):
+    file.write_text("")
+    tokens = Tokens(file, lambda: 0)
+    file.write_text(TOKENS)
+    assert tokens.caller(VIEWER)
+
+
+async def test_narrowing_a_token_ends_its_stream(recorder, serve, tokens, file):
+    api = await serve(tokens)
+    async with api.stream("GET", f"{PROD}/moves/stream", headers=bearer(VIEWER)) as response:
+        file.write_text(TOKENS.replace("role: viewer", "role: viewer, namespaces: []"))
+        await response.aread()
+    assert (await api.get(f"{PROD}/moves", headers=bearer(VIEWER))).json()["moves"] == []
+
+
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_a_file_saved_on_windows_is_the_same(file, encoding):
     file.write_text(TOKENS, encoding=encoding, newline="\r\n")
@@ -133,10 +163,13 @@ def test_a_file_saved_on_windows_is_the_same(file, encoding):
         ("name: grafana, ", "", "entry 1 needs a name"),
         (VIEWER, "short", "16 to 512"),
         (VIEWER, OPERATOR, "entry 2 repeats"),
-        ("[test]", "", "entry 3 needs a list"),
+        ("[test]", "test", "entry 3 needs a list"),
+        ("clusters: [test]", "namespaces: shop", "entry 3 needs a list as its namespaces"),
+        ("clusters: [test]", "namespaces: [shop-*]", "with no patterns"),
+        ("clusters: [test]", "namespace: [shop]", "entry 3 may have only"),
         ("tokens:", "#" * 300_000, "over 256 KiB"),
     ],
-    ids=range(9),
+    ids=range(12),
 )
 def test_a_bad_file_names_its_fault_and_never_a_token(file, old, new, cause):
     file.write_text(TOKENS.replace(old, new))

@@ -22,6 +22,7 @@ _LOOK_EVERY_S = 1.0
 _SHA256 = re.compile(r"[0-9a-fA-F]{64}")
 _KEYS = {"name", "token", "sha256", "role", "clusters", "namespaces"}
 _NOTHING = ("", "~", "null", "Null", "NULL")
+"""What is left of a list when its last entry is deleted or commented out."""
 
 log = structlog.get_logger()
 
@@ -103,7 +104,6 @@ class Tokens:
             mark = getattr(error, "problem_mark", None)
             raise self._wrong(f"not YAML{f' at line {mark.line + 1}' if mark else ''}") from None
         entries = document.get("tokens") if isinstance(document, dict) else None
-        # What is left when the last entry is deleted or commented out.
         if not document or entries in _NOTHING:
             return {}
         if not isinstance(entries, list):
@@ -146,6 +146,8 @@ def _caller_in(entry: object) -> Caller:
 def _names_in(entry: dict[str, object], key: str, example: str) -> tuple[str, ...] | None:
     if (names := entry.get(key)) is None:
         return None
+    if names in _NOTHING:
+        return ()
     if not isinstance(names, list) or not all(isinstance(name, str) for name in names):
         raise InputError(f"needs a list as its {key}, such as [{example}], or no such key for all")
     return tuple(dict.fromkeys(names))
