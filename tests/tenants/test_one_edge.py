@@ -152,7 +152,7 @@ def test_a_burst_is_read_at_once_and_a_flood_at_the_rate():
     ("source", "event", "said"),
     [
         (Source("w" * 1000), HEARTBEAT, "source or cluster_uid is longer"),
-        (Source("w"), WatcherStatus("1" * 500_000), "no fact, and larger"),
+        (Source("w"), WatcherStatus("1" * 500_000), "an outcome larger"),
     ],
 )
 def test_what_the_hub_would_keep_of_a_message_is_bounded(source, event, said):

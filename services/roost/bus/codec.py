@@ -8,12 +8,20 @@ import structlog
 from roost.bus.ports import MOST_UNPACKED_BYTES, Undecodable
 from roost.domain.commands import CommandMessage, StepCommand
 from roost.domain.errors import UnavailableError
-from roost.domain.events import MESSAGE_VERSION, EventMessage, StandIn, Upserted
+from roost.domain.events import (
+    MESSAGE_VERSION,
+    EventMessage,
+    ExecutorStatus,
+    Outcome,
+    Upserted,
+    WatcherStatus,
+)
 
 MAX_RECORD_BYTES = 900_000
 """Below a broker's default limit of 1 MiB a batch."""
-_MOST_BYTES_BUT_FACTS = 256 * 2**10
+_MOST_REPORT_BYTES = 256 * 2**10
 _LONGEST_NAME = 253
+_REPORTS = (WatcherStatus, ExecutorStatus, Outcome)
 
 log = structlog.get_logger()
 
@@ -49,8 +57,10 @@ def decode_event(raw: bytes) -> EventMessage | Undecodable:
     # The hub keeps these for as long as the cluster lasts, and stores some with every batch.
     if max(len(message.source), len(message.cluster_uid)) > _LONGEST_NAME:
         return Undecodable(raw, f"its source or cluster_uid is longer than {_LONGEST_NAME}")
-    if len(raw) > _MOST_BYTES_BUT_FACTS and not isinstance(message.event, Upserted | StandIn):
-        return Undecodable(raw, f"no fact, and larger than {_MOST_BYTES_BUT_FACTS:,} bytes")
+    if len(raw) > _MOST_REPORT_BYTES and isinstance(message.event, _REPORTS):
+        return Undecodable(
+            raw, f"a heartbeat or an outcome larger than {_MOST_REPORT_BYTES:,} bytes"
+        )
     return message
 
 
