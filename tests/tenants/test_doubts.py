@@ -105,6 +105,10 @@ HARMLESS = {
         web(),
         odd(affinity=shunning(app="db", **EVERY_NAMESPACE)),
     ),
+    "a preference that cannot be read": lambda: (
+        web(),
+        stored(odd(affinity=m.avoids("web", weight=2**40, **EVERY_NAMESPACE))),
+    ),
     "anti-affinity on another host": lambda: (web(), odd("beside", "default", affinity=shunning())),
     "a Service with 22,000 keys": lambda: (web(), m.service("odd", KEYS)),
     "another app's budget": lambda: (web(), budget("db")),

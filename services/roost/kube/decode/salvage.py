@@ -11,14 +11,16 @@ _Path = tuple[str, ...]
 _Data = Mapping[str, Any]
 
 _IDENTITY = ("name", "namespace", "uid", "resourceVersion")
-_SPLIT = ("metadata", "spec", "status", "affinity")
+_SPLIT = ("metadata", "spec", "status", "affinity", "podAntiAffinity")
+_REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
+"""Only anti-affinity is split this far."""
 _RESOURCES = (REQUESTS, "host_ports")
 _FIELDS_FROM = {
     "labels": ("labels",),
     "selector": ("selector",),
     "volumeName": ("volume",),
     "volumes": ("claims",),
-    **dict.fromkeys(("affinity", "podAntiAffinity"), ("required_anti_affinity",)),
+    **dict.fromkeys(("affinity", "podAntiAffinity", _REQUIRED), ("required_anti_affinity",)),
     **dict.fromkeys(("containers", "initContainers", "hostNetwork"), _RESOURCES),
     **dict.fromkeys(("resources", "overhead"), (REQUESTS,)),
     **dict.fromkeys(("containerStatuses", "initContainerStatuses"), (REQUESTS,)),
