@@ -1,13 +1,11 @@
 """Settings for each cluster: how the files are read, followed, checked and kept when bad."""
 
 import json
-import sys
 from pathlib import Path
 
 import pytest
 from msgspec.structs import replace
 
-from roost.cli.main import main
 from roost.cli.notify import NotifyOptions
 from roost.cli.options import Limits, Planning
 from roost.cli.rebalancer import HubOptions, rebalancer_options
@@ -19,6 +17,7 @@ from roost.journal.reconfiguring import settings_in_force
 from roost.runtime.settings_files import SettingsSource, with_settings
 from tests.rebalancer.rig import Rig
 from tests.rebalancer.views import notes, view
+from tests.support.command_line import in_process
 from tests.support.hub import away_from_home, configured, full_list
 from tests.support.manifests import node, running
 from tests.support.planning import flatten
@@ -253,13 +252,7 @@ def test_the_executors_own_limits_cap_a_file_and_are_said_to(tmp_path):
 
 @pytest.fixture
 def roost(monkeypatch, capsys):
-    def run(*arguments):
-        monkeypatch.setattr(sys, "argv", ["roost", *map(str, arguments)])
-        with pytest.raises(SystemExit) as exit_:
-            main()
-        return exit_.value.code, *capsys.readouterr()
-
-    return run
+    return in_process(monkeypatch, capsys)
 
 
 def test_check_gives_each_clusters_settings_or_every_problem(roost, tmp_path):

@@ -13,7 +13,6 @@ import pytest
 
 from roost.bus.kafka.config import KafkaConfig
 from roost.bus.kafka.edge import KafkaEdge
-from roost.cli.main import main
 from roost.kube.client import connect
 from roost.kube.pause import read_pause
 from roost.store import tables
@@ -24,6 +23,7 @@ from roost.store.schema import open_database
 from roost.store.status import Mode, Status
 from tests.rebalancer.fleet import Edge, Fleet, running
 from tests.store.journals import rows, store, story
+from tests.support.command_line import in_process
 from tests.support.hub import away_from_home
 
 POLICY = """
@@ -40,13 +40,7 @@ profiles:
 
 @pytest.fixture
 def roost(monkeypatch, capsys):
-    def run(*arguments):
-        monkeypatch.setattr(sys, "argv", ["roost", *map(str, arguments)])
-        with pytest.raises(SystemExit) as exit_:
-            main()
-        return exit_.value.code, *capsys.readouterr()
-
-    return run
+    return in_process(monkeypatch, capsys)
 
 
 def on(folder, work):

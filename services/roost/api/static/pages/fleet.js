@@ -24,7 +24,8 @@ const ORDERS = {
 const ORDER_LABELS = { attention: "Trouble first", misplaced: "Most misplaced", name: "By name" };
 
 const notes = (cluster) => [
-  cluster.notes.slice(0, NOTES_SHOWN).map((note) => h("p", { class: "sentence" }, noteText(note))),
+  cluster.notes.slice(0, NOTES_SHOWN).map((note) =>
+    h("div", { class: "clamped", title: note.text }, h("p", { class: "sentence" }, noteText(note)))),
   cluster.notes.length > NOTES_SHOWN && muted(`and ${cluster.notes.length - NOTES_SHOWN} more`),
 ];
 const served = (cell) => (cluster) => !isRetired(cluster) && cell(cluster);
