@@ -219,7 +219,7 @@ async def test_a_plugin_is_found_beside_the_kubeconfig_and_told_the_same(both):
     user = both.plugin(
         {"token": both.plane.reader_token},
         args=["two words"],
-        env=[{"name": "GREETING", "value": "hello"}],
+        env=[{"name": "GREETING", "value": "hello"}, {"name": "EMPTY", "value": None}],
         provideClusterInfo=True,
     )
     extension = {"name": f"{EXEC}/exec", "extension": {"audience": "a", "tries": 3}}

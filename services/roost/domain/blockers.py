@@ -294,7 +294,7 @@ class Cause(StrEnum):
     SETTINGS_REJECTED = ("settings-rejected", Reason.PAUSED, Remedy.MODE, _LASTS,
         "the cluster's settings cannot be read; `roost clusters` says why")
     PREDICTIVE = ("predictive", Reason.DRY_RUN, Remedy.POLICY, _LASTS,
-        "the policy's mode is Predictive")
+        "the policy's mode is Predictive, or its Helm values set dry-run")
     NOT_APPLYING = ("not-applying", Reason.DRY_RUN, Remedy.MODE, _LASTS,
         "the {0} runs without --apply")
     NO_EXECUTOR = ("no-executor", Reason.DRY_RUN, Remedy.MODE, _PASSES, "no executor is running")

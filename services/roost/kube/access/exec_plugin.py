@@ -46,7 +46,7 @@ async def run_plugin(plugin: Exec, selection: Selection, authority: bytes) -> Pr
     if plugin.provide_cluster_info:
         spec["cluster"] = _cluster_info(selection, authority)
     request = {"kind": "ExecCredential", "apiVersion": plugin.api_version, "spec": spec}
-    environment = {each.name: each.value for each in plugin.env}
+    environment = {each.name: each.value or "" for each in plugin.env}
     environment["KUBERNETES_EXEC_INFO"] = msgspec.json.encode(request).decode()
     command = plugin.command
     if os.sep in command:

@@ -42,7 +42,7 @@ class Cluster(msgspec.Struct, frozen=True, rename="kebab"):
 
 class _Variable(msgspec.Struct, frozen=True):
     name: str
-    value: str = ""
+    value: str | None = None
 
 
 class Exec(msgspec.Struct, frozen=True, rename="camel"):
