@@ -113,8 +113,8 @@ class Hub:
         self._shared = self.core = None
         self.journal, self.readers = [], []
 
-    def request(self, action):
-        self.store.submit(action, "an operator")
+    def request(self, action, details=None):
+        self.store.submit(action, "an operator", details, self._world.now if details else 0)
         self._world.after(self._world.between(0, POLL_S), self._loop.enter, self._poll)
 
     def _poll(self):

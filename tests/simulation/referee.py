@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from roost.domain import markers
 from roost.domain.commands import move_of_release
+from roost.domain.orders import MOVE
 from roost.domain.pods import Pod
 from roost.journal.entries import Paused, Resumed, Round
 from tests.simulation.node_rules import NodeRules
@@ -27,7 +28,7 @@ class Eviction:
     """It took a Ready pod, and the workload has not been back to its strength since."""
     spec: tuple
     ordered: bool
-    """For a drain, which the policy's limits do not bind."""
+    """For a drain or an ordered move, which the policy's limits do not bind."""
 
 
 def _spec(workload):
@@ -41,6 +42,7 @@ class Referee:
         self._all_workloads = scenario.workloads
         self.surges = SurgeRules(world, api)
         self.nodes = NodeRules(world, api)
+        self.deciders = None
         self.evictions = []
         self.open = {}
         self._paused_since = None
@@ -155,6 +157,8 @@ class Referee:
             if settings.surge and not (order if its_own else settings).allow_downtime:
                 require(workload.serving + unseen > 1, "no gap", f"{pod.name} was the last")
         down = takes_ready and not command.released
+        self.deciders.evicting(command.move)
+        order = order or command.strategy == MOVE
         self.evictions.append(
             Eviction(world.now, pod, workload, workload.serving, down, _spec(workload), bool(order))
         )
@@ -167,6 +171,7 @@ class Referee:
         require(markers.HOLD not in pod.shape.annotations, "opt-out", f"{pod.name} is held")
         paused = self._paused_since is not None and self._paused_since < looked_at
         require(not paused, "pause", "the in-cluster switch was set")
+        self.deciders.taking(move, pod)
         return self._api.workload_of(pod)
 
     def _spend_allowance(self):

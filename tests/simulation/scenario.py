@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from enum import StrEnum
+from random import Random
 
 from msgspec.structs import replace
 
@@ -11,7 +12,7 @@ from roost.domain.durations import Rate
 from roost.domain.facts import Node
 from roost.domain.pods import PodShape, PodTerm, Preference, SpreadConstraint
 from roost.domain.selectors import HOSTNAME, ZONE, NodeTerm, Requirement, equality_selector
-from roost.domain.settings import Settings
+from roost.domain.settings import Approval, Settings
 from roost.executor.rules import Rules
 from roost.journal.entries import Configured
 from roost.policy import model
@@ -105,6 +106,10 @@ class Scenario:
             self._require_company()
         self.load = self.guarded = self.tenant = None
         self._add_work()
+        self.whims = Random(repr(dice.getstate()[1][:4]))
+        """The dice of those who approve and order. The others' throws do not depend on them."""
+        self.manual, self.orders = self.whims.random() < 0.2, self.whims.choice((0,) * 6 + (2, 5))
+        settings = replace(settings, approval=Approval.MANUAL if self.manual else Approval.AUTO)
         self.configured = Configured(policy, settings, self._scheduler(policy))
 
     def has(self, rule):

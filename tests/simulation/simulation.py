@@ -16,12 +16,14 @@ from roost.journal.snapshot import dump_state
 from roost.journal.state import Book, State
 from roost.planning.decide import recompute
 from roost.planning.plan import plan
+from roost.store.decision_requests import ACTIONS
 from roost.store.port import Action
 from tests.simulation.admins import Admins
 from tests.simulation.ambush import Ambush
 from tests.simulation.api_server import ApiServer
 from tests.simulation.bus import LATENCY_S, Topic
 from tests.simulation.controllers import Controllers
+from tests.simulation.deciders import Deciders
 from tests.simulation.executor import Executor
 from tests.simulation.hub import Hub
 from tests.simulation.nodes import CRASH_LOOP, FAILED, READY, Nodes
@@ -34,6 +36,7 @@ from tests.simulation.world import DAY_S, HEARTBEAT_S, START, Fault, World, requ
 
 MOST_STEPS = 20_000
 _ANSWERS = {Action.PAUSE: Paused, Action.RESUME: Resumed}
+_ANSWERS |= {action: kind for kind, action in ACTIONS.items()}
 _JOURNAL = msgspec.json.Decoder(list[Entry])
 
 
@@ -80,6 +83,8 @@ class Simulation:
         ]
         self.hub = Hub(world, scenario.configured, *topics)
         self.admins = Admins(world, api, scenario)
+        self.deciders = self.referee.deciders = Deciders(world, api, scenario, self.hub)
+        self.hub.readers.append(self.deciders.journalled)
         self.ambush = Ambush(self)
         self.hub.readers += self.referee.journalled, self.ambush.journalled
         self.referee.surges.executors, self.referee.surges.watcher = self.executors, self.watcher
@@ -124,6 +129,7 @@ class Simulation:
         stormy_s = world.dice.choice((40, 120, 120, 400, 400, 800))
         trouble.schedule(stormy_s)
         self.admins.schedule(stormy_s)
+        self.deciders.schedule(stormy_s)
         self.referee.on_open, self.ambush.on_step = trouble.race, trouble.race_step
         world.after(stormy_s, self._calm_down)
         self._run_to_rest()
@@ -158,6 +164,7 @@ class Simulation:
         self.world.faults = []
         self.world.note("the faults stop")
         self.referee.quiet_begins()
+        self.deciders.patient = True
         self.world.await_heartbeat()
 
     def _run_to_rest(self):
@@ -179,6 +186,7 @@ class Simulation:
         unended = [*self.referee.open, *self.hub.core.state.book.operations]
         require(not unended, "every move ends", f"{unended} did not")
         self.referee.nodes.check_rest()
+        self.deciders.check_rest()
         check_progress(self)
         truth = State(book=Book(self.scenario.configured))
         truth.cluster.listed |= REQUIRED_KINDS
@@ -194,7 +202,7 @@ class Simulation:
     def _check_requests(self):
         due = [_ANSWERS.get(request.action, Declined) for request in self.hub.store.requests]
         kinds = (type(entry.change) for entry in self.hub.journal)
-        given = [kind for kind in kinds if kind in (Paused, Resumed, Declined)]
+        given = [kind for kind in kinds if kind in (*_ANSWERS.values(), Declined)]
         require(given == due, "requests", f"operators asked for {due}, and got {given}")
         self.world.tally["requests declined"] += due.count(Declined)
 

@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+import msgspec
+
 from roost.journal.entries import Round
 from roost.journal.state import State
 from roost.store.chain import Head, extend
@@ -25,8 +27,9 @@ class Store:
         self.travel, self.on_entry = travel, on_entry
         self.epoch, self.links, self.requests, self.snapshot = 0, [], [], None
 
-    def submit(self, action, author):
-        self.requests.append(Request(len(self.requests) + 1, action, author, ""))
+    def submit(self, action, author, details=None, wall=0):
+        said = details and msgspec.json.encode(details).decode()
+        self.requests.append(Request(len(self.requests) + 1, action, author, "", said, wall))
 
     async def claim(self):
         await self.travel()

@@ -100,6 +100,13 @@ def test_every_kind_of_work_on_whole_nodes_begins_and_ends_in_every_way(tally):
     )
 
 
+def test_proposals_and_orders_end_in_every_way(tally):
+    ends = [f"proposal {end}" for end in ("started", "changed", "expired", "withdrawn")]
+    others = ["vetoes", "approved alone", "approved on whole nodes"]
+    assert missing(tally, ends + others, lambda each: each.manual) == []
+    assert missing(tally, ["order refused", "by Move"], lambda each: each.orders) == []
+
+
 def test_every_blow_follows_every_step_and_breaks_no_rule(tally):
     """Where chance has left pairs out, further seeds aim at them."""
     left = [each for each in product(Step, Blow) if not tally[pair(*each)]]
