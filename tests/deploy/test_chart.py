@@ -53,7 +53,8 @@ EVERYTHING = STEERS | {
         "passwordSecret": "kafka",
     },
     "database": HUB["database"] | {"passwordSecret": "database", "caSecret": "database-ca"},
-    "notifications": {"webhookUrl": "https://hook", "webhookSecret": "w", "slackSecret": "s"},
+    "notifications": {"webhookUrl": "https://hook", "webhookSecret": "w", "slackSecret": "s"}
+    | {"dashboardUrl": "https://roost.example.com"},
     "tokensSecret": "tokens",
     "image": {"pullSecrets": ["registry"]},
     "extraEnv": [{"name": "ROOST_LOG_LEVEL", "value": "debug"}],
@@ -248,6 +249,15 @@ def test_surge_reaches_both_ends_also_in_a_dry_run():
 
     assert given("ROOST_SURGE") == {"roost-watcher", "roost-executor", "roost-rebalancer"}
     assert given("ROOST_ALLOW_DOWNTIME") == {"roost-rebalancer"}
+
+
+def test_approval_is_the_hubs_and_an_edge_refuses_it():
+    [container] = pod_templates(render(HUB | {"approval": "manual"}))["roost-rebalancer"]["spec"][
+        "containers"
+    ]
+    assert {"name": "ROOST_APPROVAL", "value": "manual"} in container["env"]
+    with pytest.raises(HelmError, match="set approval at the hub"):
+        render(EDGE | {"approval": "manual"})
 
 
 def test_usage_and_the_kubedescheduler_have_rights_of_their_own(tmp_path):

@@ -15,6 +15,8 @@ maxClusterRate: null
 # Lets the executor cordon and taint nodes: roost drain, Consolidate, MakeRoom. Only with `apply`.
 # It is implied where this release's `enable` or inline policy turns one of the two strategies on.
 drain: false
+# manual: what a strategy would start waits until a person approves it. Not for an edge.
+approval: auto
 
 image:
   # Build it from the Dockerfile and push it to a registry of your own.
@@ -115,6 +117,8 @@ notifications:
   webhookSecret: ""
   # url
   slackSecret: ""
+  # Where people open the dashboard, for the link to a proposal: https://roost.example.com.
+  dashboardUrl: ""
 
 # tokens.yaml. Without it the API and the dashboard let nobody in.
 tokensSecret: ""

@@ -7,6 +7,9 @@
 {{- if and (eq .mode "edge") (not .cluster) -}}
 {{- fail "an edge needs a name that no other cluster has: set cluster" -}}
 {{- end -}}
+{{- if and (eq .mode "edge") (eq (.approval | default "") "manual") -}}
+{{- fail "an edge decides nothing, so it cannot wait for approval: set approval at the hub" -}}
+{{- end -}}
 {{- if and (eq .mode "hub") (not .database.url) -}}
 {{- fail "a hub needs Postgres: set database.url" -}}
 {{- end -}}

@@ -93,6 +93,8 @@ goes in the environment, so that `kubectl exec ... -- roost doctor` needs no opt
   {{- with $v.controllers }}{{ $_ := set $env "ROOST_CONTROLLER" (join " " .) }}{{ end -}}
   {{- with $v.maxClusterMemory }}{{ $_ := set $env "ROOST_MAX_CLUSTER_MEMORY" . }}{{ end -}}
   {{- with $v.maxClusterRate }}{{ $_ := set $env "ROOST_MAX_CLUSTER_RATE" (int .) }}{{ end -}}
+  {{- if eq ($v.approval | default "") "manual" }}{{ $_ := set $env "ROOST_APPROVAL" "manual" }}{{ end -}}
+  {{- with $v.notifications.dashboardUrl }}{{ $_ := set $env "ROOST_DASHBOARD_URL" . }}{{ end -}}
   {{- if $v.allowDowntime }}{{ $_ := set $env "ROOST_ALLOW_DOWNTIME" true }}{{ end -}}
   {{- if $v.schedulerConfig -}}
     {{- $_ := set $configMaps "scheduler" (printf "%s-scheduler" $prefix) -}}
