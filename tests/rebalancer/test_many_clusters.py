@@ -4,22 +4,32 @@ import asyncio
 
 import pytest
 
-from roost.rebalancer.turns import BULK_AT_ONCE, BULK_ENTRIES, LONGEST_SHARED_REST_S, Turns
+from roost.rebalancer.turns import BULK_AT_ONCE, BULK_ENTRIES, LONGEST_SHARED_REST_S, Rest, Turns
 from roost.store.address import locate
 from roost.store.database import CONNECTIONS, Database
 
 
 @pytest.mark.parametrize("clusters", [1, 10, 100])
-def test_the_rounds_of_busy_clusters_leave_most_of_the_core_and_starve_none(clusters):
+@pytest.mark.parametrize(
+    ("kind", "least", "most"), [("pressing", 0.2, 0.45), ("routine", 0.02, 0.25)]
+)
+def test_the_rounds_of_busy_clusters_leave_most_of_the_core_and_starve_none(
+    clusters, kind, least, most
+):
     turns, cost_s, now, rounds = Turns(), 0.01, 0.0, [0] * clusters
-    due = dict.fromkeys(range(clusters), 0.0)
-    while now < 60:
-        cluster = min(due, key=due.get)
-        now = max(now, due[cluster]) + cost_s
-        due[cluster] = turns.rest_until(cost_s, now)
+    rests = dict.fromkeys(range(clusters), Rest())
+    while now < 120:
+        cluster = min(rests, key=lambda each: getattr(rests[each], kind))
+        now = max(now, getattr(rests[cluster], kind)) + cost_s
+        rests[cluster] = turns.rest(rests[cluster], cost_s, now)
         rounds[cluster] += 1
-    assert 0.2 < sum(rounds) * cost_s / now < 0.45
-    assert min(rounds) >= 60 / LONGEST_SHARED_REST_S
+    assert least < sum(rounds) * cost_s / now < most
+    assert min(rounds) >= 120 / (LONGEST_SHARED_REST_S + 1)
+
+
+def test_a_pressing_round_need_not_wait_out_a_routine_one():
+    rest = Turns().rest(Rest(), 0.1, 100)
+    assert rest.pressing < 100 < 102 <= rest.routine
 
 
 async def test_backlogs_queue_while_a_live_cluster_goes_straight_on():

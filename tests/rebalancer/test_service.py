@@ -15,8 +15,6 @@ from roost.domain.errors import UnavailableError
 from roost.domain.events import ExecutorStatus, Upserted
 from roost.domain.facts import Node
 from roost.rebalancer import core, service
-from roost.rebalancer.host import Host
-from roost.rebalancer.turns import REST_PER_ROUND
 from roost.store import tables
 from roost.store.address import locate
 from roost.store.history import load_state
@@ -260,22 +258,6 @@ async def test_a_command_waits_in_the_outbox_while_the_bus_is_down(fleet, monkey
     async with fleet.rebalancer():
         await edge.command()
     assert (fleet.bus.failures, await fleet.states()) == (0, ["planned"])
-
-
-async def test_rounds_take_a_bounded_share_of_the_time_under_churn(fleet, monkeypatch):
-    starts = []
-
-    def costly(_, work):
-        starts.append(time.monotonic())
-        return work(), 0.05
-
-    monkeypatch.setattr(Host, "timed", costly)
-    edge = await fleet.join("prod")
-    async with fleet.rebalancer():
-        while len(starts) < 4:
-            await edge.watcher.publish([churn()])
-            await asyncio.sleep(0.005)
-    assert starts[3] - starts[0] >= 3 * 0.05 * REST_PER_ROUND
 
 
 async def test_an_outage_of_postgres_loses_nothing(on_postgres, postgres):

@@ -4,7 +4,8 @@ from types import SimpleNamespace
 
 import msgspec
 
-from roost.rebalancer.reporting import held_by_reason, status_of
+from roost.rebalancer.held_count import HeldCount
+from roost.rebalancer.reporting import status_of
 from roost.store import status
 
 WALL = 1_780_000_000.0  # 2026-05-28 20:26:40
@@ -12,7 +13,7 @@ WALL = 1_780_000_000.0  # 2026-05-28 20:26:40
 
 def view(rig, *pending, wall=WALL, **columns):
     """`pending` are requests that no rebalancer has taken."""
-    reported = status_of(rig.core, held_by_reason(rig.core.state.book), 0, rig.now)
+    reported = status_of(rig.core, HeldCount(rig.core.state.book).by_reason, 0, rig.now)
     row = dict.fromkeys(status.clusters.columns.keys())
     row |= {"name": "prod", "status": msgspec.json.encode(reported), "status_wall": WALL}
     return status.view_of(SimpleNamespace(**row | columns), list(pending), wall, status.UNSERVED)

@@ -92,6 +92,6 @@ class Decider:
         )
         # A cluster that never stops changing always has a round due.
         planned_since = (
-            self._core.round_due_in(now) > 0 or self._worker.rest_until > busy_at + QUIET_S
+            self._core.round_due_in(now) > 0 or self._worker.planned_at > busy_at + QUIET_S
         )
         return planned_since and now - busy_at >= (SAMPLES_S if unsampled else QUIET_S)

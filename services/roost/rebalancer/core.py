@@ -44,11 +44,13 @@ from roost.journal.evolve import evolve
 from roost.journal.reconfiguring import in_force
 from roost.journal.state import State
 from roost.planning.decide import decide
+from roost.planning.haste import UNHURRIED, Haste, InterruptedRoundError
 from roost.planning.search.memory import Memory
 from roost.planning.triggers import News
 from roost.rebalancer.freshness import LEAP_S, NEVER, ApiClock, Backlog, SetBack
 from roost.rebalancer.intake import Intake, WatcherEvent
 from roost.rebalancer.pausing import catch_up, due_in_cluster
+from roost.rebalancer.pressing import is_pressing
 from roost.rebalancer.progress import Progress
 from roost.rebalancer.troubles import Troubles
 from roost.safety.mode import unknown_to
@@ -99,6 +101,9 @@ class Core:
         self._resync_due = NEVER
         self._patience_s = FIRST_PATIENCE_S
         self._review_at: float | None = NEVER
+        self._pressing_at: float | None = NEVER
+        self.put_off = False
+        """The last round left a search over whole nodes to a later one."""
         if self.progress.listing:
             self._desync("the rebalancer restarted in the middle of a list")
 
@@ -190,23 +195,29 @@ class Core:
             return self._refused[0]
         return None
 
-    def round_due_in(self, now: float) -> float:
+    def round_due_in(self, now: float, *, pressing: bool = False) -> float:
         """Seconds until `plan` has something to look at."""
-        if self._review_at is None or self.waiting(now):
-            return math.inf
-        return max(0, self._review_at - self.time(now))
+        at = self._pressing_at if pressing else self._review_at
+        return math.inf if at is None or self.waiting(now) else max(0, at - self.time(now))
 
     def review(self) -> None:
         """Make a round due, because something has changed."""
-        self._review_at = NEVER
+        self._review_at = self._pressing_at = NEVER
 
-    def plan(self, now: float, fleet_slots: int | None = None) -> Entry | None:
+    def plan(
+        self, now: float, fleet_slots: int | None = None, haste: Haste = UNHURRIED
+    ) -> Entry | None:
         """A round to store and then `accept`. One that is not stored calls for `review`."""
         if self.round_due_in(now):
             return None
         at = self.time(now)
-        decision = decide(self.state, at, fleet_slots, self._memory)
-        self._review_at = decision.review_at
+        try:
+            decision = decide(self.state, at, fleet_slots, self._memory, haste)
+        except InterruptedRoundError:
+            self.put_off = True
+            return None
+        self._pressing_at, self.put_off = decision.review_at, decision.round.hurried
+        self._review_at = NEVER if self.put_off else decision.review_at
         round_ = self._news.attach(decision.round, at, decision.review_at)
         return None if round_.empty else Entry(at, round_)
 
@@ -382,6 +393,8 @@ class Core:
             entry = Entry(self._last_at, change)
             self._last_seq += 1
             self._news.note(self._last_seq, entry)
+            if self._pressing_at != NEVER and is_pressing(change, self.state):
+                self._pressing_at = NEVER
             evolve(self.state, entry)
             self._entries.append(entry)
             self._review_at = NEVER

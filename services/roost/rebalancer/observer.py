@@ -15,6 +15,10 @@ class Observer:
     def enclose(self, commit: Commit[Any], lag: int, now: float, wall: float) -> None:
         """Add to a batch's commit the status and the notices that are due."""
 
+    def has_news(self) -> bool:
+        """A round has changed the status since the last commit."""
+        return False
+
     def stored(self, entries: Sequence[Entry], commit: Commit[Any]) -> None:
         """A batch's commit went through. The core may be busy with the next batch."""
 

@@ -25,17 +25,16 @@ from roost.journal.whole_nodes import marking_of
 from roost.rebalancer import metrics
 from roost.rebalancer.core import Core
 from roost.rebalancer.freshness import NEVER
+from roost.rebalancer.held_count import HeldCount
 from roost.rebalancer.observer import Observer
 from roost.rebalancer.reporting import (
     breaker_notice,
-    held_by_reason,
     move_notices,
     proposal_notices,
     status_of,
     way_fields,
 )
 from roost.rebalancer.reporting_nodes import operation_notices
-from roost.rebalancer.reporting_tenants import waiting_for_roost
 from roost.runtime.tracing import move_span
 from roost.store.chain import Head
 from roost.store.port import Commit, Report
@@ -54,14 +53,17 @@ class Reporter(Observer):
     ) -> None:
         self._storage_notes = storage_notes
         self._cluster, self._core, self._receivers = cluster, core, receivers
-        self._held: dict[str, int] | None = None
-        self._waiting = 0
+        self._held: HeldCount | None = None
+        self._news = False
         self._status: Status | None = None
         self._reported = NEVER
 
     def enclose(self, commit: Commit[Any], lag: int, now: float, wall: float) -> None:
         commit.notices = self._breaker(commit.append.head)
         commit.report = self._report(lag, now, wall)
+
+    def has_news(self) -> bool:
+        return self._news
 
     def stored(self, entries: Sequence[Entry], commit: Commit[Any]) -> None:
         metrics.ENTRIES.labels(self._cluster).inc(len(entries))
@@ -95,8 +97,9 @@ class Reporter(Observer):
 
     def round_stored(self, at: float, round_: Round) -> None:
         metrics.ENTRIES.labels(self._cluster).inc()
-        self._held = None
-        book = self._core.state.book
+        book, self._news = self._core.state.book, True
+        if self._held is not None:
+            self._held.follow(book, round_)
         for notice in move_notices(self._cluster, book, at, round_):
             if (step := notice.move) is None:
                 continue
@@ -148,10 +151,11 @@ class Reporter(Observer):
 
     def _report(self, lag: int, now: float, wall: float) -> Report | None:
         """The status, if it has changed or is due."""
-        if self._held is None:
-            self._held = held_by_reason(self._core.state.book)
-            self._waiting = waiting_for_roost(self._core.state.book)
-        before, status = self._status, status_of(self._core, self._held, lag, now, self._waiting)
+        book, self._news = self._core.state.book, False
+        if self._held is None or not book.held:
+            self._held = HeldCount(book)
+        held, waiting = self._held.by_reason, self._held.waiting_for_roost
+        before, status = self._status, status_of(self._core, held, lag, now, waiting)
         status = replace(status, notes=(*status.notes, *self._storage_notes()))
         if status == before and now - self._reported < REPORT_EVERY_S:
             return None

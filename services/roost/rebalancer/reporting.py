@@ -1,7 +1,5 @@
 """What people are told about a cluster: its status, and a notice of each step of a move."""
 
-from collections import Counter
-
 from roost.domain.blockers import Cause
 from roost.domain.commands import Release
 from roost.domain.facts import Node
@@ -29,17 +27,7 @@ from roost.store.reports import (
     Status,
 )
 
-_REASONS = frozenset(Reason)
 _CULPRITS = 9
-
-
-def held_by_reason(book: Book) -> dict[str, int]:
-    """A reason may come from an executor's message, so unknown ones are counted as one."""
-    reasons = Counter(hold.reason for hold in book.held.values())
-    counts: Counter[str] = Counter()
-    for reason, count in sorted(reasons.items()):
-        counts[str(reason) if reason in _REASONS else "other"] += count
-    return dict(counts)
 
 
 def status_of(core: Core, held: dict[str, int], lag: int, now: float, waiting: int = 0) -> Status:

@@ -1,18 +1,13 @@
-"""What people are told about objects that are set aside, and about pods that wait for roost."""
+"""What people are told about objects that are set aside."""
 
 from collections.abc import Iterator
 from itertools import islice
 
 from roost.domain.aside import SetAsideObject
-from roost.domain.blockers import Cause, Remedy
 from roost.domain.facts import set_aside_object
-from roost.domain.reasons import Reason
-from roost.journal.state import Book
 from roost.scheduling.cluster import Cluster
 
 MOST_NAMED = 10
-
-_OF_ROOST = frozenset({Reason.RATE, Reason.THROTTLED, Reason.API_ERROR, Reason.BREAKER})
 
 
 def set_aside_counts(cluster: Cluster) -> dict[str, int]:
@@ -28,13 +23,3 @@ def set_aside_named(cluster: Cluster) -> tuple[SetAsideObject, ...]:
             yield from enumerate(map(set_aside_object, first))
 
     return tuple(each for _, each in sorted(named(), key=lambda pair: pair[0])[:MOST_NAMED])
-
-
-def waiting_for_roost(book: Book) -> int:
-    """Held pods that nothing of their own keeps: only other moves, Pending pods or roost's pace."""
-    return sum(
-        blocker.reason in _OF_ROOST
-        or (blocker.cause.remedy is Remedy.MOVES and blocker.cause is not Cause.FOLLOWS_PROPOSALS)
-        for hold in book.held.values()
-        if (blocker := hold.blocker)
-    )

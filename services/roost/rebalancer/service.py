@@ -82,6 +82,7 @@ class _Rebalancer:
         async with aclosing(self._shared.bus.assignments()) as assignments:
             async for clusters in assignments:
                 await self._release(self._tasks.keys() - clusters)
+                self._shared.turns.clusters = len(clusters)
                 for cluster in sorted(clusters - self._tasks.keys()):
                     self._tasks[cluster] = asyncio.create_task(self._serve(cluster))
 

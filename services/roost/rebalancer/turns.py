@@ -2,26 +2,62 @@
 
 import asyncio
 from contextlib import AbstractAsyncContextManager, nullcontext
+from typing import NamedTuple
+
+from roost.store.reports import REPORT_EVERY_S
 
 REST_PER_ROUND = 3
-"""After a round, none for this many times its cost: one cluster uses at most a quarter core."""
+"""Times its cost: however pressing, one cluster's rounds use at most a quarter of a core."""
+CREDIT_S = 1
+"""A pressing round may come this much before the rest is over, which lengthens the next."""
+REST_PER_ROUTINE = 40
+LONGEST_ROUTINE_REST_S = 2
+_ROUTINES_AT_ONCE = 8
 LONGEST_SHARED_REST_S = 5
 BULK_ENTRIES = 200
 BULK_AT_ONCE = 4
+_LINGER_S = 0.5
+_COMMITS_A_SECOND = 25
+
+
+class Rest(NamedTuple):
+    """When a cluster's next round may start."""
+
+    pressing: float = 0
+    routine: float = 0
+
+
+class _Resting:
+    def __init__(self, at_once: int) -> None:
+        self._at_once = at_once
+        self._ends: list[float] = []
+
+    def stretch(self, own_s: float, now: float) -> float:
+        """The more clusters rest, the longer."""
+        self._ends = [until for until in self._ends if until > now]
+        shared_s = min(own_s * len(self._ends) / self._at_once, LONGEST_SHARED_REST_S)
+        self._ends.append(now + max(own_s, shared_s))
+        return max(own_s, shared_s)
 
 
 class Turns:
     def __init__(self) -> None:
         self.bulk = asyncio.Semaphore(BULK_AT_ONCE)
         """For loads and backlogs, which would otherwise crowd out the clusters that are live."""
-        self._rests: list[float] = []
+        self.clusters = 1
+        self._pressing, self._routine = _Resting(1), _Resting(_ROUTINES_AT_ONCE)
 
     def to_ingest(self, entries: int) -> AbstractAsyncContextManager[None]:
         return self.bulk if entries >= BULK_ENTRIES else nullcontext()
 
-    def rest_until(self, cost_s: float, now: float) -> float:
-        """The more clusters rest, the longer: together their rounds use about a third of a core."""
-        self._rests = [until for until in self._rests if until > now]
-        own_s = REST_PER_ROUND * cost_s
-        self._rests.append(now + max(own_s, min(own_s * len(self._rests), LONGEST_SHARED_REST_S)))
-        return self._rests[-1]
+    @property
+    def linger_s(self) -> float:
+        """How long after a cluster's last commit its routine changes wait for the next."""
+        return min(max(_LINGER_S, self.clusters / _COMMITS_A_SECOND), REPORT_EVERY_S)
+
+    def rest(self, last: Rest, cost_s: float, now: float) -> Rest:
+        """All pressing rounds use about a third of a core at most, and routine ones a fifth."""
+        owed_until = max(last.pressing + CREDIT_S + cost_s, now)
+        pressing = owed_until + self._pressing.stretch(REST_PER_ROUND * cost_s, now) - CREDIT_S
+        own_s = min(REST_PER_ROUTINE * cost_s, LONGEST_ROUTINE_REST_S)
+        return Rest(pressing, max(now + self._routine.stretch(own_s, now), pressing))

@@ -2,37 +2,46 @@
 
 import asyncio
 import math
-from collections.abc import Sequence
+import threading
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from hashlib import sha256
-from typing import Any, NamedTuple
+from typing import Any, TypeVar
 
 import msgspec
 
 from roost.bus.ports import Batch, HubBus, Position, Undecodable
+from roost.domain.commands import CommandMessage
 from roost.domain.errors import UnavailableError
+from roost.domain.events import Deleted, EventMessage, Outcome, Upserted
 from roost.domain.facts import KubeDescheduler
 from roost.domain.openshift import own_descheduler
 from roost.journal.entries import Declined, Entry, Round
-from roost.rebalancer.allowance import Throttle
+from roost.planning.haste import MANY_PODS, UNHURRIED, Haste
 from roost.rebalancer.core import Core
+from roost.rebalancer.feed import TICK_S, Feed
+from roost.rebalancer.freshness import NEVER
 from roost.rebalancer.host import Host
 from roost.rebalancer.observer import Observer
 from roost.rebalancer.options import RebalancerOptions
 from roost.rebalancer.pausing import paused_by, resumed_by
+from roost.rebalancer.pressing import is_pressing
 from roost.rebalancer.troubles import without_quotes
-from roost.rebalancer.turns import Turns
-from roost.runtime.retry import Outage
+from roost.rebalancer.turns import BULK_ENTRIES, Rest, Turns
 from roost.store.chain import Head
 from roost.store.decision_requests import decided_by
 from roost.store.packing import pack_state
 from roost.store.port import Action, Commit, Request, RoundRefusedError, SetAside, Tenure
-from roost.store.reports import Note
+from roost.store.reports import REPORT_EVERY_S, Note
 
-TICK_S = 1.0
 _SEND_WITHIN_S = 2
-_SHORTEST_WAIT_S = 0.05
+_T = TypeVar("_T")
+_FEW = 20
+_LISTEN_S = 0.05
+_MOST_READ_AHEAD = 2000
+_LONGEST_PUT_OFF_S = 30
+"""Then a search over whole nodes runs to its end, whatever is pressing."""
 
 
 @dataclass
@@ -48,11 +57,15 @@ class Shared:
     storage_notes: dict[str, tuple[Note, ...]] = field(default_factory=dict)
 
 
-class Received(NamedTuple):
-    """A batch, and its entries: part of the state already, but not yet stored."""
+@dataclass
+class _Unstored:
+    """Its entries are a part of the state already."""
 
-    batch: Batch | None
-    entries: list[Entry]
+    entries: list[Entry] = field(default_factory=list)
+    commands: list[CommandMessage] = field(default_factory=list)
+    undecodable: list[SetAside] = field(default_factory=list)
+    routine: bool = True
+    """Nothing but facts, which the bus would give again."""
 
 
 class Worker:
@@ -69,89 +82,112 @@ class Worker:
     ) -> None:
         """`core` is as of the tenure's head, and `snapshot` is where the last was taken."""
         self.core = core
-        self.rest_until = 0.0
-        """No round starts before this."""
+        self.planned_at = NEVER
         self._shared, self._options = shared, shared.options
         self._tenure, self._cluster = tenure, tenure.cluster
         self._observer, self._host = observer, host
         self._bookmark, self._snapshot = tenure.bookmark, snapshot
-        self._bus_outage = Outage(f"bus for {self._cluster}", wait=host.back_off)
         self._requests_seen: int | None = None
-        allowance = shared.options.allowance
-        self._throttle = Throttle(allowance.rate if allowance else math.inf)
-        self._lag = 0
+        epoch, offset = self._bookmark.bus_epoch, self._bookmark.bus_offset
+        position = None if epoch is None or offset is None else Position(epoch, offset)
+        allowance, throttled = shared.options.allowance, core.troubles.throttled
+        self._feed = Feed(shared.bus, self._cluster, position, allowance, host, throttled)
+        self._rest, self._put_off_since = Rest(), math.inf
+        self._unstored = _Unstored()
+        self._stored_at, self._was_waiting = NEVER, core.waiting(host.now())
+        self._lag, self._behind = 0, False
         self._unsent = True
         self._starved = False
         self._changed: float | None = None
 
     async def step(self) -> None:
-        received = await self._next_batch()
-        async with self._shared.turns.to_ingest(len(received.entries)):
+        now = self._host.now()
+        await self._read(min(TICK_S, self.next_round_in(now), self.next_commit_in(now)))
+        async with self._shared.turns.to_ingest(len(self._unstored.entries)):
             until = self._host.now() + TICK_S
-            while received.batch and received.batch.lag and self._may_read_on(until):
-                received = await self._store_and_read_on(received)
-            await self._store(*await self._gather(received))
+            while self._behind and self._host.now() < until and not self._feed.is_throttled():
+                await self._store_and_read_on()
+            await self._attend()
+            if self.next_commit_in(self._host.now()) == 0:
+                await self._store(*await self._gather())
         await self._decide()
         await self._send()
         await self._keep_snapshot()
 
-    def _may_read_on(self, until: float) -> bool:
-        now = self._host.now()
-        return now < until and not self._throttle.wait_s(now)
+    def next_round_in(self, now: float) -> float:
+        if self._options.awaits_executor and self.core.state.book.executor is None:
+            return math.inf
+        pressing = max(self.core.round_due_in(now, pressing=True), self._rest.pressing - now)
+        return min(pressing, max(self.core.round_due_in(now), self._rest.routine - now))
 
-    async def _store_and_read_on(self, received: Received) -> Received:
+    def next_commit_in(self, now: float) -> float:
+        """A commit costs as much as twenty entries, so routine ones are gathered."""
+        unstored, waiting = self._unstored, self.core.waiting(now)
+        urgent = not unstored.routine or unstored.commands or unstored.undecodable
+        if urgent or waiting != self._was_waiting or len(unstored.entries) >= BULK_ENTRIES:
+            return 0
+        lingers = unstored.entries or self._observer.has_news()
+        wait_s = self._shared.turns.linger_s if lingers else REPORT_EVERY_S
+        return max(self._stored_at + wait_s - now, 0)
+
+    async def _store_and_read_on(self) -> None:
         """Behind the bus, the next batch is taken in while the database works on this one."""
-        entries, commit = await self._gather(received)
-        reading = asyncio.create_task(self._next_batch())
+        await self._attend()
+        entries, commit = await self._gather()
+        reading = asyncio.create_task(self._read(0))
         try:
             await self._store(entries, commit)
-            return await reading
+            await reading
         finally:
             reading.cancel()
             await asyncio.gather(reading, return_exceptions=True)
 
-    async def _next_batch(self) -> Received:
-        asked = self._host.now()
-        batch = await self._read(asked)
-        return Received(batch, await self._receive(batch, self._host.now(), asked) if batch else [])
+    async def _read(self, wait_s: float) -> None:
+        """With the bus down or the rate spent, the status is still reported."""
+        read = await self._feed.next(0 if self.core.catching_up(self._host.now()) else wait_s)
+        self._behind = bool(read and read.batch.lag)
+        if read is None:
+            return
+        batch, now = read.batch, self._host.now()
+        self._lag = batch.lag
+        self._bookmark = self._bookmark._replace(
+            bus_epoch=batch.position.epoch, bus_offset=batch.position.offset
+        )
+        messages = [record.message for record in batch.records]
+        receive = partial(
+            self.core.receive, messages, now, lag=batch.lag, lost=batch.lost, asked=read.asked
+        )
+        self._note(await self._compute(receive, len(messages)), now)
+        self._unstored.undecodable += _set_aside(batch)
 
-    async def _read(self, now: float) -> Batch | None:
-        """None while the bus is down or the rate is spent. The status is still reported."""
-        if wait_s := self._throttle.wait_s(now):
-            self.core.troubles.throttled(now)
-            await self._host.back_off(min(wait_s + _SHORTEST_WAIT_S, TICK_S))
-            return None
-        epoch, offset = self._bookmark.bus_epoch, self._bookmark.bus_offset
-        position = None if epoch is None or offset is None else Position(epoch, offset)
-        wait_s = min(TICK_S, max(self._round_due_in(now), self.rest_until - now))
-        if self.core.catching_up(now):
-            wait_s = 0
-        try:
-            batch = await self._shared.bus.read(self._cluster, position, wait_s)
-        except UnavailableError as error:
-            await self._bus_outage.failed(error)
-            return None
-        self._bus_outage.over()
-        return batch
-
-    async def _gather(self, received: Received) -> tuple[list[Entry], Commit[Any]]:
-        """The batch's commit, with all else that is due."""
+    async def _attend(self) -> None:
+        """To all else that is due."""
         core, now = self.core, self._host.now()
-        batch, entries = received
-        entries += await self._take_requests(now)
-        entries += core.configure(self._options.configure(self._cluster, self._resource()), now)
+        self._note(await self._take_requests(now), now)
+        self._note(
+            core.configure(self._options.configure(self._cluster, self._resource()), now), now
+        )
+        self._unstored.commands += core.commands(now)
+
+    def _note(self, entries: list[Entry], now: float) -> None:
+        self._unstored.entries += entries
+        self._unstored.routine &= all(isinstance(e.change, Upserted | Deleted) for e in entries)
         if entries and self._changed is None:
             self._changed = now
-        commit = await self._prepare(entries)
-        commit.commands = core.commands(now)
-        commit.undecodable = _set_aside(batch)
+
+    async def _gather(self) -> tuple[list[Entry], Commit[Any]]:
+        core, now = self.core, self._host.now()
+        unstored, self._unstored = self._unstored, _Unstored()
+        self._stored_at, self._was_waiting = now, core.waiting(now)
+        commit = await self._prepare(unstored.entries)
+        commit.commands, commit.undecodable = unstored.commands, unstored.undecodable
         self._observer.enclose(commit, self._lag, now, self._host.wall())
         commit.bookmark = self._bookmark = self._bookmark._replace(
             progress=msgspec.json.encode(core.progress).decode(),
             uid=core.progress.uid,
             retired=core.progress.retired,
         )
-        return entries, commit
+        return unstored.entries, commit
 
     async def _store(self, entries: Sequence[Entry], commit: Commit[Any]) -> None:
         moved = commit.bookmark != self._tenure.bookmark
@@ -162,17 +198,9 @@ class Worker:
                 self._shared.snapshots_due.add(self._cluster)
             self._observer.stored(entries, commit)
 
-    async def _receive(self, batch: Batch, now: float, asked: float) -> list[Entry]:
-        self._lag = batch.lag
-        self._throttle.spend(len(batch.records), batch.size, now)
-        self._bookmark = self._bookmark._replace(
-            bus_epoch=batch.position.epoch, bus_offset=batch.position.offset
-        )
-        messages = [record.message for record in batch.records]
-        receive = partial(
-            self.core.receive, messages, now, lag=batch.lag, lost=batch.lost, asked=asked
-        )
-        return await self._host.compute(receive) if messages else receive()
+    async def _compute(self, work: Callable[[], _T], size: int) -> _T:
+        """A little work costs less than handing it to the thread would."""
+        return work() if size < _FEW else await self._host.compute(work)
 
     def _resource(self) -> KubeDescheduler | None:
         return own_descheduler(self.core.state.cluster.of(KubeDescheduler).values())
@@ -187,21 +215,23 @@ class Worker:
             obey = partial(_obey, self.core, request, now, self._host.wall())
             entries += await self._host.compute(obey)
             self._bookmark = self._bookmark._replace(last_request=request.id)
+            self._unstored.routine = False
         return entries
 
     async def _decide(self) -> None:
         core, now = self.core, self._host.now()
-        if now < self.rest_until or (self._round_due_in(now) and not self._starved):
+        if now < self._rest.pressing or (self.next_round_in(now) and not self._starved):
             return
         slots = await self._fleet_slots()
         if self._starved and slots:
             core.review()
-        if self._round_due_in(now):
+        if self.next_round_in(now):
             return
-        plan = partial(core.plan, now, slots)
-        entry, cost_s = await self._host.compute(partial(self._host.timed, plan))
+        entry, cost_s = await self._plan(now, slots)
         self._observer.planned(cost_s)
-        self.rest_until = self._shared.turns.rest_until(cost_s, self._host.now())
+        self._rest = self._shared.turns.rest(self._rest, cost_s, self._host.now())
+        self.planned_at = now
+        self._put_off_since = min(self._put_off_since, now) if core.put_off else math.inf
         changed, self._changed = self._changed, None
         opened = 0
         if entry and isinstance(entry.change, Round):
@@ -212,10 +242,32 @@ class Worker:
         # Another cluster's move can end without any event here, so free slots are polled for.
         self._starved = slots is not None and opened >= slots and bool(core.state.book.held)
 
-    def _round_due_in(self, now: float) -> float:
-        if self._options.awaits_executor and self.core.state.book.executor is None:
-            return math.inf
-        return self.core.round_due_in(now)
+    async def _plan(self, now: float, slots: int | None) -> tuple[Entry | None, float]:
+        """A round that may search over whole nodes listens meanwhile for what is more pressing."""
+        core, pressed = self.core, threading.Event()
+        haste = Haste(not core.round_due_in(now, pressing=True), pressed.is_set)
+        if now - self._put_off_since > _LONGEST_PUT_OFF_S:
+            haste = UNHURRIED
+        plan = partial(self._host.timed, partial(core.plan, now, slots, haste))
+        if haste.hurried or haste is UNHURRIED or len(core.state.cluster.pods) <= MANY_PODS:
+            return await self._host.compute(plan)
+        planning = asyncio.ensure_future(self._host.compute(plan))
+        try:
+            await asyncio.wait([planning], timeout=_LISTEN_S)
+            while not (planning.done() or self._presses(await self._feed.look_ahead(_LISTEN_S))):
+                pass
+        finally:
+            pressed.set()
+        return await planning
+
+    def _presses(self, batch: Batch | None) -> bool:
+        if batch is None or self._feed.records_ahead > _MOST_READ_AHEAD:
+            return True
+        messages = (record.message for record in batch.records)
+        events = (each.event for each in messages if isinstance(each, EventMessage))
+        changes = (each for each in events if isinstance(each, Upserted | Deleted | Outcome))
+        asked = self._requests_seen != self._shared.latest_request
+        return asked or any(is_pressing(change, self.core.state) for change in changes)
 
     async def _fleet_slots(self) -> int | None:
         cap = self._options.fleet_max_in_flight
@@ -223,6 +275,8 @@ class Worker:
 
     async def _store_round(self, entry: Entry, round_: Round) -> bool:
         core = self.core
+        if self._unstored.entries or self._bookmark != self._tenure.bookmark:
+            await self._store(*await self._gather())
         commit = await self._prepare([entry])
         commit.commands = list(map(core.addressed, round_.commands))
         commit.notices = self._observer.notices(entry.at, round_)
@@ -234,7 +288,7 @@ class Worker:
             core.review()
             return False
         self._observer.round_stored(entry.at, round_)
-        await self._host.compute(partial(core.accept, entry, self._host.now()))
+        await self._compute(partial(core.accept, entry, self._host.now()), len(round_.held))
         return True
 
     async def _send(self) -> None:
@@ -249,7 +303,7 @@ class Worker:
             try:
                 await self._shared.bus.send(self._cluster, messages)
             except UnavailableError as error:
-                await self._bus_outage.failed(error)
+                await self._feed.outage.failed(error)
                 return
             self._observer.sent(messages)
         if waiting:
@@ -267,6 +321,9 @@ class Worker:
         settled = state.complete or self.core.progress.retired
         asked = entries and self._cluster in self._shared.snapshots_due
         if asked or ((many or old) and (settled or entries > 10 * options.snapshot_entries)):
+            if self._unstored.entries:
+                await self._store(*await self._gather())
+            head = self._tenure.head
             packed = await self._host.compute(partial(pack_state, state))
             await self._tenure.save_snapshot(head, packed)
             self._snapshot = head
@@ -274,7 +331,8 @@ class Worker:
 
     async def _prepare(self, entries: Sequence[Entry]) -> Commit[Any]:
         append = partial(self._tenure.prepare, entries)
-        return Commit(await self._host.compute(append) if entries else append(), self._bookmark)
+        size = sum(len(e.change.held) if isinstance(e.change, Round) else 1 for e in entries)
+        return Commit(await self._compute(append, size), self._bookmark)
 
     async def _commit(self, commit: Commit[Any]) -> None:
         await self._tenure.commit(commit, self._host.wall())

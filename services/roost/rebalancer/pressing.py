@@ -1,0 +1,27 @@
+"""Which changes call for a round at once. The rest are routine, and can wait a moment."""
+
+from roost.domain.events import Deleted, Upserted
+from roost.domain.facts import Node
+from roost.journal.entries import Change, Round
+from roost.journal.state import State
+
+_MANY_HOLDS = 100
+"""A round that changed as many has probably stopped at one of its bounds."""
+
+
+def is_pressing(change: Change, state: State) -> bool:
+    """Ask before the change is folded in."""
+    if isinstance(change, Round):
+        asked = change.proposed or change.closed or change.answered
+        goes_on = change.steps or change.transitions or change.ended or change.undone or asked
+        return bool(goes_on) or len(change.held) + len(change.released) >= _MANY_HOLDS
+    if isinstance(change, Upserted):
+        fact = change.fact
+    elif isinstance(change, Deleted) and (known := state.cluster.get(change.kind, change.key)):
+        fact = known
+    else:
+        return not isinstance(change, Deleted)
+    if isinstance(fact, Node):
+        return True
+    moves = state.book.open.values()
+    return any(move.pod.namespace == getattr(fact, "namespace", None) for move in moves)
