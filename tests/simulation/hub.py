@@ -6,9 +6,10 @@ from contextlib import suppress
 from roost.bus.ports import Batch, Position, Record, why_lost
 from roost.domain.errors import UnavailableError
 from roost.rebalancer.core import RESEND_S
+from roost.rebalancer.feed import TICK_S
 from roost.rebalancer.options import RebalancerOptions
 from roost.rebalancer.service import POLL_S, take_over
-from roost.rebalancer.worker import TICK_S, Shared
+from roost.rebalancer.worker import Shared
 from tests.simulation.process import Process
 from tests.simulation.store import Store
 from tests.simulation.world import DAY_S, START, Fault
@@ -152,7 +153,9 @@ class Hub:
     async def _skip_idle_steps(self, worker, machine):
         """The worker steps every second. Time can jump only if it sits out those with no work."""
         core, now = worker.core, machine.now()
-        due_s = max(core.round_due_in(now), worker.rest_until - now)
+        due_s = worker.next_round_in(now)
+        if worker._unstored.entries:
+            due_s = min(due_s, worker.next_commit_in(now))
         sent = (each for each in core.state.book.operations.values() if each.command)
         unanswered = any(not o.outcome and core.time(now) < o.command.expires_at for o in sent)
         if unanswered or core.waiting(now):

@@ -1,5 +1,6 @@
 """One seed, from a cluster in disorder, through the faults, to rest."""
 
+import os
 import random
 from collections import Counter
 from contextlib import contextmanager
@@ -16,6 +17,7 @@ from roost.journal.snapshot import dump_state
 from roost.journal.state import Book, State
 from roost.planning.decide import recompute
 from roost.planning.plan import plan
+from roost.planning.search.memory import Memory
 from roost.store.decision_requests import ACTIONS
 from roost.store.port import Action
 from tests.simulation.admins import Admins
@@ -33,8 +35,11 @@ from tests.simulation.scenario import LIFETIME_S, NAMESPACES, Scenario
 from tests.simulation.trouble import Trouble
 from tests.simulation.watcher import Watcher, due_at
 from tests.simulation.world import DAY_S, HEARTBEAT_S, START, Fault, World, require
+from tests.support.both_ways import decide_both_ways
 
 MOST_STEPS = 20_000
+BOTH_WAYS_EVERY = int(os.getenv("SIMULATION_BOTH_WAYS_EVERY", "20"))
+"""Such a seed takes several times as long."""
 _ANSWERS = {Action.PAUSE: Paused, Action.RESUME: Resumed}
 _ANSWERS |= {action: kind for kind, action in ACTIONS.items()}
 _JOURNAL = msgspec.json.Decoder(list[Entry])
@@ -94,6 +99,7 @@ class Simulation:
         self.referee.nodes.processes = self._processes
         self.referee.nodes.executors = [each.process for each in self.executors]
         self._beaten_at = START
+        self.looks_after_every_entry = seed % BOTH_WAYS_EVERY == 0
 
     def run(self):
         with self._contained():
@@ -206,13 +212,23 @@ class Simulation:
         require(given == due, "requests", f"operators asked for {due}, and got {given}")
         self.world.tally["requests declined"] += due.count(Declined)
 
+    def _check_both_ways(self, state, now, memory):
+        try:
+            decide_both_ways(state, now, memory=memory)
+        except AssertionError as error:
+            require(False, "memory", str(error))
+        self.world.tally["entries with a round both ways"] += 1
+
     def _check_replay(self):
-        state = State()
+        """The hub's rounds came from memory, and these are full ones."""
+        state, memory = State(), Memory()
         for entry in _JOURNAL.decode(msgspec.json.encode(self.hub.journal)):
             if isinstance(entry.change, Round):
                 again = recompute(state, entry.at, entry.change)
                 require(again == entry.change, "replay", f"{entry.change} became {again}")
                 self.world.tally["rounds replayed"] += 1
             evolve(state, entry)
+            if self.looks_after_every_entry and state.complete:
+                self._check_both_ways(state, entry.at, memory)
         same = dump_state(state) == dump_state(self.hub.core.state)
         require(same, "replay", "the journal folds to another state than the hub's")

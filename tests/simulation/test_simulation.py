@@ -13,10 +13,13 @@ from roost.domain.drains import DrainState
 from roost.domain.events import Result
 from roost.domain.moves import MoveState
 from roost.journal.entries import Resumed
+from roost.planning.search.memory import Memory
+from roost.planning.search.touched import Touched
 from roost.policy.model import DEFAULT_POLICY
 from roost.rebalancer import worker
+from tests.simulation import simulation
 from tests.simulation.ambush import Blow, Step, pair
-from tests.simulation.planting import caught, seeds_that
+from tests.simulation.planting import caught, nothing, seeds_that
 from tests.simulation.scenario import EVERY_OTHER_RULE, Work
 from tests.simulation.simulation import Simulation, simulate, simulate_all
 from tests.simulation.world import Fault
@@ -61,8 +64,9 @@ def resumes_on_anything(patch):
 def drops_what_it_read_ahead(patch):
     read_on = worker.Worker._store_and_read_on
 
-    async def without_its_entries(*arguments):
-        return (await read_on(*arguments))._replace(entries=[])
+    async def without_its_entries(self):
+        await read_on(self)
+        self._unstored.entries.clear()
 
     patch.setattr(worker.Worker, "_store_and_read_on", without_its_entries)
 
@@ -72,6 +76,23 @@ def drops_what_it_read_ahead(patch):
 )
 def test_a_bug_in_the_worker_is_caught(plant, rule):
     assert caught(plant, rule, [Fault.HUB_PAUSE], lambda each: not each.work)
+
+
+def test_a_round_from_memory_is_the_full_one_after_every_entry(tally):
+    assert tally["entries with a round both ways"] > 500
+
+
+@pytest.mark.parametrize("rule", ["memory", "replay"])
+def test_a_missed_wake_up_is_caught(rule, monkeypatch):
+    def forgets_open_moves(patch):
+        patch.setattr(Memory, "_follow_rehearsal", nothing)
+
+    def forgets_nodes(patch):
+        patch.setattr(Touched, "_node", nothing)
+
+    monkeypatch.setattr(simulation, "BOTH_WAYS_EVERY", 1 if rule == "memory" else 10**6)
+    plant = forgets_nodes if rule == "memory" else forgets_open_moves
+    assert caught(plant, rule, list(Fault), lambda each: not each.work)
 
 
 def test_every_end_of_a_move_occurs(tally):
