@@ -33,13 +33,17 @@ LOSSES = {
 
 
 def with_priorities(objects, chance):
-    """A fifth of the workloads may preempt the others, though not the daemons."""
+    """A fifth of the workloads may preempt the others, though not the daemons.
+
+    Nor an operator's pods, as nothing here would replace a victim.
+    """
     classes = {"logs": "daemon", "node-metrics": "daemon"}
     for each in objects:
         template = each if each["kind"] == "Pod" else each.get("spec", {}).get("template")
         if template:
             app = template["metadata"]["labels"]["app"]
-            if name := classes.setdefault(app, "high" if chance.random() < 0.2 else None):
+            high = chance.random() < 0.2 or app.startswith("database")
+            if name := classes.setdefault(app, "high" if high else None):
                 template["spec"]["priorityClassName"] = name
     kinds = (
         resource("scheduling.k8s.io/v1", "PriorityClass", n, value=v) for n, v in PRIORITIES.items()
@@ -114,6 +118,13 @@ def test_a_loss_ends_as_foretold(cluster, seed, loss):
     # A victim may be gone before the budgets are read, and which it is depends on the order.
     racy = victims.keys() | rows["preempted"].keys()
     assert down - racy == set(map(app_of, answer["down"])) - racy
+    # On a full cluster a workload can be too small for its budget from the start.
+    racy |= {
+        each["metadata"]["name"]
+        for each in objects
+        if each["kind"] == "PodDisruptionBudget"
+        and each["spec"].get("minAvailable", 0) > wanted[each["metadata"]["name"]]
+    }
     assert broken - racy == {each["name"] for each in answer["budgets"]} - racy
     assert not incurable - still_short
     if not (rows["at_risk"] or rows["stranded"] - incurable):

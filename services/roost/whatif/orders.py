@@ -17,7 +17,9 @@ _BYTES_A_MILLICPU = 4 * 2**20
 class Order(NamedTuple):
     rank: Callable[[Pod], int]
     salt: int
-    """Picks among nodes that tie."""
+    """Picks among nodes and victims that tie."""
+    by_priority: bool = True
+    """Otherwise the scheduler keeps up, and so takes each pod as it comes."""
 
 
 def _size(pod: Pod) -> int:
@@ -25,7 +27,7 @@ def _size(pod: Pod) -> int:
     return requests.get(CPU, 0) + requests.get(MEMORY, 0) // _BYTES_A_MILLICPU
 
 
-def _shuffled(salt: int, pod: Pod) -> int:
+def shuffled(salt: int, pod: Pod) -> int:
     return pow(crc32(f"{pod.namespace}/{pod.name}".encode()) + salt, 3, 2**31 - 1)
 
 
@@ -34,5 +36,5 @@ def orders_for(pods: int) -> list[Order]:
     if pods > MANY_PODS:
         return [Order(_size, 0)]
     count = min(_MOST_ORDERS, 3 * MANY_PODS // max(pods, 1))
-    shuffles = (Order(partial(_shuffled, salt), salt) for salt in range(3, count))
+    shuffles = (Order(partial(shuffled, salt), salt, salt % 3 == 0) for salt in range(3, count))
     return [Order(lambda _: 0, 0), Order(_size, 1), Order(lambda pod: -_size(pod), 2), *shuffles]

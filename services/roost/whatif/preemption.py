@@ -16,6 +16,7 @@ from roost.scheduling.placement import Placement
 from roost.scheduling.plugins.node_resources_fit import is_ignored
 from roost.scheduling.plugins.registry import PLUGINS
 from roost.scheduling.scheduler import Scheduler
+from roost.whatif.orders import shuffled
 
 _CANDIDATES = 100
 """The scheduler also stops at so many, of up to 1,000 nodes."""
@@ -37,7 +38,8 @@ def priority_of(shape: PodShape) -> int:
 class Preemptor:
     """It holds for as long as no node comes or goes, and it is told of each pod that does."""
 
-    def __init__(self, cluster: Cluster, scheduler: Scheduler) -> None:
+    def __init__(self, cluster: Cluster, scheduler: Scheduler, salt: int) -> None:
+        self._salt = salt
         self._cluster, self._scheduler, self._nodes = cluster, scheduler, cluster.nodes
         self._below: dict[tuple[int, str], Ints] = {}
 
@@ -56,7 +58,7 @@ class Preemptor:
         hopeful, entangled = self._hopeful(shape, needs, placement)
         rows = hopeful.nonzero()[0][:_CANDIDATES].tolist()
         found = (self._on(row, pod, None if entangled[row] else needs) for row in rows)
-        for best in sorted(filter(None, found), key=_harm):
+        for best in sorted(filter(None, found), key=partial(_harm, self._salt)):
             # By resources alone it may have taken a pod that its own affinity needs.
             if self._fits_without(pod, best.row, best.victims):
                 return best
@@ -121,7 +123,7 @@ class Preemptor:
             priority_of(pod.shape),
         )
         lower = [each for each in residents if not each.finished and _yields(each.shape, priority)]
-        lower.sort(key=_importance)
+        lower.sort(key=self._importance)
         if needs is None and not self._fits_without(pod, row, lower):
             return None
         can_stay = (
@@ -131,9 +133,12 @@ class Preemptor:
         )
         guarded = self._guarded(lower)
         lower.sort(key=lambda each: each.uid not in guarded)
-        victims = sorted((each for each in lower if not can_stay(each)), key=_importance)
+        victims = sorted((each for each in lower if not can_stay(each)), key=self._importance)
         violations = sum(each.uid in guarded for each in victims)
         return Preemption(row, victims, violations) if victims else None
+
+    def _importance(self, pod: Pod) -> tuple[int, int, int]:
+        return -priority_of(pod.shape), pod.started or pod.created, shuffled(self._salt, pod)
 
     def _can_stay(self, pod: Pod, row: int, taken: dict[str, Pod], other: Pod) -> bool:
         stays = self._fits_without(pod, row, [p for p in taken.values() if p is not other])
@@ -184,17 +189,8 @@ def _need(shape: PodShape, resource: str) -> int:
     return 1 if resource == PODS else shape.requests.get(resource, 0)
 
 
-def _importance(pod: Pod) -> tuple[int, int, str]:
-    return -priority_of(pod.shape), pod.started or pod.created, pod.uid
-
-
-def _harm(found: Preemption) -> tuple[int, ...]:
+def _harm(salt: int, found: Preemption) -> tuple[int, ...]:
     first, priorities = found.victims[0], [priority_of(each.shape) for each in found.victims]
     total = sum(priority - _LEAST_PRIORITY for priority in priorities)
-    return (
-        found.violations,
-        priorities[0],
-        total,
-        len(priorities),
-        -(first.started or first.created),
-    )
+    newest = -(first.started or first.created)
+    return found.violations, priorities[0], total, len(priorities), newest, shuffled(salt, first)

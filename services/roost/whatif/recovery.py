@@ -25,6 +25,7 @@ Tick = Callable[[], object]
 """Called for each placement. It may raise, to end work that takes too long."""
 
 _REASONS_SHOWN = 4
+_LATER_THAN_ALL = 2**40
 
 
 class Recovery:
@@ -67,7 +68,7 @@ class Recovery:
 
     def settle(self) -> None:
         """One pod's place can open another's, by affinity, spread or a StatefulSet's order."""
-        preemptor = Preemptor(self.cluster, self.scheduler)
+        preemptor = Preemptor(self.cluster, self.scheduler, self._order.salt)
         barred: set[str] = set()
         while self._pass(preemptor, barred):
             pass
@@ -131,7 +132,7 @@ class Recovery:
         is_new = self.originals[pod.uid].node is not None
         rank = self._order.rank(pod) if is_new else pod.created
         name = pod.namespace, pod.name.rpartition("-")[0], len(pod.name), pod.name
-        return -priority_of(pod.shape), is_new, rank, *name, pod.uid
+        return -priority_of(pod.shape) * self._order.by_priority, is_new, rank, *name, pod.uid
 
     def _best(self, placement: Placement) -> int | None:
         ready = self.cluster.nodes.ready()
@@ -162,7 +163,10 @@ class Recovery:
     def _bind(self, pod: Pod, row: int) -> None:
         node = self.placed[pod.uid] = self.cluster.nodes.names[row]
         del self.waiting[pod.uid]
-        self.trial.put(replace(pod, node=node, health=PodHealth(), nominated_node=None))
+        # Of equals, preemption takes the pod that started last.
+        started = _LATER_THAN_ALL + len(self.placed)
+        placed = replace(pod, node=node, health=PodHealth(), nominated_node=None, created=started)
+        self.trial.put(placed)
 
 
 def why_refused(placement: Placement, among: Mask) -> str:
