@@ -207,3 +207,14 @@ def test_a_mark_that_roost_would_never_write_releases_nothing(change):
         return facts_of(m.pod("p", "a", annotations={RELEASED: text}))[0].released
 
     assert (read(MARK), read(replace(MARK, **change))) == (MARK, None)
+
+
+def test_pending_pods_that_all_name_each_other_cost_a_bounded_round(monkeypatch):
+    monkeypatch.setattr("roost.planning.forecast.bookings._MOST_WORK", 1000)
+    shy = m.avoids({}, weight=1)
+    waiting = [
+        m.pod(f"p{n}", namespace="odd", labels={"n": str(n)}, affinity=shy) for n in range(100)
+    ]
+    planned = plan_of(ROOMY, web(placement="a"), tenant(1), waiting)
+    assert [move.pod for move in planned.moves] == ["web-0"]
+    assert [held.blocker.cause for held in planned.held] == ["many-pending"]

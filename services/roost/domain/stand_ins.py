@@ -7,6 +7,7 @@ A stand-in keeps every field that is within bounds, so that the worst is assumed
 
 import string
 from collections.abc import Iterable, Sequence
+from operator import attrgetter
 from typing import Any
 
 import msgspec
@@ -35,17 +36,18 @@ MOST_BYTES_OF_A_CLUSTERS_OWN = 800_000
 MOST_ENTRIES = 1000
 """In one field, counting every key at any depth."""
 MOST_COSTLY_ENTRIES = 300
+MOST_TERMS = 20
+"""Of one kind of rule about other pods."""
 MOST_REQUESTED = 2**63 - 2
 """More overflows in the scheduler, which may then count it as anything, even as nothing."""
 ANYWHERE = ""
 """As a topology key: all nodes are one domain."""
 
-_COSTLY = frozenset(
-    {
-        *("required_affinity", "required_anti_affinity", "spread", "requests", "limits"),
-        *("preferred_affinity", "preferred_anti_affinity", "images", "init_images"),
-    }
+_TERMS = (
+    *("required_affinity", "required_anti_affinity", "spread"),
+    *("preferred_affinity", "preferred_anti_affinity"),
 )
+_COSTLY = frozenset({*_TERMS, "requests", "limits", "images", "init_images"})
 """Each entry costs a pass over the nodes or over other pods."""
 _PLAIN_BYTES = 8 * 2**10
 _MOST_NAME = 253
@@ -70,6 +72,7 @@ _TITLES = {
     "room": "hard",
 }
 
+_terms_of = attrgetter(*_TERMS)
 _encode = msgspec.json.Encoder().encode
 
 
@@ -129,7 +132,8 @@ def misleads_an_old_hub(fact: Fact) -> bool:
 def _has_outsized_value(fact: Fact) -> bool:
     if isinstance(fact, Pod):
         vast = max(fact.shape.requests.values(), default=0) > MOST_REQUESTED
-        return vast or _is_long(fact.shape.controller)
+        many = max(map(len, _terms_of(fact.shape))) > MOST_TERMS
+        return vast or many or _is_long(fact.shape.controller)
     return isinstance(fact, Owner) and _is_long(fact.controller)
 
 
@@ -155,7 +159,9 @@ def _oversized(fact: Fact, fields: dict[str, Any], most_bytes: int) -> dict[str,
         value = fields[name]
         most = MOST_COSTLY_ENTRIES if name in _COSTLY else MOST_ENTRIES
         entries = max(text.count(b'":'), len(value) if isinstance(value, tuple) else 0)
-        if entries > most and not isinstance(value, str):
+        if name in _TERMS and len(value) > MOST_TERMS:
+            cuts[name] = f"has {len(value):,} terms, and roost reads {MOST_TERMS}"
+        elif entries > most and not isinstance(value, str):
             cuts[name] = f"has {entries:,} entries, and roost reads {most:,}"
         elif isinstance(value, OwnerRef) and _is_long(value):
             cuts[name] = "has too long a name"

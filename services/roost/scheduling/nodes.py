@@ -116,6 +116,8 @@ class NodeTable:
             self._labels.clear()
             self._label_masks.clear()
             self._weights.clear()
+            if old is None or new is None or old.labels.keys() != new.labels.keys():
+                stale.append("_label_keys")
         if old is None or new is None or old.taints != new.taints:
             self._taint_counts.clear()
             stale.append("_taint_sets")
@@ -189,6 +191,9 @@ class NodeTable:
         if subject not in self._memos:
             self._memos[subject] = Cache(512)
         return self._memos[subject]
+
+    def has_label(self, key: str) -> bool:
+        return key in self._label_keys
 
     def domains(self, topology_key: str) -> Ints:
         """Each node's domain as a code from 0 up, or -1 where it lacks the label."""
@@ -315,7 +320,13 @@ class NodeTable:
         return self._images.get(name, compute)
 
     def _label(self, key: str) -> _Coded:
+        # Pods can name any number of keys that no node has, and all those share one column.
+        key = key if self.has_label(key) else ""
         return self._labels.get(key, lambda: _Coded.of([n.labels.get(key) for n in self.facts]))
+
+    @cached_property
+    def _label_keys(self) -> set[str]:
+        return set().union(*(node.labels for node in self._nodes.values()))
 
     @cached_property
     def _coded_names(self) -> _Coded:

@@ -1,5 +1,6 @@
 """Room held by pods that the scheduler has yet to place: Pending ones, and replacements."""
 
+from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -13,6 +14,7 @@ from roost.safety.clock import Clock
 from roost.safety.replacement import as_replaced
 from roost.scheduling.arrays import Mask
 from roost.scheduling.cluster import Cluster
+from roost.scheduling.groups import terms_of
 from roost.scheduling.scheduler import Scheduler
 
 MAX_LANDINGS = 100
@@ -22,6 +24,9 @@ MAX_PENDING = 1000
 UNTRIED_S = 60
 """The scheduler never tries a pod whose device claim or gang is missing, nor says so."""
 
+_MOST_WORK = 200_000
+"""For one namespace's Pending pods in a round. They can name each other in every term."""
+_WORK_A_TERM = 10
 _STAND_IN = "/replacement"
 STARTING = PodHealth(phase="Pending", ready=False)
 
@@ -83,9 +88,14 @@ class Bookings:
         unschedulable: set[str] = set()
         names = self._cluster.nodes.names
         waiting, rest = split(waiting, max(MAX_PENDING - len(self.pending), 0))
+        work: Counter[str] = Counter()
         for pod in waiting:
             if pod.shape.key in unschedulable:
                 continue
+            if work[pod.namespace] > _MOST_WORK:
+                rest.append(pod)
+                continue
+            work[pod.namespace] += self._work_of(pod.shape)
             rows = self._scheduler.place(pod.shape, uid=pod.uid).winners.nonzero()[0]
             if len(rows) == 0:
                 unschedulable.add(pod.shape.key)
@@ -94,6 +104,14 @@ class Bookings:
             self.pending.add(pod.uid)
         rest = [pod for pod in rest if pod.shape.key not in unschedulable]
         self.crowd = Crowd(self._cluster.nodes, rest)
+
+    def _work_of(self, shape: PodShape) -> int:
+        """Beyond that of any pod: the groups of other pods that placing it must count."""
+        cluster = self._cluster
+        groups = [cluster.groups_matching_term(term, shape) for _, term in terms_of(shape)]
+        groups += [cluster.groups_matching(c.selector, [shape.namespace]) for c in shape.spread]
+        own = len(shape.preferred_nodes) + len(shape.required_nodes or ())
+        return sum(map(len, groups)) + len(cluster.terms_matching(shape)) + _WORK_A_TERM * own
 
     def _is_placed(self, pod: Pod) -> bool:
         """Where another scheduler puts its pods, or whether it ever does, is beyond the model."""

@@ -18,7 +18,7 @@ def count_by_domain(
 ) -> Counter[int]:
     """Pods that are here to stay. A domain that has none is absent."""
     codes, found = nodes.domains(key), []
-    for group in groups:
+    for group in groups if nodes.has_label(key) else ():
         rows = group.rows(nodes, terminating=False)
         found += codes[rows if among is None else rows[among[rows]]].tolist()
     counts = Counter(found)

@@ -55,7 +55,7 @@ def holders_near(
     """
     holders: dict[tuple[PodTerm, str, bool], list[Group]] = {}
     for group, held_kind, term in cluster.terms_matching(shape):
-        if held_kind is kind:
+        if held_kind is kind and cluster.nodes.has_label(term.topology_key):
             itself = cluster.index.term_matches(term, group.shape, group.shape)
             holders.setdefault((term, group.shape.namespace, itself), []).append(group)
     for (term, _, _), groups in holders.items():

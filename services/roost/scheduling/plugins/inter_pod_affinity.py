@@ -28,6 +28,8 @@ def score(attempt: Attempt, scored: Mask) -> Ints | None:
         return None
     raw = None
     for (key, weight), groups in _pulls(attempt).items():
+        if not nodes.has_label(key):
+            continue
         pods = nodes.domain_totals(key, attempt.cluster.count(groups))
         if weight and pods.any():
             raw = weight * pods if raw is None else raw + weight * pods
@@ -74,7 +76,8 @@ def _own_affinity(attempt: Attempt) -> Iterator[Check]:
 def _own_anti_affinity(attempt: Attempt) -> Iterator[Check]:
     nodes = attempt.nodes
     for term in attempt.shape.required_anti_affinity:
-        key = term.topology_key
+        if not nodes.has_label(key := term.topology_key):
+            continue
         pods = nodes.domain_totals(key, attempt.cluster.count(_matched(attempt, term)))
         pods = attempt.plus_nominees(pods, partial(_matches, attempt, term))
         yield Check(
@@ -87,7 +90,7 @@ def _others_anti_affinity(attempt: Attempt) -> Iterator[Check]:
     nodes = attempt.nodes
     holders: dict[str, dict[str, Group]] = defaultdict(dict)
     for group, kind, term in attempt.cluster.terms_matching(attempt.shape):
-        if kind is TermKind.REQUIRED_ANTI_AFFINITY:
+        if kind is TermKind.REQUIRED_ANTI_AFFINITY and nodes.has_label(term.topology_key):
             holders[term.topology_key][group.shape.key] = group
     placed = {
         key: nodes.domain_totals(key, attempt.cluster.count(groups.values()))
