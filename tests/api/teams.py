@@ -27,13 +27,18 @@ FAR = [node(f"far-{n}", zone="far", taints=[taint("far")]) for n in (1, 2)]
 TO_C = {"affinity": prefers(HOSTNAME, "c")}
 
 
-async def _start(database, name, *objects, policy=None, **settings):
-    hub = await Clearing.start(database, NODES, name=name)
+class _Scene(Clearing):
+    async def reconfigure(self, policy=None, **settings):
+        configured = self.state.book.configuration
+        settings = replace(configured.settings, **settings)
+        configured = replace(configured, policy=policy or configured.policy, settings=settings)
+        await self.store(self.core.configure(configured, self.now))
+
+
+async def start(database, name, *objects, **configuration):
+    hub = await _Scene.start(database, NODES, name=name)
     await hub.skip_to(10)
-    configured = hub.state.book.configuration
-    settings = replace(configured.settings, **settings)
-    configured = replace(configured, policy=policy or configured.policy, settings=settings)
-    await hub.store(hub.core.configure(configured, hub.now))
+    await hub.reconfigure(**configuration)
     await hub.put(*objects)
     return hub
 
@@ -46,7 +51,7 @@ def _pending(name, **team):
 async def _moves(database):
     """A pod of the bank's sets off the shop's move, and another makes it miss."""
     policy = policy_with(evictor=model.Evictor(namespace_selector=(NOT_VAULTS,)))
-    hub = await _start(database, "moves", running("vault", "c", cpu=4, **BANK), policy=policy)
+    hub = await start(database, "moves", running("vault", "c", cpu=4, **BANK), policy=policy)
     await hub.put(running("web", "a", cpu=1, **SHOP, **TO_C), running("cart", "aa", **SHOP))
     await hub.put(running("vault", "c", cpu=1, **BANK))
     await hub.put(running("vault-big", "c", cpu=3, **BANK))
@@ -67,7 +72,7 @@ async def _drain(database):
         running("web", "aa", **SHOP),
         running("vault-b", "b", **BANK),
     )
-    hub = await _start(
+    hub = await start(
         database, "drain", pods, pod("vault-bare", "c", **BANK), pod("bare", "c", **SHOP)
     )
     await hub.order("b", text='{"id": "vault"}')
@@ -86,7 +91,7 @@ async def _drain(database):
 async def _room(database, name, moved, seated):
     pods = [running(f"{moved[0]}-{host}", host, cpu=2, **moved[1]) for host in "abc"]
     policy = policy_with(model.MakeRoom())
-    hub = await _start(database, name, pods, _pending(seated[0], **seated[1]), policy=policy)
+    hub = await start(database, name, pods, _pending(seated[0], **seated[1]), policy=policy)
     await hub.send(after=130)
     await hub.play(lambda command: isinstance(command, Evict))
     return hub
@@ -94,13 +99,13 @@ async def _room(database, name, moved, seated):
 
 async def _pinned(database):
     pods = [(running(f"web-{n}", n, **SHOP), pod(f"vault-{n}", n, **BANK)) for n in "abc"]
-    return await _start(database, "pinned", pods, policy=policy_with(model.Consolidate()))
+    return await start(database, "pinned", pods, policy=policy_with(model.Consolidate()))
 
 
 async def _approval(database):
     pods = running("web", "a", **SHOP, **TO_C), running("vault", "a", **BANK, **TO_C)
     staying = running("cart", "bb", **SHOP), running("vault-b", "bb", **BANK)
-    hub = await _start(database, "approval", FAR, pods, staying, approval=Approval.MANUAL)
+    hub = await start(database, "approval", FAR, pods, staying, approval=Approval.MANUAL)
     for each in list(hub.state.cluster.pods.values()):
         if each.name in ("cart-0", "vault-b-0"):
             name = each.name.encode().hex()
@@ -111,7 +116,7 @@ async def _approval(database):
 
 async def _quiet(database):
     pods = running("web", "aa", **SHOP, **TO_C), pod("bare", "a", **SHOP, **TO_C)
-    return await _start(database, "quiet", FAR, pods)
+    return await start(database, "quiet", FAR, pods)
 
 
 SCENES = {

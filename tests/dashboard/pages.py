@@ -10,6 +10,10 @@ from playwright.async_api import expect
 from tests.support.waiting import eventually
 
 on_split = pytest.mark.parametrize("split", ["split"], indirect=True)
+OUT_OF_VIEW = """() => [...document.querySelectorAll("main :is(td, .badge, button, input, select)")]
+    .filter((each) => each.getBoundingClientRect().right > innerWidth
+        || each.scrollWidth > each.clientWidth + 1)
+    .map((each) => each.textContent.slice(0, 40))"""
 
 
 def region(page, name):

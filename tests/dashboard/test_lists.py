@@ -3,7 +3,16 @@
 import pytest
 from playwright.async_api import expect
 
-from tests.dashboard.pages import enter, next_poll, polled, region, rows, settled, shows
+from tests.dashboard.pages import (
+    OUT_OF_VIEW,
+    enter,
+    next_poll,
+    polled,
+    region,
+    rows,
+    settled,
+    shows,
+)
 from tests.support.manifests import HOSTNAME, node, pod, prefers, running
 from tests.support.recording import HOME
 
@@ -11,10 +20,6 @@ pytestmark = pytest.mark.asyncio(loop_scope="module")
 
 NAMESPACE, FROM, TO = "n" * 63, "f" * 253, "t" * 63
 TALLEST_ROW = {1920: 140, 1024: 330, 390: 380}
-OUT_OF_VIEW = """() => [...document.querySelectorAll("main :is(td, .badge, button, input, select)")]
-    .filter((each) => each.getBoundingClientRect().right > innerWidth
-        || each.scrollWidth > each.clientWidth + 1)
-    .map((each) => each.textContent.slice(0, 40))"""
 HEIGHTS = "(rows) => rows.map((row) => row.offsetHeight)"
 
 
