@@ -14,7 +14,7 @@ from roost.planning.strategies.base import Strategy
 from roost.safety.clock import Clock
 
 SLOT_S = 600
-"""As in the executor, an eviction gives up its slot after this long."""
+"""An evicted pod that takes longer to end gives up its slot, as it does in the executor."""
 
 
 class CycleLimits:
@@ -166,7 +166,10 @@ class Pacing(Pace):
 
 def _lingers(move: OpenMove, clock: Clock) -> bool:
     """Its owner sets a pod's grace period, which must not cost other namespaces a slot for good."""
-    return move.evicted_at is not None and clock.reached(move.evicted_at + SLOT_S)
+    if move.evicted_at is None:
+        return False
+    in_grace = move.old_pod_ends_at is None or move.old_pod_ends_at > clock.now
+    return in_grace and clock.reached(move.evicted_at + SLOT_S)
 
 
 def _under(limit: int | None, matches: list[bool]) -> bool:
