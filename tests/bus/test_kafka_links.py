@@ -1,18 +1,22 @@
 """Which broker is asked, among several. tests/soak has the same on real clusters."""
 
 import asyncio
+import gc
 from contextlib import aclosing
 from types import SimpleNamespace
 
 import pytest
 from aiokafka import errors
 from aiokafka.conn import collect_hosts
+from aiokafka.consumer.group_coordinator import GroupCoordinator
+from structlog.testing import capture_logs
 
 from roost.bus.kafka import link
 from roost.bus.kafka.config import KafkaConfig
 from roost.bus.kafka.edge import KafkaEdge
+from roost.bus.kafka.hub import KafkaHub
 from roost.bus.kafka.requests import CreateTopic
-from tests.bus.helpers import deletions, insist, publisher, unique
+from tests.bus.helpers import assigned, deletions, insist, publisher, unique
 from tests.support.wire import BLACK_HOLE, RESET, Wire
 
 
@@ -81,3 +85,31 @@ def test_an_ipv6_broker_reaches_aiokafka_whole():
         link.client_options(KafkaConfig("[::1]:9"))["bootstrap_servers"]
     )
     assert (host, port) == ("::1", 9)
+
+
+async def test_a_cluster_that_joins_while_the_coordinator_is_sought_is_no_outage(
+    kafka, monkeypatch, caplog
+):
+    config, first, second = KafkaConfig(kafka, group=unique("g")), unique("c"), unique("c")
+    await insist(KafkaEdge(config, first).create_topics)
+    seek, sought = GroupCoordinator.ensure_coordinator_known, []
+
+    async def slowly(coordinator):
+        if coordinator not in sought:
+            sought.append(coordinator)
+        elif coordinator is sought[0] and coordinator.coordinator_id is None:
+            await insist(KafkaEdge(config, second).create_topics)
+            while f"roost.{second}.events" not in coordinator._subscription.topics:
+                await coordinator._client.force_metadata_update()
+        await seek(coordinator)
+
+    monkeypatch.setattr(GroupCoordinator, "ensure_coordinator_known", slowly)
+    async with aclosing(KafkaHub(config)) as hub, aclosing(hub.assignments()) as assignments:
+        await assigned(assignments, {first}.issubset)
+        with capture_logs() as logs:
+            sought[0].coordinator_dead()
+            await assigned(assignments, {first, second}.issubset)
+    assert len(sought) == 2, "aiokafka no longer trips, so the way around it can go"
+    sought.clear()
+    gc.collect()
+    assert logs == [] and "never retrieved" not in caplog.text

@@ -6,6 +6,7 @@ from collections.abc import Callable, Collection
 from typing import Any
 
 from aiokafka import AIOKafkaConsumer, ConsumerRebalanceListener
+from aiokafka.errors import KafkaError
 
 from roost.bus.kafka.assignor import EvenAssignor
 from roost.bus.kafka.config import Address, KafkaConfig
@@ -25,8 +26,8 @@ _PROBE_S = 3
 OnAssigned = Callable[[frozenset[str]], None]
 
 
-class _RotatedError(Exception):
-    """The files of the login have changed."""
+class _RejoinError(Exception):
+    """This consumer is spent, though Kafka is well."""
 
 
 class _Listener(ConsumerRebalanceListener):
@@ -59,7 +60,7 @@ async def stay_in_group(
         readiness.waiting("kafka", "joining the consumer group")
     while True:
         try:
-            with contextlib.suppress(_RotatedError), explained(config, f"the group {config.group}"):
+            with contextlib.suppress(_RejoinError), explained(config, f"the group {config.group}"):
                 await _be_member(config, assignor, joined)
         except UnavailableError as error:
             await outage.failed(error)
@@ -89,7 +90,14 @@ async def _poll(consumer: Any) -> None:
     """Polling raises the group's errors, and shows that this member is alive."""
     await consumer.start()
     while True:
-        await consumer.getmany(timeout_ms=_PROBE_S * 1000, max_records=1)
+        try:
+            await consumer.getmany(timeout_ms=_PROBE_S * 1000, max_records=1)
+        except KafkaError:
+            routine = consumer._coordinator._coordination_task
+            # aiokafka trips over a topic that appears while it looks for the coordinator.
+            if routine.done() and isinstance(routine.exception().__cause__, AssertionError):
+                raise _RejoinError from None
+            raise
 
 
 async def _notice_outage(config: KafkaConfig) -> None:
@@ -107,7 +115,7 @@ async def _notice_rotation(config: KafkaConfig, login: dict[str, Any]) -> None:
     """The consumer would offer the old password or certificate to the next broker, in silence."""
     while config.security() == login:
         await asyncio.sleep(_PROBE_S)
-    raise _RotatedError
+    raise _RejoinError
 
 
 async def _probe(config: KafkaConfig) -> Address:
