@@ -71,6 +71,7 @@ async def until(call, path, holds):
 @pytest.mark.parametrize("url", ["sqlite", "postgres"], indirect=True)
 async def test_decisions_are_shown_at_once_journalled_and_rebuilt(hub, call, database):
     web, db = map((await ids_of(call)).get, ("web-0", "db-0"))
+    await hub.until_status("prod", lambda view: "proposals" in [note.code for note in view.notes])
     await hub.stop()
     vetoed = await call(f"proposals/{db[:6]}/veto", {"for": "2h", "reason": "backup"})
     assert (vetoed["state"], vetoed["pending"], vetoed["veto"]["by"]) == ("vetoed", True, "ann")

@@ -30,10 +30,12 @@ def test_with_only_a_kubeconfig_it_plans_and_with_apply_it_moves(cluster, roost,
     planned = roost.json("move", "default/web-0", *options)
     assert (planned["state"], planned["to"], planned["surge"]) == ("possible", "home", bool(way))
     assert cluster.audit.eviction_calls() == []
-    for mode in [], ["--apply"]:
+    for mode in [], ["--apply"], ["--apply", roost.storage]:
         refused = attempt(roost, "move", "default/bare", *options, *mode)
         assert refused.returncode == 1 and "it has no controller" in refused.stderr
-    moved = roost.json("move", "default/web-0", "--to=home", "--apply", *options)["move"]
+    moved = roost.json("move", "default/web-0", "--to=home", "--apply", roost.storage, *options)[
+        "move"
+    ]
     assert (moved["state"], moved["landed_on"], moved["surge"]) == ("landed", "home", bool(way))
     assert len(cluster.audit.eviction_calls()) == 1
 

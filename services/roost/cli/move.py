@@ -2,7 +2,9 @@
 
 import asyncio
 import time
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -27,6 +29,7 @@ from roost.domain.pods import Pod
 from roost.explain.cures import order_cure
 from roost.planning.orders import foresee
 from roost.runtime.terminal import note, print_json, say
+from roost.store.folder import is_abandoned
 
 if TYPE_CHECKING:
     from roost.move.following import Follower
@@ -75,7 +78,6 @@ def command(
     from roost.store.deciding import Wanted, parse_lasting
 
     own = Everything(target, limits, planning, steer, where, kafka, hub, notify, api, service)
-    own.check()
     namespace, _, name = pod.partition("/")
     if not (namespace and name) or "/" in name:
         raise InputError(f"{pod[:80]!r} is not NAMESPACE/POD, such as shop/web-0")
@@ -85,15 +87,13 @@ def command(
     wanted = Wanted(namespace, name, given.to, stay_s, planning.allow_downtime)
     tell = note if output is Format.JSON else say
     follower = Follower(wanted, signature.author(), signature.reason, tell)
-    if (where.database or where.data_dir) and not limits.apply:
-        _hand_over(own, where.run(lambda database: _cluster_in(database, own)), follower, given)
-    elif not limits.apply:
+    if served := _served(own):
+        _hand_over(own, served, follower, given)
+    elif limits.apply:
+        _carry_out(own, follower)
+    else:
         _plan(own, follower, output)
         return
-    elif served := _served(own):
-        _hand_over(own, served, follower, given)
-    else:
-        _carry_out(own, follower)
     _conclude(follower, output)
 
 
@@ -109,7 +109,8 @@ async def _cluster_in(database: "Database", own: Everything) -> "ClusterView":
             uid = await client.cluster_uid()
         if not (views := [view for view in views if view.uid == uid]):
             raise InputError(f"{database.address} has no journal of the cluster at {client.server}")
-    found = [view for view in views if view.name == target.cluster] if named else views
+    found = [view for view in views if view.name == target.cluster]
+    found = found if found or named else views
     if len(found) != 1:
         names = ", ".join(view.name for view in views[:20]) or "none"
         raise InputError(f"choose a --cluster: {database.address} holds {names}")
@@ -117,21 +118,24 @@ async def _cluster_in(database: "Database", own: Everything) -> "ClusterView":
 
 
 def _served(own: Everything) -> "ClusterView | None":
-    """Under --apply, the cluster if a roost that applies is running on the database."""
+    """The cluster, if the order is for a roost that runs already."""
     from roost.store.reports import Mode
 
-    try:
-        view = own.where.run(lambda database: _cluster_in(database, own))
-    except InputError:
-        if own.where.database:
-            raise
+    where, applies = own.where, own.limits.apply
+    named, abandoned = where.database or where.data_dir, is_abandoned(where.address())
+    if named and abandoned and not applies:
+        raise RoostError(f"no roost runs on {where.address()}; start one, or add --apply")
+    if abandoned or not (named or applies):
         return None
-    except RoostError:
-        if own.where.database or own.where.data_dir:
-            raise
-        return None
-    asked = own.where.database or own.where.data_dir
-    return view if view.fresh and (asked or view.mode is not Mode.DRY_RUN) else None
+    find = partial(where.run, lambda database: _cluster_in(database, own))
+    if named:
+        view = find()
+        return view if view.fresh or not applies else None
+    # The default folder may hold a dry run, another cluster or another release's schema.
+    with suppress(RoostError):
+        if (view := find()).fresh and view.mode is not Mode.DRY_RUN:
+            return view
+    return None
 
 
 def _hand_over(
@@ -150,6 +154,7 @@ def _hand_over(
 
 
 def _plan(own: Everything, follower: "Follower", output: Format) -> None:
+    own.check()
     state, now = own.present_state()
     namespace, name, to, _, allow_downtime = follower.wanted
     pods = [pod for pod in state.cluster.in_namespace(Pod, namespace) if pod.name == name]
@@ -176,6 +181,7 @@ def _plan(own: Everything, follower: "Follower", output: Format) -> None:
 def _carry_out(own: Everything, follower: "Follower") -> None:
     from roost.move.own_roost import move_with
 
+    own.check()
     own = own.kept_apart(asyncio.run(_survey(own)))
     served = own.where.address(), own.target.cluster, follower
     own.service.run_bare("move", lambda: move_with(own.serve(only_drains=True), *served))

@@ -61,6 +61,7 @@ def status_of(core: Core, held: dict[str, int], lag: int, now: float, waiting: i
             *configuration_notes(book.configuration, settings),
             *mode_notes(core, at),
             *core.troubles.notes(now),
+            *([_PROPOSALS_WAIT] if len(book.proposals) > len(book.consents) else []),
         ),
         settings=settings,
         approval=book.configuration.settings.approval,

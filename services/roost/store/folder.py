@@ -39,3 +39,14 @@ def sole_writer(address: Address) -> Iterator[None]:
                 f"another roost is running on {address}; stop it, or choose another --data-dir"
             ) from None
         yield
+
+
+def is_abandoned(address: Address) -> bool:
+    """Whether it is certain that no roost runs on it. A last report looks fresh for a while."""
+    if not (isinstance(address, SqliteAddress) and address.path.exists()):
+        return isinstance(address, SqliteAddress)
+    try:
+        with sole_writer(address):
+            return True
+    except InputError:
+        return False
