@@ -104,6 +104,12 @@ async def _output(
     finally:
         with suppress(ProcessLookupError):
             process.kill()
+        # Bounded, since a child of the plugin may hold the pipe open.
+        with suppress(TimeoutError):
+            async with asyncio.timeout(1):
+                while await process.stdout.read(_MAX_BYTES):
+                    pass
+                await process.wait()
     if status:
         raise _PluginError(f"exit status {status}; its own words are on stderr")
     return output
