@@ -21,13 +21,19 @@ from roost.store.reports import (
     BREAKER_CLOSED,
     BREAKER_OPENED,
     PROPOSED,
+    Level,
     Mode,
     MoveStep,
+    Note,
     Notice,
     Status,
 )
 
 _CULPRITS = 9
+
+_PROPOSALS_WAIT = Note(
+    "proposals", Level.INFO, "proposals wait for approval: see `roost proposals`"
+)
 
 
 def status_of(core: Core, held: dict[str, int], lag: int, now: float, waiting: int = 0) -> Status:
