@@ -67,8 +67,9 @@ class Counts:
 
         asked = time.monotonic()
         if not is_current(self._counts.get(cluster)):
-            task = self._tasks.get(cluster) or self._start(cluster)
-            if task and view.pods <= AWAITED_PODS:
+            large = view.pods > AWAITED_PODS
+            task = self._tasks.get(cluster) or self._start(cluster, large=large)
+            if task and not large:
                 await asyncio.wait([task], timeout=PATIENCE_S)
         count = self._counts.get(cluster)
         if count is None or is_current(count):
@@ -82,8 +83,10 @@ class Counts:
             task.cancel()
         await asyncio.gather(*tasks, return_exceptions=True)
 
-    def _start(self, cluster: str) -> asyncio.Task[None] | None:
-        if len(self._tasks) < _AT_ONCE and time.monotonic() >= self._rests.get(cluster, 0):
+    def _start(self, cluster: str, *, large: bool) -> asyncio.Task[None] | None:
+        """A large cluster is begun only alone, which leaves the explainer a slot."""
+        free = len(self._tasks) < (1 if large else _AT_ONCE)
+        if free and time.monotonic() >= self._rests.get(cluster, 0):
             self._tasks[cluster] = asyncio.create_task(self._count(cluster))
         return self._tasks.get(cluster)
 

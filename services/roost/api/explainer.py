@@ -1,8 +1,11 @@
-"""Answers from the journal's latest state, one at a time and off the event loop."""
+"""Answers from the journal's latest state, off the event loop and one at a time for a cluster."""
 
 import asyncio
+import threading
 import time
+from collections import defaultdict
 from collections.abc import Callable
+from concurrent.futures import Future
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TypeVar
@@ -22,6 +25,8 @@ from roost.store.history import DamagedJournalError, load_state
 
 MAX_WAITING = 8
 _KEPT_STATES = 3
+_AT_ONCE = 2
+"""So that one large cluster's plan does not keep all others waiting."""
 
 T = TypeVar("T")
 
@@ -39,11 +44,27 @@ class Reading:
         return Verdicts(self.picture)
 
 
+async def _aside(question: Callable[[Reading], T], reading: Reading) -> T:
+    """A plan can take minutes, and the process would wait for a pool's thread before it stops."""
+    answer: Future[T] = Future()
+    answer.set_running_or_notify_cancel()
+
+    def work() -> None:
+        try:
+            answer.set_result(question(reading))
+        except Exception as error:
+            answer.set_exception(error)
+
+    threading.Thread(target=work, daemon=True).start()
+    return await asyncio.wrap_future(answer)
+
+
 class Explainer:
     def __init__(self, database: Database) -> None:
         self._database = database
         self._kept: dict[str, tuple[Walk, Reading]] = {}
-        self._turn = asyncio.Lock()
+        self._turns: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
+        self._slots = asyncio.Semaphore(_AT_ONCE)
         self._waiting = 0
 
     async def explain(self, cluster: str, target: str) -> Explanation:
@@ -63,7 +84,7 @@ class Explainer:
             )
         self._waiting += 1
         try:
-            async with self._turn:
+            async with self._turns[cluster], self._slots:
                 return await self._ask(cluster, question)
         except IncompleteError as error:
             raise HTTPException(str(error), status_code=409) from None
@@ -80,7 +101,7 @@ class Explainer:
         if reading is None or (reading.head, reading.stale) != (walk.head, stale):
             reading = Reading(walk.head, stale, await picture_of(self._database, walk, stale))
         try:
-            answer = await asyncio.to_thread(question, reading)
+            answer = await _aside(question, reading)
         except (InputError, NotFoundException):
             self._keep(walk, reading)
             raise

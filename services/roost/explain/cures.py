@@ -49,7 +49,7 @@ _CURES: dict[str, str] = {
     Reason.RATE: "Wait, or raise --rate on both the rebalancer and the executor.",
     Reason.DRY_RUN: "Run roost with --apply: in a fleet, both the rebalancer and the executor.",
     Reason.PAUSED: "Run `roost resume`, once the reason for the pause has passed.",
-    Reason.STALE: "The watcher and the rebalancer must both run; `roost doctor` checks them.",
+    Reason.STALE: "The watcher and the rebalancer must both run; `roost clusters` shows if so.",
     Reason.AWAITING_APPROVAL: "`roost proposals` lists what waits; `roost approve` or "
     "`roost veto` decides it.",
     Reason.VETOED: "Wait until then, or lift the veto with `roost veto ID --lift`.",

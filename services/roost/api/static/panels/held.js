@@ -39,12 +39,13 @@ function outlook({ by_reason: all, would_move: moving, spared, complete, current
       "The count is not complete yet. This is what roost's rounds have noted, ",
       "and a pod that they did not get to reads waiting.", least);
   }
-  const rest = Object.fromEntries(Object.entries(all).map(([r, number]) => [r, number - (moving[r] ?? 0)]));
+  const { waiting, ...rest } = Object.fromEntries(Object.entries(all).map(([r, number]) => [r, number - (moving[r] ?? 0)]));
   const age = stale ? `As of ${utc(at)}, and stale.` : !current && `As of ${utc(at)}. The next count follows.`;
   return sum(all) + spared > 0 && h("p", { class: "outlook" },
-    h("b", {}, `${sum(moving) ? counted(sum(moving), "pod") : "No held pod"} would move`),
-    sum(moving) ? `, held for now by: ${tally(moving)}. ` : ". ",
-    sum(rest) > 0 && [h("b", {}, `${count(sum(rest))} would not`), `: ${tally(rest)}. `],
+    sum(moving) > 0 &&
+      [h("b", {}, `${counted(sum(moving), "pod")} would move`), `, held for now by: ${tally(moving)}. `],
+    sum(rest) > 0 && [h("b", {}, `${counted(sum(rest), "pod")} would not move`), `: ${tally(rest)}. `],
+    waiting > 0 && `${count(waiting)} will be weighed once what they wait for is over. `,
     spared > 0 && `${count(spared)} more need no move once the others are made. `,
     age && muted(age));
 }

@@ -2,7 +2,7 @@
 
 import { svg } from "../lib/dom.js";
 
-export const LETTER = 6.4;
+export const LETTER = 7;
 const LONGEST = 24;
 const LINE = 13;
 
@@ -40,9 +40,11 @@ export function someNames({ cells, size, short, width }, names) {
     const cell = cells.get(name);
     const length = short(name).length * LETTER;
     const fits = cell.x + size + 3 + length <= width;
-    const [x, y] = [Math.max(0, fits ? cell.x + size + 3 : cell.x - 3 - length), cell.y + size / 2 + 4];
-    const covers = (other) => Math.abs(other.y - y) < LINE && other.x < x + length && x < other.end;
-    if (placed.some(covers)) return null;
+    const x = Math.max(0, fits ? cell.x + size + 3 : cell.x - 3 - length);
+    const isFree = (y) =>
+      !placed.some((other) => Math.abs(other.y - y) < LINE && other.x < x + length && x < other.end);
+    const y = [0, LINE].map((shift) => cell.y + size / 2 + 4 + shift).find(isFree);
+    if (y === undefined) return null;
     placed.push({ x, y, end: x + length });
     return label(cell.node, short(name), x, y);
   });
