@@ -215,3 +215,12 @@ async def test_it_acts_on_nothing_but_its_own_pods(walk):
     for route, template in routes.items():
         answer = await call(route, template, "shop")
         assert answer.status_code == (403 if route in CLOSED else 202), (route, answer.text)
+
+
+async def test_the_chart_has_the_teams_own_moves(walk):
+    await walk.record("drain")
+    answer = await walk.call(TEAM, "GET", "/api/v1/clusters/drain/misplaced")
+    samples = answer.json()["samples"]
+    assert sum(each["opened"] for each in samples) == 2
+    assert max(each["peak_moving"] for each in samples) == 1 and samples[-1]["moving"] == 0
+    assert {each["misplaced"] for each in samples} == {None}

@@ -32,6 +32,7 @@ BUDGET = Cause.BUDGET_SPENT.of("PodDisruptionBudget", "vault").detail
             Cause.NODE_IN_DOUBT.of("Node", "a", "Pod", "bank/vault-0").detail,
             f"a may not take it, as {OTHER_POD} is set aside",
         ),
+        ("bank/a must stay: hr/b is in its way.", f"{OTHER_POD} must stay."),
         ("for bank/a. It is a surge: fine.", f"for {OTHER_POD}. It is a surge: fine."),
         (
             "an operation to free a was given up: vault-0 has outlived its grace period",

@@ -1,6 +1,7 @@
 """What someone who is limited to namespaces may be told."""
 
 import re
+from collections.abc import Iterator
 from typing import Any, TypeVar, cast
 
 import msgspec
@@ -19,7 +20,6 @@ _REFERENCE = re.compile(
     rf"(?<![\w./-])(?:[Pp]od )?(?P<namespace>{NAMESPACE.pattern})(?P<kind>/[A-Z]\w*)?"
     r"/(?>[\w-]+(?:[.:/][\w-]+)*)(?<!Schedule)(?<!Execute)(?!!?=| (?:not)?in \()"
 )
-_REPEATED = re.compile(rf"({OTHER_POD}|{OTHER_WORKLOAD})(.*?)(?:, \1)+")
 _NAMESPACE_ASIDE = re.compile(rf"namespace ({NAMESPACE.pattern}) is set aside")
 _OTHERS_COUNTED = re.compile(r"\b\d[\d,]* other pods?\b")
 _CLAUSE_END = re.compile(r"\. |: | \(")
@@ -45,7 +45,7 @@ class Scope(Value, frozen=True):
 
     def hides(self, text: str) -> bool:
         """Whether it names something of another namespace."""
-        return self._first_hidden(text) is not None
+        return any(self._hidden(text))
 
     def veil(self, value: Told) -> Told:
         """A copy whose sentences name nothing of other namespaces. It drops no row or count."""
@@ -78,22 +78,27 @@ class Scope(Value, frozen=True):
             text = (
                 f"{text[: aside.start()]}{OTHER_NAMESPACE} is set aside{'.' * text.endswith('.')}"
             )
-        text, at = _OTHERS_COUNTED.sub("other pods", text), 0
-        while hidden := self._first_hidden(text, at):
+        return self._unnamed(_OTHERS_COUNTED.sub("other pods", text))
+
+    def _unnamed(self, text: str) -> str:
+        told, at, used = "", 0, set()
+        for hidden in self._hidden(text):
+            if hidden.end() > len(text):
+                break
             stand_in = OTHER_WORKLOAD if hidden["kind"] else OTHER_POD
-            text = text[: hidden.start()] + stand_in + text[hidden.end() :]
-            at = hidden.start() + len(stand_in)
+            between, at = text[at : hidden.start()], hidden.end()
+            # The length of a list would count them.
+            again = stand_in in used and between.endswith(", ")
+            told += between.removesuffix(", ") if again else between + stand_in
+            used.add(stand_in)
             # What follows a colon or a bracket describes it, and names its owners and siblings.
             if (end := _CLAUSE_END.search(text, at)) and end[0] != ". ":
                 text = _cut(text, end.start())
-        repeats = at
-        while repeats:
-            text, repeats = _REPEATED.subn(r"\1\2", text)
-        return text
+        return told + text[at:]
 
-    def _first_hidden(self, text: str, start: int = 0) -> re.Match[str] | None:
-        found = _REFERENCE.finditer(text, start) if "/" in text else ()
-        return next((each for each in found if not self.sees(each["namespace"])), None)
+    def _hidden(self, text: str) -> Iterator[re.Match[str]]:
+        found = _REFERENCE.finditer(text) if "/" in text else ()
+        return (each for each in found if not self.sees(each["namespace"]))
 
 
 EVERYTHING = Scope()
