@@ -211,6 +211,7 @@ async def test_a_size_cures_a_disk_that_a_journal_with_no_snapshot_to_cut_at_has
         await edge.carry_out(command)
         async with fleet.rebalancer(journal_size=JournalSize(MIB)):
             await fleet.until_states("landed")
+            await until_notes(fleet, "prod", "journal-cut")
         assert (await replay(db, "prod", verify=True)).problem is None
 
 

@@ -40,6 +40,7 @@ class Housekeeper:
                 f"the disk of {database.address} cannot be seen: give --journal-size like 50Gi"
             )
         self._weigh_at_entries = 0.0
+        self._ever_cut: set[str] = set()
         self._told: set[tuple[str, str]] = set()
 
     async def run(self) -> None:
@@ -78,7 +79,7 @@ class Housekeeper:
             fleet.append(Note("disk-low", Level.WARN, text))
         notes = dict.fromkeys(self._own, tuple(fleet))
         for cluster in notes.keys() & journals.keys():
-            reach_s = self._cut_to_s(journals[cluster], most)
+            reach_s = self._cut_to_s(cluster, journals[cluster], most)
             metrics.show_journal(cluster, journals[cluster].size, cut=reach_s is not None)
             if reach_s is not None:
                 # For this cluster, it says more than that the journals are filling.
@@ -108,6 +109,7 @@ class Housekeeper:
         for cluster, journal in journals.items():
             if count := spans_to_drop(journal.spans, most):
                 await upkeep.prune_to(database, cluster, journal.spans[count].seq)
+                self._ever_cut.add(cluster)
                 journals[cluster] = await weights.weigh(database, cluster)
                 sizes[cluster] = journals[cluster].size
             if cluster in self._own and needs_snapshot(journal.spans, most):
@@ -118,12 +120,12 @@ class Housekeeper:
         self._weigh_at_entries = entries + max(1, _GROWTH * limit / max(per_entry, 1))
         return journals, most, (await weights.files(database)).in_use or sum(sizes.values())
 
-    def _cut_to_s(self, journal: Weighed, most: int) -> float | None:
+    def _cut_to_s(self, cluster: str, journal: Weighed, most: int) -> float | None:
         """How far it reaches back, if its size has made that less than the retention."""
         first = journal.spans[0]
         reach_s = max(journal.head_at - first.at, 0)
-        # One that is far below its share was cut by an earlier, shorter retention.
-        crowded = journal.size > most // 4 or len(journal.spans) == 1
+        # Any other that is far below its share was cut by an earlier, shorter retention.
+        crowded = cluster in self._ever_cut or journal.size > most // 4
         return reach_s if first.seq and crowded and reach_s < self._retention_s else None
 
     async def _keep_age(self) -> None:

@@ -140,6 +140,7 @@ class _Rebalancer:
                 packed = await host.compute(partial(pack_state, loaded.state))
                 await ownership.save_snapshot(loaded.head, packed)
                 loaded = loaded._replace(snapshot=loaded.head)
+                self._shared.snapshots_due.discard(cluster)
             worker = take_over(self._shared, ownership, loaded, host)
             while True:
                 await worker.step()
