@@ -111,7 +111,7 @@ def test_a_clean_stop_leaves_nothing_released_and_the_rate_counts_a_release(clus
     stage.wait(lambda: len(stage.released()) == 2, "two releases")
     [waiting] = set("abc") - set(stage.released())
     why = "why", f"default/{cluster.pods(waiting)[0]['metadata']['name']}", stage.roost.storage
-    stage.wait(lambda: "waiting" in stage.roost.command(*why), "the third to be held")
+    stage.wait(lambda: "(rate)" in stage.roost.command(*why), "the third to be held")
     os.kill(process.pid, signal.SIGTERM)
     assert process.wait() == 0
     assert stage.released() == []
