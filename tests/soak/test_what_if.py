@@ -82,7 +82,7 @@ def test_a_loss_ends_as_foretold(cluster, seed, loss):
     answer = what_if(cluster, *flags, "--controller=Database.db.example.com")
     rows = {key: Counter(map(app_of, answer[key])) for key in ("stranded", "at_risk", "preempted")}
     incurable = Counter(app_of(each) for each in answer["stranded"] if not each["curable"])
-    certain = Counter(app_of(each) for each in answer["stranded"] if each["certain"])
+    always = Counter(app_of(each) for each in answer["stranded"] if each["in_every_order"])
 
     down, broken = lose(cluster, answer["lost_nodes"], chance.shuffle)
     short = short_at_rest(cluster, wanted)
@@ -106,8 +106,8 @@ def test_a_loss_ends_as_foretold(cluster, seed, loss):
         "stranded": short.total(),
         "named": (short & rows["stranded"]).total(),
         "unwarned": (short - rows["stranded"] - rows["at_risk"]).total(),
-        "certain": certain.total(),
-        "certain_yet_placed": (certain - short).total(),
+        "always": always.total(),
+        "always_yet_placed": (always - short).total(),
         "incurable": incurable.total(),
         "victims_foretold": rows["preempted"].total(),
         "victims": victims.total(),

@@ -135,7 +135,7 @@ def test_no_node_cures_a_volume_in_a_lost_zone_and_later_replicas_wait_for_it():
     nodes = node("a", zone="1"), node("b", zone="2")
     answer = losing(f"{ZONE}=1", nodes, with_disks("db", [("a", {"zone": "1"}), ("a", {})]))
     first, second = answer.stranded
-    assert first.why == f"The volume db-data-0 needs {ZONE}=1" and first.certain
+    assert first.why == f"The volume db-data-0 needs {ZONE}=1" and first.in_every_order
     assert "until replica db-0 is Ready" in second.why
     assert not (first.curable or second.curable or answer.missing_nodes)
 

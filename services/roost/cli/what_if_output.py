@@ -124,7 +124,7 @@ def _pod(pod: Affected) -> tuple[object, ...]:
 
 
 def _stranded(pod: Stranded) -> tuple[object, ...]:
-    doubt = "" if pod.certain else ". In another order of arrival it fits"
+    doubt = "" if pod.in_every_order else ". In another order of arrival it fits"
     return pod.namespace, pod.pod, pod.node, pod.why + doubt
 
 

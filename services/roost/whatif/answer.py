@@ -31,8 +31,8 @@ class Affected(Value, frozen=True):
 
 
 class Stranded(Affected, frozen=True):
-    certain: bool
-    """It is stranded in each order that was tried. Otherwise another may be in its stead."""
+    in_every_order: bool
+    """Of those that were tried. Otherwise another pod may be stranded in its stead."""
     curable: bool
     """The missing nodes would take it."""
 

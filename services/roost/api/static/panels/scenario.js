@@ -32,7 +32,7 @@ const CURE = ["Cure", (pod) => (pod.curable ? badge("needs a node", "warn") : ba
 
 function lists(cluster) {
   const pod = ["Pod", (each) => podLink(cluster, each.namespace, each.pod)];
-  const doubt = (each) => each.certain === false && ". In another order of arrival it fits";
+  const doubt = (each) => each.in_every_order === false && ". In another order of arrival it fits";
   const why = [["Node", (each) => each.node], ["Why", (each) => [each.why, doubt(each)], "prose"]];
   const way = [pod, ["From", (each) => each.from], ["To", (each) => each.to]];
   return {
