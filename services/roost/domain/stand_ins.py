@@ -69,7 +69,13 @@ _TITLES = {
     "required_nodes": "node affinity",
     "preferred_nodes": "preferred node affinity",
     "health": "status",
-    "room": "hard",
+    "room": "list of limits",
+    "required_anti_affinity": "required anti-affinity",
+    "preferred_anti_affinity": "preferred anti-affinity",
+    **{name: f"list of {name}" for name in ("annotations", "labels", "requests", "limits")},
+    **{name: f"list of {name}" for name in ("tolerations", "images", "claims", "gates", "taints")},
+    "host_ports": "list of host ports",
+    "other_owners": "list of owners",
 }
 
 _terms_of = attrgetter(*_TERMS)

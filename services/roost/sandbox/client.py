@@ -7,10 +7,16 @@ from urllib.parse import urlencode
 import msgspec
 import urllib3
 
+from roost.kube.decode.nesting import decode_any_depth
 from roost.sandbox.manifests import Json, present
 from roost.sandbox.processes import SandboxError, wait_until
 
 _DISCOVERY = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList"
+_objects = msgspec.json.Decoder(Json)
+
+
+def read_json(raw: bytes) -> Json:
+    return decode_any_depth(_objects, raw)
 
 
 class ApiError(SandboxError):
@@ -90,7 +96,7 @@ class Client:
         headers: dict[str, str] | None = None,
         **query: str,
     ) -> Json:
-        return msgspec.json.decode(self.open(method, path, body, headers, **query).data, type=Json)
+        return read_json(self.open(method, path, body, headers, **query).data)
 
     def open(
         self,

@@ -5,10 +5,9 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import NamedTuple, Self
 
-import msgspec
 import urllib3
 
-from roost.sandbox.client import ApiError, Client
+from roost.sandbox.client import ApiError, Client, read_json
 from roost.sandbox.etcd import Etcd
 from roost.sandbox.manifests import Json
 
@@ -94,7 +93,7 @@ class Watch:
         self._stream = self._client.open("GET", self._path, None, None, **query)
         with self._stream:
             for line in self._stream:
-                event = msgspec.json.decode(line)
+                event = read_json(line)
                 if event["type"] == "ERROR":
                     self._lost = True
                     return
