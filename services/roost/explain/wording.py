@@ -71,6 +71,8 @@ def _why_at_rest(verdict: Verdict, pod: Pod, verdicts: Verdicts) -> str:
     nodes = verdicts.picture.state.cluster.nodes
     if not pod.active:
         return "it has ended or is ending"
+    if pod.aside:
+        return f"it is set aside, and what follows lacks that part: {pod.aside.why}"
     row = nodes.row(pod.node)
     if row is None:
         return "that node is gone, or is missing from the input"
