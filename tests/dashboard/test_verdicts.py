@@ -1,6 +1,7 @@
 """The pages show the API's verdicts, and lead from a name to its pod and its move."""
 
 import math
+import re
 
 import pytest
 from playwright.async_api import expect
@@ -125,5 +126,5 @@ async def test_the_map_names_every_node_or_else_those_of_the_listed_pods(databas
     await expect(page.locator(".caption")).to_have_text(f"{names[3]}: 1 pod, 1 held")
     await settled(page, f"verdicts-map-{size}")
     await page.set_viewport_size({"width": 390, "height": 800})
-    await page.wait_for_function("document.querySelector('svg:has(.node)').clientWidth < 390")
+    await expect(page.locator("svg:has(.node)")).to_have_attribute("width", re.compile(r"^3\d\d$"))
     await settled(page, f"verdicts-map-{size}-narrow")

@@ -144,6 +144,14 @@ def test_a_namespace_is_shown_its_part_of_the_whole_plan(site, saved, monkeypatc
     assert wrong.status == 2 and "no namespace 'shpo'" in wrong.err
 
 
+def test_a_namespace_is_shown_only_the_nodes_that_it_leaves_or_pins(site, saved):
+    pods = running("x", "a", namespace="shop"), pod("bare", "b", namespace="pay")
+    given = saved(node("a"), node("b"), pods), "--enable=Consolidate", "--steer"
+    shop, pay = (site.json("plan", *given, "-n", name) for name in ("shop", "pay"))
+    assert (shop["emptied"], shop["pinned"], pay["emptied"]) == (["a"], [], [])
+    assert [each["node"] for each in pay["pinned"]] == ["b"]
+
+
 def test_room_is_not_said_to_be_missing_for_a_pod_that_anti_affinity_bars(site, saved):
     apart = running("apart", "ab", affinity=avoids("apart"))
     out = site.roost("drain", "a", saved(node("a", 8), node("b", 4), apart)).out

@@ -1,5 +1,7 @@
 """What is said of a pod that a mode holds, of a name, and of a move that missed."""
 
+from collections import Counter
+
 import pytest
 from msgspec.structs import replace
 
@@ -15,7 +17,7 @@ from roost.journal.consequences import BackOff, Eviction
 from roost.journal.entries import ExecutorLost, Paused
 from roost.planning.plan import plan
 from roost.policy import model
-from roost.rebalancer.reporting import held_by_reason, status_of
+from roost.rebalancer.reporting import status_of
 from tests.planning.test_life_of_a_move import NODES, Hub, web
 from tests.rebalancer.rig import Rig
 from tests.support import clearings
@@ -56,7 +58,8 @@ def test_the_status_counts_a_spent_rate_as_such():
     rig.watch(*full_list(rig.facts))
     rig.beat()
     rig.decide()
-    assert status_of(rig.core, held_by_reason(rig.core.state.book), 0, rig.now).held == {"rate": 2}
+    noted = Counter(hold.reason for hold in rig.core.state.book.held.values())
+    assert status_of(rig.core, noted, 0, rig.now).held == {"rate": 2}
 
 
 @pytest.mark.parametrize(
