@@ -88,6 +88,8 @@ async def test_back_keeps_search_filter_and_page_and_the_focus_is_never_lost(hub
     await panel.get_by_role("button", name="Previous").press("Enter")
     await expect(held.first).to_contain_text("bare-20")
 
+    await page.get_by_label("Find a node").fill("HOM")
+    await expect(page.locator("rect.node:not(.unmatched)")).to_have_attribute("data-node", "home")
     await enter(page, "Find a node", "b")
     await expect(panel).to_contain_text("Nothing matches")
     await page.get_by_role("button", name="Show all").press("Enter")

@@ -22,10 +22,24 @@ NODE = "ip-10-120-33-7." + "compute-optimised-spot-pool." * 7 + "internal"
 HOME = "gke-production-europe-west1-general-purpose-pool-8f3a91c2-x7kq"
 APP = "ledger-" + "reconciliation-" * 14 + "worker"
 TOKENS = {"operator": "", "team": f", namespaces: [{OWN['namespace']}]"}
+MARK_FOCUS = """(_, focused = document.activeElement) => {
+    focused.reached = getComputedStyle(focused).outlineStyle !== "none"; }"""
 UNNAMED = """() => [...document.querySelectorAll("a, button, input, select")]
     .filter((each) => each.checkVisibility())
     .filter((each) => !(each.ariaLabel || each.labels?.length || each.textContent.trim()))
     .map((each) => each.outerHTML)"""
+
+
+async def unreached(page):
+    """The controls to which Tab does not lead, or on which the focus does not show."""
+    await page.locator("a.brand").focus()
+    controls = page.locator(":is(a, button, input, select, summary):visible:not(:disabled)")
+    for _ in range(2 * await controls.count() + 2):
+        await page.keyboard.press("Tab")
+        await page.evaluate(MARK_FOCUS)
+    return await controls.evaluate_all(
+        "(all) => all.filter((c) => !c.reached).map((c) => c.outerHTML)"
+    )
 
 
 async def record(database):  # noqa: F811
@@ -82,5 +96,6 @@ async def test_every_page_fits_and_names_its_controls(database, site, failures, 
             await settled(page, f"{who}-{name}-{width}")
             assert await page.evaluate(OUT_OF_VIEW) == [], (name, width)
         assert await page.evaluate(UNNAMED) == [], name
+        assert await unreached(page) == [], name
         assert "Could not load" not in await page.locator("main").inner_text(), name
         assert who != "team" or "vault" not in await page.content(), name

@@ -1,8 +1,7 @@
 // A cluster's condition and notes. The API words them; only their age is known here.
 
-import { h } from "./dom.js";
 import { duration } from "./format.js";
-import { badge, notice } from "./widgets.js";
+import { badge, notice, withCode } from "./widgets.js";
 
 const MODE_TONES = { apply: "good", "dry-run": "info", paused: "warn" };
 const CONDITION_TONES = { healthy: "good", retired: "" };
@@ -35,7 +34,6 @@ export function heartbeat(cluster) {
 }
 
 /** Commands stand between backticks. */
-export const noteText = ({ text }) =>
-  text.split(/`([^`]+)`/).map((part, index) => (index % 2 ? h("code", {}, part) : part));
+export const noteText = ({ text }) => withCode(text);
 
 export const noteNotice = (note) => notice(`${note.level} sentence`, noteText(note));

@@ -35,6 +35,7 @@ export function redraw(element, ...children) {
   const heir = focused.isConnected ? focused : controls.find((c) => keyOf(c) === keyOf(focused));
   if (!heir) element.tabIndex = -1;
   (heir ?? element).focus({ preventScroll: true });
+  if (heir?.type === "search") heir.setSelectionRange(focused.selectionStart, focused.selectionEnd);
 }
 
 /** A box that calls `draw(width)` when its width changes, and on `repaint()`. */

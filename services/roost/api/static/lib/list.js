@@ -24,6 +24,7 @@ export function searchBox(label, key, changed) {
     type: "search",
     placeholder: "Search",
     "aria-label": label,
+    "data-key": key,
     maxlength: LONGEST_SEARCH,
     spellcheck: "false",
     autocapitalize: "off",

@@ -2,7 +2,7 @@
 
 import { h } from "./dom.js";
 
-const LONG_NAME = /^\S{64,}$/;
+const LONG_NAME = /(\S{56})(\S{8,})(\S{36})/u;
 
 export const badge = (text, tone = "") => h("span", { class: `badge ${tone}` }, text);
 
@@ -11,6 +11,10 @@ export const notice = (tone, ...text) => h("p", { class: `notice ${tone}` }, tex
 export const empty = (text) => h("p", { class: "empty" }, text);
 
 export const muted = (...text) => h("span", { class: "muted" }, text);
+
+/** roost writes commands between backticks. */
+export const withCode = (text) =>
+  text.split(/`([^`]+)`/).map((part, index) => (index % 2 ? h("code", {}, part) : part));
 
 export const link = (href, text) => h("a", { href }, text);
 
@@ -39,15 +43,21 @@ export function form(attributes, submitted, ...children) {
   return h("form", { ...attributes, onsubmit }, children);
 }
 
-function cell([heading, content, kind], item) {
-  const element = h("td", { class: kind, "data-label": heading }, content(item));
-  // A name may have 253 characters. Its first lines are shown, and the rest on hover.
-  if (kind !== "prose" && LONG_NAME.test(element.textContent)) {
-    element.title = element.textContent;
-    element.replaceChildren(h("span", { class: "clamped" }, [...element.childNodes]));
+/** A name may have 253 characters. Its middle is folded away, and is still there to copy. */
+function foldLongNames(element) {
+  const walker = document.createTreeWalker(element, NodeFilter.SHOW_TEXT);
+  const long = [];
+  while (walker.nextNode()) if (LONG_NAME.test(walker.currentNode.data)) long.push(walker.currentNode);
+  if (long.length) element.title = element.textContent;
+  for (const text of long) {
+    const parts = text.data.split(LONG_NAME);
+    text.replaceWith(...parts.map((part, index) => (index % 4 === 2 ? h("span", { class: "folded" }, part) : part)));
   }
   return element;
 }
+
+const cell = ([heading, content, kind], item) =>
+  foldLongNames(h("td", { class: kind, "data-label": heading }, content(item)));
 
 /** Each column is `[heading, cell(item), class]`. The class is `number`, or `prose` for sentences. */
 export function table(columns, items) {
@@ -57,6 +67,7 @@ export function table(columns, items) {
     h("thead", {}, h("tr", {}, headings)),
     h("tbody", {}, items.map((item) => h("tr", {}, cells(item)))));
   const tracks = columns.map(([, , kind]) => (kind === "prose" ? "var(--prose)" : "var(--plain)"));
+  element.classList.toggle("wordy", columns.filter(([, , kind]) => kind === "prose").length > 1);
   element.style.setProperty("--columns", tracks.join(" "));
   return h("div", { class: "scroll" }, element);
 }

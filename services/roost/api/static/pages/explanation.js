@@ -5,7 +5,7 @@ import { h } from "../lib/dom.js";
 import { clusterHref, clusterPath, count, query, utc } from "../lib/format.js";
 import { live } from "../lib/live.js";
 import { nodeLink, scoreColumns, wayBadge } from "../lib/terms.js";
-import { badge, button, link, muted, notice, panel, row, spacer, table } from "../lib/widgets.js";
+import { badge, button, link, muted, notice, panel, row, spacer, table, withCode } from "../lib/widgets.js";
 import { moveButton } from "../panels/deciding.js";
 import { explainBox } from "../panels/explain-box.js";
 import { proposalLink, reasonBadge } from "../panels/held.js";
@@ -15,7 +15,7 @@ const BEST_NODES = 25;
 const ACTION_TONES = { move: "info", moving: "info", hold: "warn", stay: "good" };
 
 const list = (title, lines) =>
-  lines.length > 0 && panel(title, null, h("ul", {}, lines.map((line) => h("li", {}, line))));
+  lines.length > 0 && panel(title, null, h("ul", {}, lines.map((line) => h("li", {}, withCode(line)))));
 
 function nodePanels(cluster, nodes) {
   const name = (node) => [

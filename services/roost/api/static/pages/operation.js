@@ -4,14 +4,15 @@ import { get } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { clusterPath, utc } from "../lib/format.js";
 import { live } from "../lib/live.js";
+import { loadedList } from "../lib/loaded-list.js";
 import { nodeLink, operationBadge, operationProgress, podLink } from "../lib/terms.js";
-import { badge, facts, notice, panel, row, table } from "../lib/widgets.js";
+import { badge, facts, notice, panel, row } from "../lib/widgets.js";
 import { movesPanel } from "../panels/moves.js";
 import { signed } from "./proposal.js";
 import { timeline, trigger } from "./story.js";
 
 const inTheWay = (cluster, pods) =>
-  table([
+  loadedList("In the way", "way", [
     ["Pod", (each) => podLink(cluster, each.namespace, each.pod)],
     ["Node", (each) => each.node],
     ["Reason", (each) => badge(each.reason, "warn")],
@@ -32,7 +33,7 @@ function tell(story) {
       Opened: utc(operation.opened_at),
       Ended: utc(operation.ended_at),
     }),
-    pods.length > 0 && panel("In the way", null, inTheWay(operation.cluster, pods)),
+    inTheWay(operation.cluster, pods),
     panel("Trigger", null, trigger(story, false)),
     panel("Timeline", null, timeline(story)),
   ];

@@ -5,7 +5,7 @@ import { h } from "../lib/dom.js";
 import { clusterHref, clusterPath, duration } from "../lib/format.js";
 import { live } from "../lib/live.js";
 import { STATE_TONES, downtimeAdvice, podLink, stateBadge, wayBadge } from "../lib/terms.js";
-import { badge, facts, link, notice, row } from "../lib/widgets.js";
+import { badge, facts, link, notice, row, withCode } from "../lib/widgets.js";
 import { signed } from "./proposal.js";
 
 const EVERY_MS = 1000;
@@ -15,7 +15,7 @@ function progress({ cluster, state, detail, cure, move }) {
     const story = link(clusterHref(cluster, "moves", move.id), "The move's story.");
     return notice(STATE_TONES[move.state] || "warn", `The move is ${move.state}: ${move.detail}. `, story);
   }
-  if (state === "refused") return [notice("bad", `Refused: ${detail}.`), notice("info", cure)];
+  if (state === "refused") return [notice("bad", `Refused: ${detail}.`), cure && notice("info", withCode(cure))];
   return notice("info", detail ? `It waits: ${detail}.` : "The order is stored, and waits for the rebalancer.");
 }
 

@@ -4,8 +4,9 @@ import { get } from "../lib/api.js";
 import { h, replace } from "../lib/dom.js";
 import { clusterHref, clusterPath, count, utc } from "../lib/format.js";
 import { live } from "../lib/live.js";
+import { loadedList } from "../lib/loaded-list.js";
 import { downtimeAdvice, nodeLink, podLink, wayBadge } from "../lib/terms.js";
-import { facts, link, muted, notice, panel, row, spacer, table } from "../lib/widgets.js";
+import { facts, link, muted, notice, row, spacer } from "../lib/widgets.js";
 import { decisionButtons, isOpen, mayDecide } from "../panels/deciding.js";
 import { proposalBadges, proposalLink } from "../panels/proposals.js";
 
@@ -14,15 +15,15 @@ const ENDS = { changed: "It has changed", expired: "It has expired", withdrawn: 
 
 export const signed = (word) => word && `${word.by}, ${utc(word.at)}${word.reason && `: ${word.reason}`}`;
 
-function movesTable({ cluster, moves }) {
+function movesList({ cluster, moves }) {
   const landing = ({ to, others, unnamed }) => [
     to ?? "wherever the scheduler puts it",
     others.length > 0 && muted(` or ${others.join(", ")}`, unnamed > 0 && ` or ${count(unnamed)} more`),
   ];
-  return table([
+  return loadedList("Moves", "moves", [
     ["Pod", (move) => podLink(cluster, move.namespace, move.pod)],
     ["From", (move) => move.from],
-    ["To", landing, "prose"],
+    ["To", landing],
     ["Way", (move) => wayBadge(move) || "evicted first"],
     ["Why", (move) => [move.why, downtimeAdvice(move)].map((text) => text && h("p", {}, text)), "prose"],
   ], moves);
@@ -81,7 +82,7 @@ export function proposalPage({ signal, caller }, name, id) {
         "Vetoed by": signed(veto),
         "Veto ends": veto && `${utc(veto.until)}${veto.lifted_by ? `, lifted by ${veto.lifted_by}` : ""}`,
       }),
-      moves.length > 0 && panel("Moves", null, movesTable(proposal)),
+      movesList(proposal),
     ];
   }
 

@@ -7,7 +7,7 @@ import { clusterHref, count, duration, moment, query, utc } from "../lib/format.
 import { keptChoice } from "../lib/list.js";
 import { live } from "../lib/live.js";
 import { loadedList } from "../lib/loaded-list.js";
-import { badge, button, figures, form, legend, link, muted, notice, panel, row } from "../lib/widgets.js";
+import { badge, button, figures, form, legend, link, muted, notice, panel, row, withCode } from "../lib/widgets.js";
 
 const SPANS = { "1h": "Last hour", "24h": "Last day", "7d": "Last 7 days", "30d": "Last 30 days" };
 const [HEIGHT, LEFT, TOP, BOTTOM] = [180, 44, 8, 158];
@@ -36,7 +36,7 @@ const HOLDS = [
   ["Reason", (each) => badge(each.reason, "warn")],
   number("Pods", "pods"),
   number("Now", "now"),
-  ["Cure", (each) => each.cure, "prose"],
+  ["Cure", (each) => withCode(each.cure), "prose"],
   ["As in", (each) => each.example, "prose"],
 ];
 const DOWNTIME = [

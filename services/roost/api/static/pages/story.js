@@ -46,7 +46,7 @@ function policy({ policy, decision }) {
       "In force since": policy.since && `${utc(policy.since)} (entry ${policy.seq})`,
       Enabled: policy.strategies.join(", "),
     }),
-    h("details", {},
+    Object.keys(policy.configuration).length > 0 && h("details", {},
       h("summary", {}, "The whole configuration"),
       h("pre", {}, JSON.stringify(policy.configuration, null, 2))),
   ];
@@ -110,7 +110,7 @@ function landing({ move, landing, undo, meanwhile }) {
 
 const changes = (move, events) => [
   h("h3", {}, `What changed on ${move.to} and ${move.landed_on} meanwhile`),
-  events.length ? table(EVENT_COLUMNS, events) : muted("The journal shows no change to them or their pods."),
+  events.length ? table(EVENT_COLUMNS, events) : muted("The journal shows no change to them, or to a pod on them that you may see."),
 ];
 
 const STEPS = {

@@ -1,14 +1,17 @@
 // Nodes by zone, with the listed moves drawn between them.
 
+import { address } from "../lib/address.js";
 import { get } from "../lib/api.js";
 import { drawing, h, replace, svg } from "../lib/dom.js";
 import { clusterPath, count, counted } from "../lib/format.js";
+import { matches, searchBox } from "../lib/list.js";
 import { live } from "../lib/live.js";
 import { STATE_TONES, evictedNothing } from "../lib/terms.js";
 import { empty, form, legend, panel } from "../lib/widgets.js";
 import { layOut } from "./map-layout.js";
 import { everyName, someNames } from "./map-names.js";
 
+const SEARCH = "nodes.search";
 const NOT_EVICTED = ["refused", "expired", "superseded"];
 const isGivenUp = (move) => NOT_EVICTED.includes(move.state) || evictedNothing(move);
 const NODE_KEYS = {
@@ -66,27 +69,29 @@ function zoneLabel({ zone, nodes, y }) {
 }
 
 function squares({ cells, size }, chosen) {
+  const search = sought();
   return [...cells.values()].map(({ node, x, y }) => {
-    const kind = `node ${kindOf(node)} ${node.name === chosen ? "chosen" : ""}`;
+    const standing = node.name === chosen ? "chosen" : !isFound(node, search) && "unmatched";
+    const kind = `node ${kindOf(node)} ${standing || ""}`;
     const place = { x, y, width: size, height: size, rx: size / 7 };
     return svg("rect", { class: kind, "data-node": node.name, ...place },
       svg("title", {}, describe(node)));
   });
 }
 
-/** The keyboard's way to a node. Part of a name takes the first node that has it. */
-function finder(nodes, choose) {
-  const input = h("input", {
-    type: "search",
-    placeholder: "Find a node",
-    "aria-label": "Find a node",
-    oninput: () => input.setCustomValidity(""),
-  });
+const sought = () => address.get(SEARCH);
+
+const isFound = (node, search) => matches(search, node.name, node.zone, node.mark);
+
+/** Typing dims the other nodes. Enter, the keyboard's way to a node, takes the first that is found. */
+function finder(nodes, choose, searched) {
+  const input = Object.assign(searchBox("Find a node", SEARCH, searched), { placeholder: "Find a node" });
+  input.addEventListener("input", () => input.setCustomValidity(""));
   return form({}, () => {
-    const wanted = input.value.trim();
-    const names = nodes().map((node) => node.name);
-    const found = names.includes(wanted) ? wanted : names.find((name) => name.includes(wanted));
-    if (!wanted || found) return choose(wanted && found);
+    const search = sought();
+    const found = nodes().find(({ name }) => name === search) ??
+      nodes().find(({ name }) => matches(search, name)) ?? nodes().find((node) => isFound(node, search));
+    if (!search || found) return choose(search && found.name);
     input.setCustomValidity("No node has such a name.");
     input.reportValidity();
   }, input);
@@ -138,7 +143,7 @@ export function mapPanel(scope, choose) {
   }, 15_000);
 
   return {
-    element: panel("Nodes by zone", finder(() => nodes, choose), view.element),
+    element: panel("Nodes by zone", finder(() => nodes, choose, map.repaint), view.element),
     repaint: map.repaint,
     showMoves(moves) {
       flows.moves = moves

@@ -28,7 +28,7 @@ function standing(proposal) {
 
 function detail(proposal) {
   const more = standing(proposal);
-  return [h("p", {}, proposal.benefit), more && h("p", {}, muted(more))];
+  return [!more.includes(proposal.benefit) && h("p", {}, proposal.benefit), more && h("p", {}, muted(more))];
 }
 
 function route({ moves, nodes }) {
