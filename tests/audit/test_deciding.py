@@ -6,6 +6,7 @@ import time
 import pytest
 from msgspec.structs import replace
 
+from roost.domain.proposals import LIFE_S
 from roost.domain.settings import Approval
 from roost.journal.entries import Round
 from roost.rebalancer.notify.receivers import Dashboard, Slack, Webhook
@@ -94,6 +95,29 @@ def test_all_spares_a_veto_and_why_and_history_say_who_decided(empty):
     again = empty.roost("approve", listed["web-0"])
     assert again.status == 1 and "has started already" in again.err
     assert empty.roost("replay", "--verify").status == 0
+
+
+def test_a_narrowed_list_says_that_all_covers_more(empty, monkeypatch):
+    recorded(empty, ASTRAY)
+    assert "narrowed" not in empty.roost("proposals").err
+    monkeypatch.setenv("ROOST_NAMESPACE", "roost")
+    assert "to the namespace roost. `roost approve --all` covers" in empty.roost("proposals").err
+
+
+def test_a_veto_is_too_late_once_the_proposal_in_its_place_has_started(empty):
+    then, old = recorded(empty, ASTRAY), ids(empty)
+
+    async def an_hour_passes(recorder):
+        await recorder.put(node("bystander"), after=LIFE_S)
+        await recorder.play()
+
+    then(an_hour_passes)
+    new = ids(empty)
+    empty.roost("approve", new["db-0"])
+    then(obey)
+    late = empty.roost("veto", old["db-0"])
+    assert late.status == 1 and f"{new['db-0']}, which took the place of" in late.err
+    assert empty.roost("veto", old["web-0"]).status == 0
 
 
 def test_an_operation_on_whole_nodes_is_shown_approved_and_told(empty):

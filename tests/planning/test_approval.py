@@ -346,6 +346,13 @@ def test_a_veto_keeps_the_nodes_and_stops_an_operation_that_has_begun():
     assert {pinned[name] for name in old.nodes} == {"vetoed"}
 
 
+def test_a_veto_of_the_proposal_that_it_replaced_stops_it_too():
+    hub = consolidating(max_in_flight=1)
+    [old] = hub.proposals
+    until_the_first_eviction(hub.run(LIFE_S)).veto(old).run(2000)
+    assert (len(hub.evicted), hub.tainted(), hub.failures[0]) == (1, [], "bob vetoed it")
+
+
 def test_emptied_nodes_are_given_back_without_approval():
     hub = consolidating().approve().run(1000)
     hub.see(

@@ -72,6 +72,10 @@ def command(
     else:
         note(f"No {show} proposal{' matches' if namespace or search else ' is on record'}.")
     if name is None and show is Shelf.OPEN:
+        if namespace or search:
+            # It may come from ROOST_NAMESPACE, which also names roost's own namespace.
+            which = f"the namespace {namespace}" if namespace else "a search"
+            note(f"This is narrowed to {which}. `roost approve --all` covers the others too.")
         note_idle(each for each in clusters if each.approval is Approval.MANUAL)
 
 

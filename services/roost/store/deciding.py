@@ -75,18 +75,22 @@ async def veto(
     view, proposal = found
     if for_s < 1:
         raise InputError("a veto lasts at least 1s")
-    _check_in_time(view)
+    await _check_in_time(database, view, signed.wall)
     await _submit(database, view.cluster, veto_of(proposal, "", for_s), signed)
     # No move opens once the request is stored, but one may have just before.
     view, _ = await find_proposal(database, view.id, view.cluster, signed.wall)
-    _check_in_time(view)
+    await _check_in_time(database, view, signed.wall)
     return view
 
 
-def _check_in_time(view: ProposalView) -> None:
+async def _check_in_time(database: Database, view: ProposalView, wall: float) -> None:
     """An operation on whole nodes can be stopped between its moves."""
-    if view.state is ProposalState.STARTED and not view.nodes:
-        raise ConflictError(f"proposal {view.id} has started already, so it is too late for a veto")
+    latest, which = view, f"proposal {view.id}"
+    if view.replaced_by:
+        latest = (await find_proposal(database, view.replaced_by, view.cluster, wall)).view
+        which = f"proposal {latest.id}, which took the place of {view.id},"
+    if latest.state is ProposalState.STARTED and not view.nodes:
+        raise ConflictError(f"{which} has started already, so it is too late for a veto")
 
 
 async def lift_veto(database: Database, view: ProposalView, signed: Signature) -> ProposalView:

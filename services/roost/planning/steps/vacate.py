@@ -9,6 +9,7 @@ from roost.domain.drains import order_text
 from roost.domain.marks import NodeMark, is_whole
 from roost.domain.operations import VacateNodes
 from roost.domain.pods import Pod
+from roost.domain.proposals import Veto
 from roost.journal.state import OpenOperation, State
 from roost.planning.clearing.clearance import wishes_for
 from roost.planning.clearing.victims import fits_soon
@@ -51,7 +52,7 @@ class Vacating(StepKind[VacateNodes]):
         marking = step.marking
         if is_withdrawn(state, marking):
             return Review(failure="the order was withdrawn")
-        if veto := book.vetoes.get(operation.operation.id):
+        if veto := _veto_of(operation, state, clock):
             return Review(failure=f"{veto.by} vetoed it")
         if _is_over(step, state) and not _children(operation, state):
             return Review(done=True)
@@ -106,6 +107,17 @@ def _step_of(operation: OpenOperation) -> VacateNodes:
     step = operation.operation.steps[operation.step]
     assert isinstance(step, VacateNodes)
     return step
+
+
+def _veto_of(operation: OpenOperation, state: State, clock: Clock) -> Veto | None:
+    """Also that of an earlier proposal to free one of its nodes, whose place it has taken."""
+    marking = _step_of(operation).marking
+    freed = set(marking.nodes if marking.mark is NodeMark.EMPTIED else ())
+    for name, veto in sorted(state.book.vetoes.items()):
+        keeps_a_node = not (freed.isdisjoint(veto.nodes) or clock.reached(veto.until))
+        if keeps_a_node or name == operation.operation.id:
+            return veto
+    return None
 
 
 def _ordered(step: VacateNodes, state: State) -> str | None:
