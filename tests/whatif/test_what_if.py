@@ -16,6 +16,7 @@ from roost.whatif.what_if import WhatIf
 from tests.support import manifests as m
 from tests.support.manifests import HOSTNAME, ZONE, node, pod, running
 from tests.support.planning import NOW, facts_of, state_of
+from tests.support.surges import with_last_released
 
 PAIR = [node("a", 4), node("b", 4)]
 
@@ -69,6 +70,28 @@ def test_the_pods_of_another_revision_keep_it_up():
     top, *old = running("web", ["a"])
     new = m.replica_set("web-new", 1, owner=top)
     assert not losing("a", PAIR, top, old, new, pod("web-new-0", "b", new)).down
+
+
+@pytest.mark.parametrize("replicas", [1, 2])
+def test_a_released_pod_is_missed_until_its_replacement_is_ready(replicas):
+    web = with_last_released(running("web", ["a"] * replicas), NOW + 600)
+    budget = m.pdb("web", min_available=1)
+
+    def with_replacement(**options):
+        return losing("a", PAIR, web, budget, pod("web-new", "b", web[1], **options))
+
+    answer = with_replacement(ready=False)
+    assert answer.down == ["default/Deployment/web"] and len(answer.moves) == replicas - 1
+    assert [each.prospect for each in answer.outages] == ["returns"]
+    assert [(each.left, each.recovers) for each in answer.budgets] == [(0, True)]
+    assert with_replacement().all_clear
+
+
+def test_an_all_clear_does_not_vouch_for_budgets_that_the_input_lacks():
+    state = state_of(PAIR, running("web", ["a", "b"]))
+    assert "no budget breaks" in asked(state, "a").answer().summary
+    state.cluster.listed.remove("PodDisruptionBudget")
+    assert "the input has no budgets" in asked(state, "a").answer().summary
 
 
 def test_a_bare_pod_is_gone_and_takes_no_room():

@@ -138,7 +138,9 @@ def within(answer: Answer, scope: Scope) -> Answer:
 def concluded(answer: Answer) -> Answer:
     troubles, moves = list(_troubles(answer)), len(answer.moves)
     moved = f"{_so_many(moves, 'pod is', 'pods are')} replaced" if moves else "no pod has to move"
-    said = "; ".join(troubles) or f"all clear: no workload goes down, no budget breaks, and {moved}"
+    unread = "PodDisruptionBudget" in answer.unchecked
+    budgets = "the input has no budgets" if unread else "no budget breaks"
+    said = "; ".join(troubles) or f"all clear: no workload goes down, {budgets}, and {moved}"
     said = f"{said[0].upper()}{said[1:]}."
     for rows, one, many in (
         (answer.until_removed, f"pod returns {_LATE}", f"pods return {_LATE}"),

@@ -87,7 +87,10 @@ class WhatIf:
         at_risk = dict.fromkeys(played.stranded_in.keys() - stranded.keys() - stuck, _ANOTHER_ORDER)
         moved = [uid for uid in played.placed if uid in struck and uid not in doubts]
         sure = set(moved).difference(at_risk)
-        found = list(outages(cluster, struck.values(), played, sure))
+        released = self._released_on({*lost, *self._absent})
+        sure.update(pod.uid for pod in released if _is_relieved(cluster, pod, played))
+        missed = [*struck.values(), *released]
+        found = list(outages(cluster, missed, played, sure))
         pending = {uid: why for uid, why in played.unplaced.items() if uid in stuck}
         pending |= self._doubts(self._stage.unforeseen)
         return Answer(
@@ -97,9 +100,7 @@ class WhatIf:
             added_nodes=list(played.added),
             down=[each.workload for each in found if not each.preempted],
             outages=sorted(found, key=lambda each: each.prospect.rank),
-            budgets=sorted(
-                broken_budgets(cluster, struck.values(), sure), key=lambda b: b.recovers
-            ),
+            budgets=sorted(broken_budgets(cluster, missed, sure), key=lambda b: b.recovers),
             stranded=[
                 Stranded(
                     *_named(cluster, pod),
@@ -129,9 +130,23 @@ class WhatIf:
             notes=list(_notes(cluster, lost, played)),
         )
 
+    def _released_on(self, nodes: Collection[str]) -> list[Pod]:
+        """They have their replacements already, and serve until those are Ready."""
+        return [pod for pod in self._cluster.released.values() if pod.node in nodes and pod.serving]
+
     def _doubts(self, pods: Iterable[Pod]) -> dict[str, str]:
         found = ((p.uid, why_doubted(self._stage.scheduler, p, self._trusted)) for p in pods)
         return {uid: why for uid, why in found if why}
+
+
+def _is_relieved(cluster: Cluster, released: Pod, played: Played) -> bool:
+    """Its replacement is still starting, and is not lost itself."""
+    assert released.released is not None
+    starting = (p for p in cluster.replicas(released.released.controller.uid) if not p.serving)
+    return any(
+        pod.active and (pod.uid not in played.originals if pod.node else pod.uid in played.placed)
+        for pod in starting
+    )
 
 
 def _nodes_like(additions: Additions) -> list[NodesLike]:
