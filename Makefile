@@ -21,9 +21,11 @@ quick: lint
 	$(BIN)/pytest --numprocesses auto --dist loadfile -m 'not server'
 
 # make bench DESCHEDULER=path/to/descheduler OPENB=path/to/csv ONLY="plan zone"
+# make bench ONLY=services BASELINE=path/to/e7c2e2c PROFILE=rebalancer OPTIONS="--case held"
 bench: $(INSTALLED)
 	$(BIN)/python -m benchmarks $(if $(DESCHEDULER),--descheduler "$(DESCHEDULER)") \
-		$(if $(OPENB),--openb "$(OPENB)") $(ONLY)
+		$(if $(OPENB),--openb "$(OPENB)") $(if $(BASELINE),--baseline "$(BASELINE)") \
+		$(addprefix --profile=,$(PROFILE)) $(OPTIONS) $(ONLY)
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

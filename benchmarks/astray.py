@@ -151,9 +151,9 @@ class Astray(Synthetic):
     def _halves(self, light: bool) -> list[list[str]]:
         return [zone[light::2] for zone in self._zones]
 
-    def _surroundings(self) -> Iterator[Json]:
+    def surroundings(self) -> Iterator[Json]:
         pods_on = Counter(node for workload in self.workloads for node in workload.placement)
-        for each in super()._surroundings():
+        for each in super().surroundings():
             if each["kind"] == "Node":
                 if self.way is Way.FULL:
                     each["status"]["allocatable"]["pods"] = str(pods_on[each["metadata"]["name"]])

@@ -3,22 +3,16 @@
 import time
 
 from benchmarks.lab import Lab
-from benchmarks.measure import Figures, cpu_seconds, expect, resident_mib
+from benchmarks.measure import Figures, expect, resident_mib
 from benchmarks.split import deployed
-
-_CALM_DOWN_S = 10
-_WATCH_S = 60
 
 
 def run(lab: Lab) -> Figures:
-    split = lab.shared(deployed)
-    time.sleep(_CALM_DOWN_S)
-    entries = split.hub.metric("roost_journal_entries_total")
-    pids = split.pids()
-    before = {name: cpu_seconds(pid) for name, pid in pids.items()}
-    time.sleep(_WATCH_S)
-    cores = {f"{name}_cores": (cpu_seconds(pids[name]) - before[name]) / _WATCH_S for name in pids}
+    split = lab.of_case(deployed)
+    time.sleep(lab.watch_s / 6)
+    entries = split.hub.written().entries
+    with lab.profiler.window(), split.metered() as cores:
+        time.sleep(lab.watch_s)
     expect("a fresh picture", split.hub.metric("roost_cluster_fresh"), 1)
-    expect("journal entries", split.hub.metric("roost_journal_entries_total"), entries)
-    memory = {f"{name}_mib": resident_mib(pid) for name, pid in pids.items()}
-    return {"cores": sum(cores.values())} | cores | memory
+    expect("journal entries", split.hub.written().entries, entries)
+    return cores | {f"{name}_mib": resident_mib(pid) for name, pid in split.pids().items()}

@@ -11,44 +11,59 @@ from typing import NamedTuple
 
 import asyncpg
 
-from benchmarks import churn
-from benchmarks.hub import CLUSTER, Hub, feeding, full_list
-from benchmarks.lab import PATIENCE_S, Lab
-from benchmarks.measure import Figures, cpu_seconds, expect
-from benchmarks.synthetic import Synthetic
+from benchmarks.churn import Churn
+from benchmarks.feed import feeding, full_list
+from benchmarks.hub import APPLY, CLUSTER, Hub
+from benchmarks.lab import Lab
+from benchmarks.measure import Figures, Run, cpu_seconds, expect
+from benchmarks.steady import Steady
 from roost.bus.ports import BATCH_RECORDS
 from roost.bus.topics import events_topic
 
 _POLL_S = 0.05
+_CHANGES_A_NODE = 20
 
 
 class Ingested(NamedTuple):
-    hub: Hub
     figures: Figures
+    replay: Run
 
 
 def run(lab: Lab) -> Figures:
-    return lab.shared(ingested).figures
+    return lab.of_case(ingested).figures
 
 
 @contextmanager
 def ingested(lab: Lab) -> Iterator[Ingested]:
-    cluster = Synthetic(lab.nodes)
-    with Hub() as hub:
-        with feeding(hub) as feed:
-            feed.publish(full_list(cluster))
-            changes = islice(churn.changes(cluster), lab.nodes * churn.CYCLE // 2)
-            feed.publish(change.event() for change in changes)
+    with Hub(lab.case) as hub:
+        done = Ingested(asyncio.run(_measure(lab, hub)), hub.verify())
+    yield done
+
+
+async def _measure(lab: Lab, hub: Hub) -> Figures:
+    cluster = Steady(lab.nodes, held=lab.case.held)
+    churn = Churn(cluster)
+    async with feeding(hub) as feed:
+        await feed.publish(full_list(cluster))
+        await feed.publish(each.event() for each in islice(churn, lab.nodes * _CHANGES_A_NODE))
+        await feed.publish(each.event() for each in churn.rest())
         events = feed.published
         bare_s = _bare_seconds(hub, events)
-        hub.start_rebalancer()
-        seconds, cpu_s = asyncio.run(_follow(hub, events))
-        hub.rebalancer.stop()
-        expect("pods", hub.number("SELECT count(*) FROM placements"), cluster.pods)
-        facts = "SELECT count(*) FROM journal WHERE type NOT IN ('Configured', 'Round', 'Desynced')"
-        expect("journalled events", hub.number(facts), events)
-        figures = {"events": events, "rate": events / seconds, "bare_rate": events / bare_s}
-        yield Ingested(hub, figures | {"cpu_s": cpu_s})
+        async with feed.beating(apply=True):
+            hub.start_rebalancer(*APPLY)
+            seconds, cpu_s = await _follow(lab, hub, events)
+            await asyncio.to_thread(hub.wait_placed, CLUSTER, churn.nodes_by_uid())
+            expect("an entry for each event", hub.written().entries >= events, True)
+            if not lab.case.is_baseline:
+                await asyncio.to_thread(hub.wait_fresh)
+                await asyncio.to_thread(hub.wait_held, {CLUSTER: cluster})
+            hub.check_undisturbed()
+    return {
+        "events": events,
+        "rate": events / seconds,
+        "bare_rate": events / bare_s,
+        "cpu_s": cpu_s,
+    }
 
 
 def _bare_seconds(hub: Hub, events: int) -> float:
@@ -60,18 +75,24 @@ def _bare_seconds(hub: Hub, events: int) -> float:
     return seconds
 
 
-async def _follow(hub: Hub, events: int) -> tuple[float, float]:
+async def _follow(lab: Lab, hub: Hub, events: int) -> tuple[float, float]:
     """Wall and CPU time from the rebalancer's claim of the cluster to its last commit."""
     database = await asyncpg.connect(hub.database_url)
+
+    deadline = time.monotonic() + hub.build.patience_s
 
     async def reached(offset: int) -> tuple[float, float]:
         read = "SELECT coalesce(bus_offset, 0) >= $1 FROM clusters"
         while not await database.fetchval(read, offset):
             hub.rebalancer.ensure_running()
+            expect("the backlog to be read in time", time.monotonic() < deadline, True)
             await asyncio.sleep(_POLL_S)
         return time.monotonic(), cpu_seconds(hub.rebalancer.pid)
 
-    async with asyncio.timeout(PATIENCE_S):
-        (began, cpu_before), (ended, cpu_after) = await reached(0), await reached(events)
-    await database.close()
+    try:
+        began, cpu_before = await reached(0)
+        with lab.profiler.window():
+            ended, cpu_after = await reached(events)
+    finally:
+        await database.close()
     return ended - began, cpu_after - cpu_before

@@ -6,18 +6,19 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar
 
+from benchmarks.cases import PATIENCE_S, POLICIES, Case
+from benchmarks.profiles import Profiler
 from benchmarks.synthetic import Synthetic, Variant
+from roost.domain.errors import RoostError
 from roost.sandbox.client import ApiError
 from roost.sandbox.control_plane import ControlPlane
 from roost.sandbox.manifests import Json
 from roost.sandbox.processes import LOOPBACK, Command, free_port, wait_until
 
-POLICIES = Path(__file__).with_name("policies")
 POLICY = POLICIES / "preferred-affinity.yaml"
 CHART_POLICY = POLICIES / "chart.yaml"
 PLACEMENT_POLICY = POLICIES / "placement.yaml"
 PACKING_POLICY = POLICIES / "packing.yaml"
-PATIENCE_S = 900
 
 T = TypeVar("T")
 
@@ -63,6 +64,34 @@ class LoadedPlane(ControlPlane):
         self.load_warm(self.cluster.manifests())
 
 
+class Shelf:
+    """Starts each thing for the first that asks. One that did not start is not tried again."""
+
+    def __init__(self) -> None:
+        self._open: dict[object, Any] = {}
+        self._stack = ExitStack()
+
+    def get(self, start: Callable[["Lab"], AbstractContextManager[T]], lab: "Lab") -> T:
+        if start not in self._open:
+            try:
+                self._open[start] = self._stack.enter_context(start(lab))
+            except RoostError as error:
+                self._open[start] = error
+        found: T | RoostError = self._open[start]
+        if isinstance(found, RoostError):
+            raise found
+        return found
+
+    def close(self) -> None:
+        self._open.clear()
+        self._stack.close()
+
+    def abandon(self) -> None:
+        """Stops everything without the checks that end it."""
+        self._open.clear()
+        self._stack.__exit__(GeneratorExit, GeneratorExit(), None)
+
+
 @dataclass
 class Lab:
     nodes: int
@@ -73,15 +102,23 @@ class Lab:
     openb: Path | None = None
     churn_s: float = 1800
     trials: int = 100
-    _open: dict[object, Any] = field(default_factory=dict, init=False)
-    _stack: ExitStack = field(default_factory=ExitStack, init=False)
+    watch_s: float = 60
+    clusters: int = 100
+    case: Case = field(default_factory=Case)
+    profiler: Profiler = field(default_factory=Profiler)
+    _shared: Shelf = field(default_factory=Shelf, init=False)
+    _of_case: Shelf = field(default_factory=Shelf, init=False)
 
     def shared(self, start: Callable[["Lab"], AbstractContextManager[T]]) -> T:
-        """Started for the first benchmark that asks, and kept until `close`."""
-        if start not in self._open:
-            self._open[start] = self._stack.enter_context(start(self))
-        found: T = self._open[start]
-        return found
+        """Kept until `close`."""
+        return self._shared.get(start, self)
+
+    def of_case(self, start: Callable[["Lab"], AbstractContextManager[T]]) -> T:
+        """Kept until `end_case`."""
+        return self._of_case.get(start, self)
+
+    def end_case(self) -> None:
+        self._of_case.close()
 
     def plane(self, variant: Variant = Variant.SETTLED) -> LoadedPlane:
         plane = self.shared(_full_size_plane)
@@ -106,8 +143,8 @@ class Lab:
         ]
 
     def close(self) -> None:
-        self._open.clear()
-        self._stack.close()
+        self._of_case.abandon()
+        self._shared.close()
 
 
 def _full_size_plane(lab: Lab) -> LoadedPlane:

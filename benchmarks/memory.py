@@ -1,59 +1,59 @@
 """The rebalancer's memory during half an hour of churn. Its events are synthetic."""
 
+import asyncio
 import time
 from statistics import median
 
-from benchmarks import churn
-from benchmarks.hub import HEARTBEAT, Hub, feeding, full_list
-from benchmarks.lab import PATIENCE_S, Lab
-from benchmarks.measure import Figures, cpu_seconds, expect, resident_mib
-from benchmarks.synthetic import Synthetic
-from roost.sandbox.processes import wait_until
+from benchmarks.cases import Case
+from benchmarks.churn import Churn
+from benchmarks.feed import feeding, full_list
+from benchmarks.hub import APPLY, CLUSTER, Hub
+from benchmarks.lab import Lab
+from benchmarks.measure import Figures, resident_mib
+from benchmarks.steady import Steady
 
-_PARTS = 6
+_PARTS = 15
+_WARMING_PARTS = 5
+"""Two minutes each, and ten in all, of thirty."""
 
 
-def run(lab: Lab) -> Figures:
-    cluster = Synthetic(lab.nodes)
-    with Hub() as hub, feeding(hub) as feed:
+def run(lab: Lab, case: Case) -> Figures:
+    with Hub(case) as hub:
+        figures = asyncio.run(_measure(hub, Steady(lab.nodes, held=case.held), lab.churn_s))
+        hub.verify()
+    return figures
 
-        def beat_until_read() -> None:
-            def read() -> bool:
-                offset = hub.number("SELECT bus_offset FROM clusters")
-                sent = feed.published
-                feed.publish([HEARTBEAT])
-                return offset >= sent - 2 and bool(hub.metric("roost_cluster_fresh"))
 
-            wait_until(read, "the rebalancer to catch up", PATIENCE_S)
-
-        feed.publish(full_list(cluster))
-        hub.start_rebalancer()
-        beat_until_read()
-        pid, stream = hub.rebalancer.pid, churn.changes(cluster)
-        samples: list[list[float]] = [[] for _ in range(_PARTS)]
-        changes, cpu_before, started = 0, cpu_seconds(pid), time.monotonic()
-        bytes_before = hub.number("SELECT pg_total_relation_size('journal')")
-        for batch in churn.paced(stream):
-            feed.publish([*(change.event() for change in batch), HEARTBEAT])
-            changes += len(batch)
-            part = int((time.monotonic() - started) / lab.churn_s * _PARTS)
-            if part >= _PARTS:
-                break
-            samples[part].append(resident_mib(pid))
-        cpu_s = cpu_seconds(pid) - cpu_before
-        feed.publish(next(stream).event() for _ in range(-changes % churn.CYCLE))
-        beat_until_read()
-        expect(
-            "ready pods", hub.number("SELECT count(*) FROM placements WHERE ready"), cluster.pods
-        )
-        expect("reloads of the cluster", hub.metric("roost_cluster_failures_total"), 0)
-        grown = hub.number("SELECT pg_total_relation_size('journal')") - bytes_before
-        return {
-            "seconds": lab.churn_s,
-            "changes": changes,
-            "cores": cpu_s / lab.churn_s,
-            "journal_bytes_a_change": grown / changes,
+async def _measure(hub: Hub, cluster: Steady, seconds: float) -> Figures:
+    churn, samples = Churn(cluster), [list[float]() for _ in range(_PARTS)]
+    async with feeding(hub) as feed:
+        await feed.publish(full_list(cluster))
+        async with feed.beating(apply=True):
+            hub.start_rebalancer(*APPLY)
+            await asyncio.to_thread(hub.wait_fresh)
+            await asyncio.to_thread(hub.wait_held, {CLUSTER: cluster})
+            listed, before, started = feed.published, hub.written(), time.monotonic()
+            for batch in churn.paced():
+                await feed.publish(change.event() for change in batch)
+                if (part := int((time.monotonic() - started) / seconds * _PARTS)) >= _PARTS:
+                    break
+                samples[part].append(resident_mib(hub.rebalancer.pid))
+            written = hub.written().since(before)
+            await feed.publish(change.event() for change in churn.rest())
+            await asyncio.to_thread(hub.wait_placed, CLUSTER, churn.nodes_by_uid())
+            await asyncio.to_thread(hub.wait_held, {CLUSTER: cluster})
+            hub.check_undisturbed()
+    medians = {n: median(part) for n, part in enumerate(samples, 1) if part}
+    warm = [mib for n, mib in medians.items() if n > _WARMING_PARTS]
+    return (
+        {
+            "seconds": seconds,
+            "changes": feed.published - listed,
             "snapshots": hub.number("SELECT count(*) FROM snapshots"),
-            "snapshot_bytes": hub.number("SELECT max(length(state)) FROM snapshots"),
-            "peak_mib": max(map(max, samples)),
-        } | {f"sixth_{n}_mib": median(part) for n, part in enumerate(samples, 1)}
+            "least_mib": min(warm),
+            "most_mib": max(warm),
+            "peak_mib": max(mib for part in samples for mib in part),
+        }
+        | written.an_entry()
+        | {f"part_{n}_mib": mib for n, mib in medians.items()}
+    )

@@ -1,6 +1,9 @@
 """Objects as bulky as a production cluster's: the API server sends about 3 KB for each pod."""
 
+import msgspec
+
 from roost.sandbox import manifests
+from roost.sandbox.kubelet import timestamp
 from roost.sandbox.manifests import LONG_AGO, Json, Labels, condition, resource
 
 _IMAGE = "registry.example.com/platform/service:1.42.7"
@@ -55,6 +58,23 @@ def node(name: str, labels: Labels) -> Json:
 def replica_set(name: str, namespace: str, replicas: int, rules: Json) -> Json:
     """`rules` are pod spec keys."""
     return manifests.workload("ReplicaSet", name, replicas, namespace=namespace, **_SPEC, **rules)
+
+
+def deployment(name: str, namespace: str, replicas: int, gib: int, rules: Json) -> Json:
+    """With the API server's default strategy, under which it surges."""
+    memory = {"memory": f"{gib}Gi"}
+    container = _CONTAINER | {"resources": {"requests": _REQUESTS | memory, "limits": memory}}
+    spec = _SPEC | {"containers": [container], "serviceAccountName": "default"} | rules
+    built = manifests.deployment(name, replicas, namespace=namespace, **spec)
+    rolling = {"maxSurge": "25%", "maxUnavailable": "25%"}
+    built["spec"]["strategy"] = {"type": "RollingUpdate", "rollingUpdate": rolling}
+    return built
+
+
+def born_now(pod: Json) -> Json:
+    """A copy with all its times in the present."""
+    text = msgspec.json.encode(pod).replace(LONG_AGO.encode(), timestamp().encode())
+    return msgspec.json.decode(text, type=Json)
 
 
 def pod(owner: Json, name: str, node_name: str | None, status: Json | None = None) -> Json:

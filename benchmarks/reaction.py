@@ -1,35 +1,39 @@
 """From uncordoning a preferred node to the eviction call, through Kafka and Postgres, amid churn.
 
-Each trial has a node and a one-pod workload of its own, which is held until its turn.
+Each trial has a node of its own, and a ReplicaSet of two replicas, one of which is held until
+then. A bare ReplicaSet cannot surge, so the pod is evicted first. The scheduler might overlook
+the one node, so above 100 nodes the replacement is steered.
+
+Every other pod prefers that node alone. The rest also prefer one that stays closed to them, as a
+pod that prefers a pool does, so their blocker need not name the node that returns.
 """
 
 import math
 import random
-import threading
+import secrets
 import time
-from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
-from itertools import groupby
 from typing import NamedTuple
 
-from benchmarks import churn, objects
-from benchmarks.lab import PATIENCE_S, Lab, LoadedPlane
-from benchmarks.measure import Figures, cpu_seconds, expect
-from benchmarks.split import Split, deployed
-from benchmarks.synthetic import POOL, POOLS
-from roost.sandbox.manifests import HOSTNAME, Json, prefers
+from benchmarks import objects
+from benchmarks.lab import Lab
+from benchmarks.measure import Figures, expect, named
+from benchmarks.split import Split, SteadyPlane, deployed
+from benchmarks.synthetic import ZONES
+from roost.sandbox.manifests import HOSTNAME, ZONE, Json, prefers, taint
 from roost.sandbox.processes import wait_until
-from roost.sandbox.services import ROOST
+from tests.support import manifests as m
 
-_LEAD_IN_S = 5
 _LONGEST_GAP_S = 1
+_RESERVED = "example.com/trial"
+"""A taint, or the node would be room for the held pods."""
 
 
 class Trial(NamedTuple):
-    home: str
+    node: Json
     owner: Json
+    sibling: Json
     pod: Json
+    successor: Json
 
     @property
     def name(self) -> str:
@@ -37,89 +41,95 @@ class Trial(NamedTuple):
 
 
 def run(lab: Lab) -> Figures:
-    split = lab.shared(deployed)
-    plane, hub = split.plane, split.hub
-    trials = [_stage(plane, number) for number in range(lab.trials)]
-    wait_until(lambda: hub.metric("roost_held_pods") == len(trials), "held pods", PATIENCE_S)
-    gaps = random.Random(0)
-    with _churning(split) as figures:
-        time.sleep(_LEAD_IN_S)
-        eligible = {t.name: _play(plane, t, gaps.uniform(0, _LONGEST_GAP_S)) for t in trials}
+    split = lab.of_case(deployed)
+    plane, hub, batch = split.plane, split.hub, secrets.token_hex(2)
+    trials = [_trial(plane, f"trial-{batch}-{number:03}", number) for number in range(lab.trials)]
+    try:
+        plane.load(each for trial in trials for each in trial[:-1])
+        held = "SELECT count(*) FROM holds WHERE pod LIKE 'trial-%-away' AND reason <> 'waiting'"
+        hub.wait(lambda: hub.number(held) == len(trials), "the trials' pods to be held")
+        return _measure(lab, split, trials)
+    finally:
+        plane.remove([each for trial in trials for each in reversed(trial)])
+
+
+def _measure(lab: Lab, split: Split, trials: list[Trial]) -> Figures:
+    plane, hub, gaps, eligible = split.plane, split.hub, random.Random(0), {}
+    steered = 0
+    with split.churning() as rate:
+        time.sleep(lab.watch_s / 12)
+        deadline = time.monotonic() + hub.build.patience_s
+        with lab.profiler.window(), split.metered() as cores:
+            for trial in trials:
+                time.sleep(gaps.uniform(0, _LONGEST_GAP_S))
+                eligible[trial.name] = _play(plane, trial)
+                steered += _replace(plane, trial)
+                if lab.case.is_baseline and time.monotonic() > deadline:
+                    break
     landed = "SELECT count(*) FROM moves WHERE state = 'landed'"
-    wait_until(lambda: hub.number(landed) == len(trials), "every move to land", PATIENCE_S)
+    hub.wait(lambda: hub.number(landed) == len(eligible), "every move to land")
     calls = plane.audit.eviction_calls()
     expect("eviction calls", [(c.pod, c.code) for c in calls], [(pod, 201) for pod in eligible])
-    hub.supervisor.run([*ROOST, "replay", "--verify", hub.database])
-    delays = sorted(call.time.timestamp() - eligible[call.pod] for call in calls)
-    ranks = {f"p{p}_s": delays[math.ceil(len(delays) * p / 100) - 1] for p in (50, 90, 99, 100)}
-    return {"trials": len(trials)} | ranks | figures
+    delays = [call.time.timestamp() - eligible[call.pod] for call in calls]
+    ranks = _ranks(delays) | named("one_node", _ranks(delays[::2]))
+    ranks |= named("two_nodes", _ranks(delays[1::2]))
+    return {"trials": len(eligible), "steered": steered} | ranks | rate | cores
 
 
-def _stage(plane: LoadedPlane, number: int) -> Trial:
-    """Confined to one pool, the pod has so few nodes that the scheduler looks at them all."""
-    name, pool = f"trial-{number:03}", number % POOLS
-    labels, home = {POOL: f"pool-{pool}"}, f"{name}-home"
-    node = objects.node(home, labels)
-    node["spec"]["unschedulable"] = True
-    rules = {"nodeSelector": labels, "affinity": prefers(HOSTNAME, home)}
-    owner = objects.replica_set(name, plane.cluster.workloads[1].namespace, 1, rules)
-    pod = objects.pod(owner, f"{name}-away", plane.cluster.pools[pool][0])
-    plane.load([node, owner, pod])
-    return Trial(home, owner, pod)
+def _ranks(delays: list[float]) -> Figures:
+    ranks = (50, 90, 99, 100) if delays else ()
+    return {f"p{p}_s": sorted(delays)[math.ceil(len(delays) * p / 100) - 1] for p in ranks}
 
 
-def _play(plane: LoadedPlane, trial: Trial, gap_s: float) -> float:
-    """Gives when the node became eligible. Stands in for the controllers after the eviction."""
+def _trial(plane: SteadyPlane, name: str, number: int) -> Trial:
+    """In a namespace that the churn touches."""
+    cluster, home = plane.cluster, f"{name}-home"
+    dice = random.Random(number)
+    away, kept = (dice.choice(dice.choice(cluster.pools[zone::ZONES])) for zone in (1, 2))
+    node = objects.node(home, {ZONE: "zone-1"})
+    node["spec"] |= {"unschedulable": True, "taints": [taint(_RESERVED)]}
+    liked = (home, kept) if number % 2 else (home,)
+    affinity = m.affinities(prefers(HOSTNAME, *liked), m.avoids(name))
+    namespace = dice.choice(cluster.workloads).namespace
+    owner = objects.replica_set(name, namespace, 2, {"affinity": affinity})
+    spec = owner["spec"]["template"]["spec"]
+    spec["tolerations"] = [*spec["tolerations"], m.toleration(_RESERVED)]
+    spec["serviceAccountName"] = "default"
+    seats = {"kept": kept, "away": away, "back": home}
+    sibling, *others = (objects.pod(owner, f"{name}-{n}", at) for n, at in seats.items())
+    sibling["metadata"]["annotations"] = {"roost.dev/hold": "true"}
+    return Trial(node, owner, sibling, *others)
+
+
+def _play(plane: SteadyPlane, trial: Trial) -> float:
+    """Gives when the node became eligible."""
     client, namespace = plane.client, trial.pod["metadata"]["namespace"]
-    time.sleep(gap_s)
     eligible = time.time()
-    client.patch("Node", trial.home, {"spec": {"unschedulable": None}})
+    client.patch("Node", trial.node["metadata"]["name"], {"spec": {"unschedulable": None}})
     wait_until(
         lambda: "deletionTimestamp" in client.get("Pod", trial.name, namespace)["metadata"],
         f"the eviction of {trial.name}",
     )
     client.delete("Pod", trial.name, namespace, gracePeriodSeconds=0)
-    plane.load([objects.pod(trial.owner, f"{trial.home}-pod", trial.home)])
     return eligible
 
 
-@contextmanager
-def _churning(split: Split) -> Iterator[Figures]:
-    """The figures are filled in at the end."""
-    stop, figures, pids = threading.Event(), Figures(), split.pids()
-    before = {name: cpu_seconds(pid) for name, pid in pids.items()}
-    entries, started = split.hub.metric("roost_journal_entries_total"), time.monotonic()
-    with ThreadPoolExecutor(1) as thread:
-        writing = thread.submit(_write_changes, split.plane, stop)
-        try:
-            yield figures
-        finally:
-            stop.set()
-    seconds = time.monotonic() - started
-    figures["changes_a_second"] = writing.result() / seconds
-    entries = split.hub.metric("roost_journal_entries_total") - entries
-    figures["entries_a_second"] = entries / seconds
-    for name, pid in pids.items():
-        figures[f"{name}_cores"] = (cpu_seconds(pid) - before[name]) / seconds
+def _replace(plane: SteadyPlane, trial: Trial) -> bool:
+    """Stands in for the controller, the scheduler and the kubelet. True if it was steered."""
+    client, metadata = plane.client, trial.successor["metadata"]
+    name, namespace = metadata["name"], metadata["namespace"]
+    created = client.create(objects.pod(trial.owner, name, None))
 
+    def ungated() -> Json | None:
+        pod = client.get("Pod", name, namespace)
+        return None if pod["spec"].get("schedulingGates") else pod
 
-def _write_changes(plane: LoadedPlane, stop: threading.Event) -> int:
-    stream, written = churn.changes(plane.cluster), 0
-    for batch in churn.paced(stream):
-        if ending := stop.is_set():
-            batch += [next(stream) for _ in range(-(written + len(batch)) % churn.CYCLE)]
-        written += len(batch)
-        # etcd refuses two writes to one key in a transaction.
-        for (gone, _), alike in groupby(batch, lambda c: (c.gone, c.pod["status"]["phase"])):
-            pods = [change.pod for change in alike]
-            if gone:
-                plane.etcd.delete(map(_key, pods))
-            else:
-                plane.load(pods)
-        if ending:
-            break
-    return written
-
-
-def _key(pod: Json) -> str:
-    return "/registry/pods/{namespace}/{name}".format_map(pod["metadata"])
+    nominated = wait_until(ungated, f"the gate of {name} to lift")["status"].get(
+        "nominatedNodeName"
+    )
+    if steered := "schedulingGates" in created["spec"]:
+        expect(f"the nomination of {name}", nominated, trial.node["metadata"]["name"])
+    running = objects.born_now(trial.successor)
+    running["metadata"]["uid"] = created["metadata"]["uid"]
+    plane.load([running])
+    return steered

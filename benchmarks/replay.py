@@ -4,17 +4,12 @@ import json
 
 from benchmarks.ingest import ingested
 from benchmarks.lab import Lab
-from benchmarks.measure import Figures, expect, run_measured
-from roost.sandbox.services import ROOST
+from benchmarks.measure import Figures
 
 
 def run(lab: Lab) -> Figures:
-    hub = lab.shared(ingested).hub
-    command = [*ROOST, "replay", "--verify", hub.database, "--output=json"]
-    done = run_measured(hub.supervisor, command)
-    report = json.loads(done.output)
-    entries, snapshots = (report["clusters"][0][key] for key in ("entries", "snapshots_checked"))
-    expect("verified", report["verified"], True)
-    expect("entries", entries, hub.number("SELECT count(*) FROM journal"))
+    done = lab.of_case(ingested).replay
+    [report] = json.loads(done.output)["clusters"]
+    entries, snapshots = report["entries"], report["snapshots_checked"]
     rate = entries / done.cost["wall_s"]
     return done.cost | {"entries": entries, "snapshots": snapshots, "rate": rate}

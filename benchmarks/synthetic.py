@@ -101,12 +101,12 @@ class Synthetic:
         return [[f"node-{n:04}" for n in range(pool, self.nodes, POOLS)] for pool in range(POOLS)]
 
     def manifests(self) -> Iterator[Json]:
-        yield from self._surroundings()
+        yield from self.surroundings()
         for workload in self.workloads:
             yield from workload.manifests()
 
     def facts(self) -> Iterator[Fact]:
-        yield from map(fact_of, self._surroundings())
+        yield from map(fact_of, self.surroundings())
         for workload in self.workloads:
             yield from workload.facts()
 
@@ -116,7 +116,7 @@ class Synthetic:
             if workload != before:
                 yield from workload.manifests()
 
-    def _surroundings(self) -> Iterator[Json]:
+    def surroundings(self) -> Iterator[Json]:
         for pool, nodes in enumerate(self.pools):
             labels = {POOL: f"pool-{pool}", ZONE: f"zone-{pool % ZONES}"}
             yield from (objects.node(name, labels) for name in nodes)

@@ -3,13 +3,17 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from benchmarks.cases import BASELINE
 from benchmarks.measure import Figures
 
 Results = dict[str, Figures]
 
 
 class Target(NamedTuple):
-    """Bounds one figure, or the ratio of two. Figures are named `benchmark.figure`."""
+    """Bounds one figure, or the ratio of two. Figures are named `benchmark.figure`.
+
+    With `{}` in a figure's name, there is a verdict for the settled and for the held cluster.
+    """
 
     work: str
     figure: str
@@ -17,12 +21,17 @@ class Target(NamedTuple):
     least: float = 0
     most: float = float("inf")
 
+    @property
+    def bound(self) -> str:
+        return f"at least {round(self.least, 2):,}" if self.least else f"at most {self.most:,}"
+
 
 class Verdict(NamedTuple):
     work: str
     target: str
     reached: float
     met: bool
+    baseline: float | None = None
 
 
 def _gain(work: str, benchmark: str, figure: str, least: float) -> Target:
@@ -74,7 +83,33 @@ def _openb(case: str) -> list[Target]:
     ]
 
 
+SERVICES = [
+    Target("Reaction at p99, seconds", "reaction.{}_p99_s", None, most=0.25),
+    Target("Rebalancer under churn, cores", "churn.{}_rebalancer_cores", None, most=0.1),
+    Target("The same amid reactions, cores", "reaction.{}_rebalancer_cores", None, most=0.1),
+    Target("Fleet, cores", "fleet.{}_cores", None, most=0.25),
+    Target("Fleet, p95 to a proposal, seconds", "fleet.{}_proposal_p95_s", None, most=1),
+    Target("Ingest, events a second", "ingest.{}_rate", None, least=15_000),
+    Target("Bytes an entry, churn", "disk.{}_churn_journal_bytes", None, most=400),
+    Target("Bytes an entry, first list", "disk.{}_list_journal_bytes", None, most=400),
+    Target("Three idle services, cores", "idle.{}_cores", None, most=0.01),
+    Target("Warm memory, most over least", "memory.{}_most_mib", "memory.{}_least_mib", most=1.05),
+    Target(
+        "Ten times the cluster, rebalancer's CPU",
+        "churn.{}_rebalancer_cores",
+        "tenth.{}_rebalancer_cores",
+        most=2,
+    ),
+    Target("Ten times the cluster, all CPU", "churn.{}_cores", "tenth.{}_cores", most=2),
+]
+
 TARGETS = [
+    *SERVICES,
+    # On a machine that cannot make the churn, or under a hub that lags, the figures flatter.
+    *(
+        Target(f"{name}: {what} a second", f"{name}.{{}}_{what}_a_second", None, least=190)
+        for name, what in (("churn", "entries"), ("tenth", "entries"), ("reaction", "changes"))
+    ),
     _gain("Cold plan: descheduler's time over roost's", "plan", "wall_s", 10),
     _gain("Cold plan: its CPU over roost's", "plan", "cpu_s", 20),
     _gain("Cold plan: its memory over roost's", "plan", "peak_mib", 8),
@@ -83,13 +118,10 @@ TARGETS = [
     *_growth("Ten times the cluster", "plan.roost", "small"),
     *_growth("The same with every strategy", "scaling.constrained", "small_constrained"),
     Target("A zone returns: CPU over settled", "zone.cpu_s", "plan.roost_cpu_s", most=2),
-    Target("descheduler's pass over p99", "plan.descheduler_wall_s", "reaction.p99_s", least=100),
-    Target("Reaction at p99, in seconds", "reaction.p99_s", None, most=1),
-    Target("Ingest over the bare loop", "ingest.rate", "ingest.bare_rate", least=1 / 3),
-    Target("Ingest, in events a second", "ingest.rate", None, least=10_000),
-    Target("Restart over a bare cold list", "restart.wall_s", "plan.bare_wall_s", most=1),
-    Target("Replay over ingest", "replay.rate", "ingest.rate", least=5),
-    Target("Idle, in cores", "idle.cores", None, most=0.02),
+    Target("descheduler's pass over p99", "plan.descheduler_wall_s", "reaction.{}_p99_s", 100),
+    Target("Ingest over the bare loop", "ingest.{}_rate", "ingest.{}_bare_rate", least=1 / 3),
+    Target("Restart over a bare cold list", "restart.{}_wall_s", "plan.bare_wall_s", most=1),
+    Target("Replay over ingest", "replay.{}_rate", "ingest.{}_rate", least=5),
     *_rounds("A zone returns: a round", "rounds.{}"),
     *_rounds("The worst strategy's round", "strategies.{}_worst"),
     Target(
@@ -106,15 +138,26 @@ TARGETS = [
         for way in ("steered", "unsteered")
         for target in _openb(f"{gpus}_{way}")
     ),
-    Target("Churn: late memory over early", "memory.sixth_6_mib", "memory.sixth_1_mib", most=1.05),
 ]
+
+
+def reached(results: Results, target: Target, case: str) -> float | None:
+    """None unless the run has the figures."""
+
+    def figure(name: str) -> float | None:
+        benchmark, _, key = name.format(case).partition(".")
+        return results.get(benchmark, {}).get(key)
+
+    above, below = figure(target.figure), figure(target.over) if target.over else 1
+    return None if above is None or not below else above / below
 
 
 def verdicts(results: Results) -> Iterator[Verdict]:
     """For the targets whose figures the run has."""
-    known = {f"{b}.{name}": value for b in results for name, value in results[b].items()}
-    for work, figure, over, least, most in TARGETS:
-        if figure in known and (over is None or over in known):
-            reached = known[figure] / (known[over] if over else 1)
-            target = f"at least {round(least, 2):,}" if least else f"at most {most:,}"
-            yield Verdict(work, target, reached, least <= reached <= most)
+    for target in TARGETS:
+        for case in ("settled", "held") if "{}" in target.figure + (target.over or "") else ("",):
+            if (value := reached(results, target, case)) is not None:
+                old = reached(results, target, f"{BASELINE}_{case}") if case else None
+                work = f"{target.work}: {case}" if case else target.work
+                met = target.least <= value <= target.most
+                yield Verdict(work, target.bound, value, met, old)
