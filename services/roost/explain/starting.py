@@ -4,7 +4,9 @@ from msgspec.structs import replace
 
 from roost.domain.blockers import Blocker, Cause
 from roost.domain.commands import Evict, Mark
+from roost.domain.moves import Hold
 from roost.domain.pods import Pod
+from roost.domain.reasons import Reason
 from roost.domain.settings import Approval
 from roost.explain.picture import Picture
 from roost.planning.approval.desk import PROPOSAL
@@ -12,6 +14,8 @@ from roost.planning.limits import Pacing
 from roost.planning.restraints import Restraints
 from roost.safety.clock import Clock
 from roost.safety.mode import unknown_to
+
+_OF_THE_MODE = Reason.PAUSED, Reason.DRY_RUN, Reason.OLD_EXECUTOR
 
 
 class Starting:
@@ -24,6 +28,18 @@ class Starting:
         self._open = {each.move.workload for each in self._book.open.values()}
         self._begun: set[str] = set()
         self._queued = False
+        proposals, held = self._book.proposals, self._book.held
+        moved = {move.pod_uid for each in proposals.values() for move in each.moves}
+        seated = {each.seat.pod_uid for each in proposals.values() if each.seat}
+        self.proposed: dict[str, Hold] = {}
+        """By pod UID, those that only a standing proposal's approval or turn holds."""
+        self.delayed: dict[str, Hold] = {}
+        """Those whose proposal stands, and waits for something else."""
+        for hold in filter(None, map(held.get, sorted(moved | seated))):
+            if hold.blocker and hold.blocker.kind == PROPOSAL:
+                self.proposed[hold.uid] = hold
+            elif hold.uid in moved and hold.reason not in _OF_THE_MODE:
+                self.delayed[hold.uid] = hold
 
     def blocker(
         self, pod: Pod, workload: str, subject: str | None = None, *, decided: bool = False
@@ -56,7 +72,8 @@ class Starting:
         if self._book.configuration.settings.approval is not Approval.MANUAL:
             return None
         noted = self._noted(pod)
-        if noted is None or not (noted.kind == PROPOSAL or noted.cause is Cause.BEHIND_PROPOSALS):
+        stands = pod.uid in self.proposed or pod.uid in self.delayed
+        if noted is None or not (stands or noted.cause is Cause.BEHIND_PROPOSALS):
             return Cause.NOT_PROPOSED()
         if noted.cause is not Cause.BEHIND_MOVES:
             return noted

@@ -15,7 +15,6 @@ from roost.explain.starting import Starting
 from roost.explain.surges import Surge, surges
 from roost.explain.whole_nodes import Awaited, awaited
 from roost.journal.state import OpenMove
-from roost.planning.approval.desk import PROPOSAL
 from roost.planning.plan import plan_from, play
 from roost.planning.wishes import Choice, hold_detail
 from roost.safety.owners import workload_of
@@ -65,8 +64,6 @@ class Verdicts:
         played = play(picture.state, picture.now)
         self.plan = plan_from(played, picture.state, picture.now)
         self.surges = {pod.uid: each for each in surges(picture.state) for pod in each.pods}
-        held = picture.state.book.held.items()
-        self._proposed = {uid: h for uid, h in held if h.blocker and h.blocker.kind == PROPOSAL}
         self.by_uid: dict[str, Verdict] = {}
         """Without the pods that nothing concerns. The first that is said of a pod counts."""
         self._say(self._under_way())
@@ -136,7 +133,7 @@ class Verdicts:
         pod, workload, strategy, why = choice.wish
         if pod.uid in self.by_uid:
             return self.by_uid[pod.uid]
-        noted = self._proposed.get(pod.uid)
+        noted = self._starting.proposed.get(pod.uid) or self._starting.delayed.get(pod.uid)
         if noted and (noted.strategy, noted.to) != (strategy.name, choice.to):
             return self._as_proposed(noted, pod)
         verdict = Verdict(
@@ -153,9 +150,10 @@ class Verdicts:
     def _decided(self) -> Iterator[Verdict]:
         """Proposals and orders stand, also where a plan from scratch would go another way."""
         book, pods = self.picture.state.book, self._cluster.pods
-        for uid, hold in self._proposed.items():
+        for uid, hold in self._starting.proposed.items():
             if uid in pods and uid not in self.by_uid:
                 yield self._as_proposed(hold, pods[uid])
+        yield from (self._held(h) for uid, h in self._starting.delayed.items() if uid in pods)
         for order in book.orders.values():
             if order.pod_uid in pods and (waiting := book.held.get(order.pod_uid)):
                 yield self._held(waiting)
