@@ -18,8 +18,9 @@ from tests.support import manifests as m
 from tests.support import oddities, siege
 from tests.support.deployed import EAGER, deployed
 from tests.support.policies import document
+from tests.support.waiting import wait_until
 
-pytestmark = pytest.mark.server
+pytestmark = [pytest.mark.server, pytest.mark.timeout(900)]
 
 SEEDS = [int(seed) for seed in os.environ.get("ODD_SEEDS", "2,3,4").split(",")]
 HOMECOMING = [("web-0", "home"), ("web-1", "home")]
@@ -55,10 +56,10 @@ def test_every_command_goes_on(cluster, seed, tmp_path):
         assert roost.json("drain", "away", live)["emptied"] == ["away"]
 
         process = roost.start_run(cluster, *EAGER, "--policy=recommended", "--surge")
-        roost.wait(lambda: cluster.placement("web") == ["home"] * 2, "web to be home", 300)
+        roost.wait(lambda: cluster.placement("web") == ["home"] * 2, "web to be home", 120)
         tenant.create_odd(seed + 1000, 66)
         cluster.add(m.running("late", ["away"], affinity=siege.HOME))
-        roost.wait(lambda: cluster.placement("late") == ["home"], "late to be home", 300)
+        roost.wait(lambda: cluster.placement("late") == ["home"], "late to be home", 120)
         os.kill(process.pid, signal.SIGTERM)
         assert process.wait() == 0 and "Traceback" not in process.log.read_text()
         roost.command("replay", "--verify", roost.storage)
@@ -107,3 +108,18 @@ def test_an_old_hub_goes_on_where_that_is_safe_and_else_waits(
         assert waiting() and len(roost.moves()) == 2
         cluster.client.delete("Pod", "bound", "odd", gracePeriodSeconds=0)
         roost.wait_landed(3)
+
+
+def test_what_the_real_scheduler_makes_of_absurd_requests(cluster):
+    """roost moves a pod beside the first kind, and none that could be scored beside the second."""
+    cluster.add(m.node("a"), m.node("b"), m.pod("plain", "a"))
+    for number, text in enumerate(("1e1002", "999e30", "1e100000")):
+        cluster.client.create(m.pod(f"vanishing-{number}", "a", cpu=text, memory=text))
+    cluster.client.create(m.pod("placed", labels={"app": "placed"}))
+    cluster.wait_ready("placed", 1)
+    cluster.client.create(m.pod("overflowing", "a", memory="8Ei"))
+    wait_until(
+        lambda: cluster.client.get("Pod", "overflowing")["status"].get("startTime"), "its start"
+    )
+    cluster.client.create(m.pod("failing"))
+    wait_until(lambda: "invalid score" in str(cluster.client.get("Pod", "failing")), "the error")

@@ -74,7 +74,8 @@ def stage(cluster):
     cluster.add(
         m.node("away", zone="z2"),
         m.node("home", zone="z2"),
-        m.node("spare", zone="z1", pods=1000),
+        # Some odd requests stop the real scheduler for every pod that may go to their node.
+        m.node("spare", zone="z1", pods=1000, taints=[m.taint("key", "value")]),
         m.namespace(oddities.NAMESPACE),
         m.running("web", ["away"] * 2, affinity=HOME),
     )

@@ -93,6 +93,12 @@ APART = m.avoids("db", m.ZONE, **EVERY_NAMESPACE)
 HARMLESS = {
     "a Pending pod that requests 1e1002": lambda: (web(), odd(None, memory="1e1002")),
     "a vast request on another node": lambda: (web(), odd("beside", memory="1e1002")),
+    "an overflowing request where it may not go": lambda: (
+        web(),
+        m.node("beside", taints=[m.taint("odd")]),
+        odd("beside", memory="8Ei"),
+    ),
+    "a Pending pod that would overflow": lambda: (web(), odd(None, memory="8Ei")),
     "a vast request for what it does not need": lambda: (web(memory=None), odd(memory="1e1002")),
     "a neighbour with 24,000 hosts": lambda: (web(), odd(affinity=m.requires(m.HOSTNAME, *MANY))),
     "a neighbour with 4,000 small containers": lambda: (web(), crowded("1m")),
@@ -122,6 +128,8 @@ HARMLESS = {
 HOLDING = {
     "its own affinity": lambda: web(m.requires(m.HOSTNAME, "away", *MANY)),
     "a vast request on its home": lambda: (web(), odd(memory="1e1002")),
+    "overflowing memory where it may be scored": lambda: (web(), odd("beside", memory="8Ei")),
+    "overflowing cpu where it may be scored": lambda: (web(), odd("beside", cpu="9e18")),
     "a vast request that is nominated": lambda: (web(), odd(None, cpu="9e99", nominated="home")),
     "a request that cannot be read": lambda: (web(), stored(odd(cpu="lots"))),
     "a neighbour's host ports": lambda: (web(containers=PORT), odd(containers=PORTS)),

@@ -67,11 +67,16 @@ async def _lift(client: "KubeClient", pod: "Pod") -> str | None:
 
 async def _take_back(client: "KubeClient", pod: "Pod") -> str | None:
     from roost.domain.events import Result
+    from roost.domain.reasons import Reason
     from roost.executor.kube_port import KubePort
     from roost.executor.releases import undo
 
     assert pod.released is not None
-    answer = await undo(pod, pod.released.move, KubePort(client, client.namespace))
+    port = KubePort(client, client.namespace)
+    answer = await undo(pod, pod.released.move, port)
+    if answer.reason in (Reason.BUDGET, Reason.OVERLAPPING_BUDGETS):
+        # Or a forged mark under its owner's own budget would block the uninstall for good.
+        return "taken back, to go with its ReplicaSet" if await port.take_back(pod) else None
     if answer.result is Result.RESTORED:
         return f"is released no more: {answer.detail}" if answer.detail else "taken back"
     if answer.result is Result.SUPERSEDED:

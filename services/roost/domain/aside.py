@@ -5,6 +5,13 @@ from roost.domain.value import Value
 REQUESTS = "requests"
 """Alone, all of a pod's requests. See `request_of` for one."""
 EXTENDED_REQUESTS = "extended requests"
+OVERFLOW = "sum of requests"
+"""The scheduler's own sum for the pod's node may have wrapped round."""
+
+UNCOUNTED = 2**52
+"""Stands for a request like 1e1002, which Kubernetes 1.34 counts as nothing."""
+OVERFLOWING = 2**62
+"""Stands for any other request of petabytes, which it may count as anything."""
 
 
 def request_of(resource: str) -> str:

@@ -14,7 +14,15 @@ import msgspec
 from msgspec.structs import asdict, astuple, replace
 
 from roost.domain import markers
-from roost.domain.aside import EXTENDED_REQUESTS, REQUESTS, Aside, request_of
+from roost.domain.aside import (
+    EXTENDED_REQUESTS,
+    OVERFLOW,
+    OVERFLOWING,
+    REQUESTS,
+    UNCOUNTED,
+    Aside,
+    request_of,
+)
 from roost.domain.facts import (
     Fact,
     Named,
@@ -26,7 +34,7 @@ from roost.domain.facts import (
 )
 from roost.domain.owners import Owner
 from roost.domain.pods import OwnerRef, Pod, PodShape, PodTerm, shared
-from roost.domain.quantities import PODS
+from roost.domain.quantities import CPU, MEMORY, PODS
 from roost.domain.selectors import Selector
 
 MOST_BYTES = 64 * 2**10
@@ -38,8 +46,6 @@ MOST_ENTRIES = 1000
 MOST_COSTLY_ENTRIES = 300
 MOST_TERMS = 20
 """Of one kind of rule about other pods."""
-MOST_REQUESTED = 2**63 - 2
-"""More overflows in the scheduler, which may then count it as anything, even as nothing."""
 ANYWHERE = ""
 """As a topology key: all nodes are one domain."""
 
@@ -108,10 +114,13 @@ def stand_in(fact: Fact, unread: Aside | None = None, most_bytes: int = MOST_BYT
         requests = changes.get(REQUESTS, fact.shape.requests)
         if REQUESTS in cuts:
             unknown[unknown.index(REQUESTS)] = EXTENDED_REQUESTS if requests else REQUESTS
-        if vast := [name for name, amount in requests.items() if amount > MOST_REQUESTED]:
+        if vast := [name for name, n in requests.items() if UNCOUNTED <= n < OVERFLOWING]:
             causes.append(f"it requests more {vast[0]} than can be counted")
             unknown += map(request_of, vast) if len(vast) <= _KEPT else [REQUESTS]
             changes[REQUESTS] = {name: n for name, n in requests.items() if name not in vast}
+        if name := _overflowing(fact.shape):
+            causes.append(f"it requests so much {name} that the scheduler's scores may overflow")
+            unknown.append(OVERFLOW)
     if not causes:
         return fact
     earlier = (fact.aside,) if fact.aside and "aside" not in cuts else ()
@@ -137,10 +146,19 @@ def misleads_an_old_hub(fact: Fact) -> bool:
 
 def _has_outsized_value(fact: Fact) -> bool:
     if isinstance(fact, Pod):
-        vast = max(fact.shape.requests.values(), default=0) > MOST_REQUESTED
+        vast = max(fact.shape.requests.values(), default=0) >= UNCOUNTED
         many = max(map(len, _terms_of(fact.shape))) > MOST_TERMS
         return vast or many or _is_long(fact.shape.controller)
     return isinstance(fact, Owner) and _is_long(fact.controller)
+
+
+def _overflowing(shape: PodShape) -> str | None:
+    """Of the resources that every pod is scored by. None once that has been noted."""
+    if shape.aside and shape.aside.lacks(OVERFLOW):
+        return None
+    return next(
+        (name for name in (CPU, MEMORY) if shape.requests.get(name, 0) >= OVERFLOWING), None
+    )
 
 
 def _is_long(ref: OwnerRef | None) -> bool:
@@ -228,7 +246,7 @@ def _marked(fact: Fact, changes: dict[str, Any], aside: Aside) -> Fact:
 def _marked_pod(pod: Pod, changes: dict[str, Any], aside: Aside) -> Pod:
     own = {name: changes.pop(name) for name in Pod.__struct_fields__ if name in changes}
     changes |= {"aside": aside, "annotations": _HOLD}
-    if max(pod.shape.scored_requests.values(), default=0) > MOST_REQUESTED:
+    if max(pod.shape.scored_requests.values(), default=0) >= UNCOUNTED:
         changes |= _SCORED
     if "required_anti_affinity" in changes:
         changes["repels"] = _repelling(pod.shape.required_anti_affinity, pod.namespace)

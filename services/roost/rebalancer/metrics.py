@@ -3,8 +3,11 @@
 The one exception is bounded: a few objects that are set aside are named.
 """
 
+from collections.abc import Iterable
+
 from prometheus_client import Counter, Gauge, Histogram
 
+from roost.domain.aside import SetAsideObject
 from roost.domain.drains import DRAIN
 from roost.domain.moves import MoveState
 from roost.domain.reasons import Reason
@@ -116,7 +119,8 @@ def show(cluster: str, status: Status, before: Status | None) -> None:
     MISPLACED.labels(cluster).set(status.misplaced)
     OPEN_MOVES.labels(cluster).set(status.moving)
     DUE.labels(cluster).set(status.due)
-    _show_set_aside(cluster, status)
+    # One series is always there, so that "none" can be told from "not scraped".
+    _show_set_aside(cluster, {"Pod": 0} | status.set_aside, status.set_aside_named)
     RELEASED.labels(cluster).set(status.released)
     OVERDUE.labels(cluster).set(status.overdue)
     OVERDUE_MARKS.labels(cluster).set(status.overdue_marks)
@@ -133,12 +137,11 @@ def show(cluster: str, status: Status, before: Status | None) -> None:
         HELD.labels(cluster, reason).set(status.held.get(reason, 0))
 
 
-def _show_set_aside(cluster: str, status: Status) -> None:
+def _show_set_aside(cluster: str, counts: dict[str, int], named: Iterable[SetAsideObject]) -> None:
     wanted: dict[tuple[Gauge, tuple[str, ...]], int] = {
-        (SET_ASIDE_NAMED, (each.kind, each.namespace or "", each.name)): 1
-        for each in status.set_aside_named
+        (SET_ASIDE_NAMED, (each.kind, each.namespace or "", each.name)): 1 for each in named
     }
-    wanted |= {(SET_ASIDE, (kind,)): count for kind, count in status.set_aside.items()}
+    wanted |= {(SET_ASIDE, (kind,)): count for kind, count in counts.items()}
     for gauge, labels in _set_aside_shown.pop(cluster, {}).keys() - wanted:
         gauge.remove(cluster, *labels)
     for (gauge, labels), value in wanted.items():
@@ -149,7 +152,7 @@ def _show_set_aside(cluster: str, status: Status) -> None:
 
 def forget(cluster: str) -> None:
     """Another rebalancer reports this cluster now, and sums must not count it twice."""
-    _show_set_aside(cluster, Status())
+    _show_set_aside(cluster, {}, ())
     for gauge in _STATUS_GAUGES:
         gauge.remove(cluster)
     for reason in (*Reason, "other"):

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import cast
 
-from roost.domain.aside import EXTENDED_REQUESTS, REQUESTS, request_of
+from roost.domain.aside import EXTENDED_REQUESTS, OVERFLOW, REQUESTS, request_of
 from roost.domain.blockers import Blocker, Cause
 from roost.domain.facts import (
     CSINode,
@@ -114,6 +114,11 @@ class Doubts:
 def _doubts(cluster: Cluster, shape: PodShape) -> Iterator[tuple[Mask, Fact]]:
     nodes = cluster.nodes
     yield from ((nodes.named([node.name]), node) for node in cluster.aside_of(Node))
+    for group in cluster.index.lacking(OVERFLOW):
+        # One node with a score above 100 makes the scheduler give up on the pod altogether.
+        allowed = nodes.required_by(shape) & ~nodes.untolerated(shape.tolerations)
+        if allowed[group.rows(nodes)].any() and (culprit := _first_placed(group)):
+            yield nodes.everywhere(), culprit
     for group, key in _rivals(cluster, shape):
         if culprit := _first_placed(group):
             live = (pod for pod in group.pods.values() if not pod.finished)

@@ -3,7 +3,7 @@
 from msgspec.structs import replace
 
 from roost.domain.aside import Aside
-from roost.kube.decode.meta import Exact, exact
+from roost.kube.decode.meta import Exact, requested
 from roost.kube.decode.pod_manifest import Container, PodSpec, ResourceSpec
 from roost.kube.decode.requests import Granted, is_sidecar
 
@@ -43,9 +43,9 @@ def as_two_containers(spec: PodSpec, granted: Granted) -> PodSpec:
 
 def _held(container: Container, granted: Granted) -> Exact:
     resources = container.resources or ResourceSpec()
-    held = exact(resources.limits | resources.requests)
+    held = requested(resources.limits | resources.requests)
     for quantities in granted.get(container.name, ()):
-        _raise(held, exact(quantities))
+        _raise(held, requested(quantities))
     return held
 
 

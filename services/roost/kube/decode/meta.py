@@ -11,11 +11,12 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import msgspec
 
+from roost.domain.aside import OVERFLOWING, UNCOUNTED
 from roost.domain.controllers import CONTROLLERS, TEMPLATE_HASH_LABEL
 from roost.domain.errors import InputError
 from roost.domain.markers import GANG_ANNOTATIONS, KEPT_ANNOTATIONS, RELEASED
 from roost.domain.pods import OwnerRef, Released
-from roost.domain.quantities import Resources, parse_quantity, to_amount
+from roost.domain.quantities import CPU, Resources, parse_quantity, to_amount
 from roost.domain.selectors import NodeTerm, Requirement, Selector, Taint, equality_selector
 
 MIRROR = "kubernetes.io/config.mirror"
@@ -33,6 +34,7 @@ _READ_ANNOTATIONS = sorted(
 _VAST = Fraction(2**63)
 _OUTSIZED = re.compile(r"\+?(\d++\.?+\d*+(?:[eE][+-]?\d++)?+)([numkMGTPE]|[KMGTPE]i)?", re.ASCII)
 """The API server takes any number of digits, in the exponent too."""
+_VANISHING = re.compile(r"\d{1,3}[eE]\+?([3-9]\d|[1-9]\d{2,5})", re.ASCII)
 _LONGEST_MARK = 2000
 _LABEL_VALUE = re.compile(r"[A-Za-z0-9]([\w.-]{0,61}[A-Za-z0-9])?", re.ASCII)
 
@@ -242,14 +244,23 @@ def _stored_quantity(name: str, text: str) -> Fraction:
             raise InputError(f"{name[:80]}: {error}") from None
         scale = parse_quantity(f"1{outsized[2] or ''}")
         quantity = min(Fraction(min(float(outsized[1]), 1e40)) * scale, _VAST)
-    if text.endswith("i"):
-        quantity = min(quantity, _VAST / 2)  # Kubernetes caps these, so they do not overflow.
     if quantity < 0:
         raise InputError(f"{name[:80]}: {text!r} is negative; write zero or more")
     return Fraction(math.ceil(quantity * 1000), 1000)
 
 
 _short_quantity = lru_cache(maxsize=4096)(_stored_quantity)
+
+
+def requested(quantities: Quantities) -> Exact:
+    """A pod's. Of an absurd one, only what the scheduler would make of it is kept."""
+    found = exact(quantities)
+    for name, quantity in found.items():
+        unit = 1000 if name == CPU else 1
+        if quantity * unit >= UNCOUNTED // 2:
+            vanishes = _VANISHING.fullmatch(str(quantities[name]))
+            found[name] = Fraction(UNCOUNTED if vanishes else OVERFLOWING, unit)
+    return found
 
 
 def amounts(quantities: Exact) -> Resources:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import msgspec
 
 from roost.domain.quantities import CPU, MEMORY, Resources
-from roost.kube.decode.meta import Exact, Quantities, amounts, exact
+from roost.kube.decode.meta import Exact, Quantities, amounts, requested
 from roost.kube.decode.pod_manifest import Container, PodSpec, ResourceSpec
 
 _SCORING_DEFAULTS: Exact = {CPU: Fraction(1, 10), MEMORY: Fraction(200 * 2**20)}
@@ -57,10 +57,10 @@ def _demand(spec: PodSpec, granted: Granted, infeasible: bool) -> Demand:
         wanted = _requests(container)
         if container.name not in granted:
             return wanted
-        in_force = _larger(*map(exact, granted[container.name]))
+        in_force = _larger(*map(requested, granted[container.name]))
         return in_force if infeasible else _larger(wanted, in_force)
 
-    overhead, pod_level = exact(spec.overhead), _pod_level_requests(spec)
+    overhead, pod_level = requested(spec.overhead), _pod_level_requests(spec)
     real = _sum(_total(spec, held) | pod_level, overhead)
     defaults = {k: v for k, v in _SCORING_DEFAULTS.items() if not (pod_level and k in real)}
     scored = _scoring(_total(spec, lambda c: defaults | held(c)) | pod_level, overhead)
@@ -68,7 +68,7 @@ def _demand(spec: PodSpec, granted: Granted, infeasible: bool) -> Demand:
     # A scheduler that knows pod-level requests or resizes is too new to count the old way.
     legacy = _legacy_scored(spec, overhead) if own == scored else scored
     limits = _total(spec, _limits) | _pod_level(
-        exact(spec.resources.limits if spec.resources else {})
+        requested(spec.resources.limits if spec.resources else {})
     )
     return Demand(
         requests={name: amount for name, amount in amounts(real).items() if amount},
@@ -85,7 +85,7 @@ def _differs_from_spec(spec: PodSpec, granted: Granted) -> bool:
     """Whether the kubelet has allocated other cpu or memory than the spec now asks for."""
     for container in spec.containers + spec.init_containers:
         _, allocated = granted.get(container.name, ({}, {}))
-        if allocated and _compute(exact(allocated)) != _compute(_requests(container)):
+        if allocated and _compute(requested(allocated)) != _compute(_requests(container)):
             return True
     return False
 
@@ -121,13 +121,13 @@ def _legacy_scored(spec: PodSpec, overhead: Exact) -> Resources:
 
 
 def _limits(container: Container) -> Exact:
-    return exact(container.resources.limits) if container.resources else {}
+    return requested(container.resources.limits) if container.resources else {}
 
 
 def _requests(container: Container) -> Exact:
     """The API server copies a limit into a missing request."""
     resources = container.resources
-    return exact(resources.limits | resources.requests) if resources else {}
+    return requested(resources.limits | resources.requests) if resources else {}
 
 
 def _pod_level_requests(spec: PodSpec) -> Exact:
@@ -136,10 +136,10 @@ def _pod_level_requests(spec: PodSpec) -> Exact:
     defaults: Exact = {}
     if spec.resources.limits:
         from_containers = _total(spec, _requests)
-        defaults = exact(spec.resources.limits) | {
+        defaults = requested(spec.resources.limits) | {
             name: from_containers[name] for name in (CPU, MEMORY) if name in from_containers
         }
-    return _pod_level(defaults | exact(spec.resources.requests))
+    return _pod_level(defaults | requested(spec.resources.requests))
 
 
 def _pod_level(quantities: Exact) -> Exact:
@@ -148,7 +148,7 @@ def _pod_level(quantities: Exact) -> Exact:
 
 def _qos(spec: PodSpec, pod_level: Exact) -> str:
     if pod_level:
-        pairs = [(pod_level, exact((spec.resources or ResourceSpec()).limits))]
+        pairs = [(pod_level, requested((spec.resources or ResourceSpec()).limits))]
     else:
         pairs = [(_requests(c), _limits(c)) for c in spec.containers + spec.init_containers]
     pairs = [(_compute(requests), _compute(limits)) for requests, limits in pairs]
