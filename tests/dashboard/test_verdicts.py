@@ -72,7 +72,8 @@ async def test_the_pages_show_the_apis_verdict_in_each_mode(database, visit, mon
         path = f"{hold['namespace']}/{hold['pod']}"
         await listed.get_by_role("link", name=path, exact=True).click()
         told = await answer(page, f"clusters/{name}/explanations/{path}")
-        await shows(page, told["verdict"], *told["advice"], f"({hold['reason']})")
+        advice = (line.replace("`", "") for line in told["advice"])
+        await shows(page, told["verdict"], *advice, f"({hold['reason']})")
         await settled(page, f"verdicts-{mode}")
     since = told["as_of"][:19].replace("T", " ")
     await shows(page, f"Nothing moves, and this is the cluster as of {since} UTC")
