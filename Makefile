@@ -47,6 +47,7 @@ soak: mixed
 	SURGE_RACES=40 $(BIN)/pytest tests/surge/test_races.py
 	FAULT_RUN=full $(BIN)/pytest -s tests/fleet
 	VERDICT_SEEDS=10 $(BIN)/pytest tests/verdicts/test_one_verdict.py
+	INCREMENTAL_SEEDS=1000 $(BIN)/pytest tests/planning/test_incremental.py
 	$(BIN)/pytest tests/soak
 	DASHBOARD_DEPLOYMENT=split $(BIN)/pytest tests/dashboard
 

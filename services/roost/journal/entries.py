@@ -22,7 +22,7 @@ from roost.journal.decisions import Answered, Closed, Decided
 from roost.policy.model import DEFAULT_POLICY, Policy
 from roost.scheduling.config import SchedulerConfig
 
-PLANNER_VERSION = 2
+PLANNER_VERSION = 3
 """Raise this whenever `decide` may answer differently for the same state."""
 
 
