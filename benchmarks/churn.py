@@ -24,6 +24,10 @@ class Change(NamedTuple):
     pod: Json
     gone: bool = False
 
+    @property
+    def stage(self) -> tuple[object, ...]:
+        return self.gone, self.pod["status"]["phase"], "deletionTimestamp" in self.pod["metadata"]
+
     def event(self) -> Upserted | Deleted:
         if self.gone:
             return Deleted("Pod", self.pod["metadata"]["uid"])

@@ -2,6 +2,7 @@
 
 import json
 import secrets
+import time
 from collections import Counter
 from collections.abc import Callable, Iterable
 from contextlib import ExitStack, suppress
@@ -58,6 +59,15 @@ class Hub(Service):
 
         wait_until(checked, what, self.build.patience_s)
 
+    def _wait_gently(self, check: Callable[[], object], what: str) -> None:
+        """For a check that reads a whole table, and would otherwise take a core from the hub."""
+
+        def rested() -> object:
+            started = time.monotonic()
+            return check() or time.sleep(2 * (time.monotonic() - started))
+
+        self.wait(rested, what)
+
     def wait_fresh(self) -> None:
         self.wait(lambda: self.metric("roost_cluster_fresh"), "a complete picture")
 
@@ -73,11 +83,11 @@ class Hub(Service):
         }
         if self.case.is_baseline:
             misplaced = {key[:2] for key in right}
-            self.wait(lambda: self._holds() or not right, "held pods")
-            self.wait(lambda: {key[:2] for key in self._holds()} <= misplaced, "no others")
+            self._wait_gently(lambda: self._holds() or not right, "held pods")
+            self._wait_gently(lambda: {key[:2] for key in self._holds()} <= misplaced, "no others")
             return
         try:
-            self.wait(lambda: self._holds() == right, "the right holds")
+            self._wait_gently(lambda: self._holds() == right, "the right holds")
         except SandboxError as error:
             wrong = sorted(self._holds().items() ^ right.items())
             raise WrongAnswerError(f"{error} {len(wrong)} differ: {wrong[:6]}") from None
@@ -86,7 +96,9 @@ class Hub(Service):
         query = f"""SELECT uid, node, ready FROM placements
             WHERE cluster = '{cluster}' AND {_OWN_PODS}"""
         right = {(uid, node, "t") for uid, node in nodes_by_uid.items()}
-        self.wait(lambda: set(self.rows(query)) == right, f"the pods of {cluster} to be right")
+        self._wait_gently(
+            lambda: set(self.rows(query)) == right, f"the pods of {cluster} to be right"
+        )
 
     def check_undisturbed(self) -> None:
         """It moved none of the cluster's own pods, and never had to start over."""

@@ -45,7 +45,7 @@ def run(lab: Lab) -> Figures:
     plane, hub, batch = split.plane, split.hub, secrets.token_hex(2)
     trials = [_trial(plane, f"trial-{batch}-{number:03}", number) for number in range(lab.trials)]
     try:
-        plane.load(each for trial in trials for each in trial[:-1])
+        plane.write(each for trial in trials for each in trial[:-1])
         held = "SELECT count(*) FROM holds WHERE pod LIKE 'trial-%-away' AND reason <> 'waiting'"
         hub.wait(lambda: hub.number(held) == len(trials), "the trials' pods to be held")
         return _measure(lab, split, trials)
@@ -131,5 +131,5 @@ def _replace(plane: SteadyPlane, trial: Trial) -> bool:
         expect(f"the nomination of {name}", nominated, trial.node["metadata"]["name"])
     running = objects.born_now(trial.successor)
     running["metadata"]["uid"] = created["metadata"]["uid"]
-    plane.load([running])
+    plane.write([running])
     return steered

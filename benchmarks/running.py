@@ -58,7 +58,11 @@ class Running:
         for name in filter(self._names.__contains__, group):
             with lab.profiler.during(label := f"{name}-{case.name}"):
                 found[name] = self._attempt(label, partial(group[name], lab), case)
-        if found and self._attempt(f"verify-{case.name}", partial(_end_case, lab), case):
+        try:
+            lab.end_case()
+        except RoostError as error:
+            self._failed(f"verify-{case.name}", error, case)
+        else:
             for name, figures in found.items():
                 self._keep(name, named(case.name, figures))
 
@@ -69,20 +73,18 @@ class Running:
         try:
             figures = work()
         except RoostError as error:
-            excused = case and case.is_baseline
-            (self.beyond_baseline if excused else self.failures)[label] = str(error)
-            (note if excused else fail)(f"{label}: {error}")
+            self._failed(label, error, case)
             return {}
         shown = ", ".join(f"{key} {value:.6g}" for key, value in figures.items())
         note(f"{label} took {time.monotonic() - started:.0f} s: {shown}")
         return figures
 
+    def _failed(self, label: str, error: RoostError, case: Case | None) -> None:
+        excused = case and case.is_baseline
+        (self.beyond_baseline if excused else self.failures)[label] = str(error)
+        (note if excused else fail)(f"{label}: {error}")
+
     def _keep(self, name: str, figures: Figures) -> None:
         if figures:
             self.results[name] = self.results.get(name, {}) | figures
             self._save()
-
-
-def _end_case(lab: Lab) -> Figures:
-    lab.end_case()
-    return {"verified": 1}

@@ -3,12 +3,12 @@
 import secrets
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from itertools import groupby
 
-from benchmarks.churn import Churn, Generations
+from benchmarks.churn import Change, Churn, Generations
 from benchmarks.hub import APPLY, CLUSTER, Hub
 from benchmarks.lab import Lab, LoadedPlane
 from benchmarks.measure import Figures, cpu_seconds, expect
@@ -17,6 +17,8 @@ from roost.sandbox.manifests import Json
 from roost.sandbox.processes import LOOPBACK, free_port
 from roost.sandbox.services import is_ready, start_service
 from tests.support import manifests as m
+
+_WRITERS = 5
 
 
 class SteadyPlane(LoadedPlane):
@@ -40,6 +42,11 @@ class SteadyPlane(LoadedPlane):
             if workload.placement != old.placement
             for replica in range(len(workload.placement))
         )
+
+    def write(self, manifests: Iterable[Json]) -> None:
+        """A revision each, or a watch that resumes in the middle of one would miss some."""
+        for manifest in manifests:
+            self.load([manifest])
 
     def remove(self, manifests: list[Json]) -> None:
         self.etcd.delete(map(_key, manifests))
@@ -100,16 +107,19 @@ class Split:
         self.hub.check_undisturbed()
 
     def _write_changes(self, stop: threading.Event) -> int:
+        def write(change: Change) -> None:
+            (self.plane.remove if change.gone else self.plane.write)([change.pod])
+
         written = 0
-        for batch in self._churn.paced():
-            if ending := stop.is_set():
-                batch += self._churn.rest()
-            written += len(batch)
-            # etcd refuses two writes to one key in a transaction.
-            for (gone, _), alike in groupby(batch, lambda c: (c.gone, c.pod["status"]["phase"])):
-                (self.plane.remove if gone else self.plane.load)([each.pod for each in alike])
-            if ending:
-                break
+        with ThreadPoolExecutor(_WRITERS) as writers:
+            for batch in self._churn.paced():
+                if ending := stop.is_set():
+                    batch += self._churn.rest()
+                # The changes of one stage are to different pods, so their order is free.
+                for _, stage in groupby(batch, lambda change: change.stage):
+                    written += len(list(writers.map(write, stage)))
+                if ending:
+                    break
         return written
 
 

@@ -95,12 +95,12 @@ SERVICES = [
     Target("Three idle services, cores", "idle.{}_cores", None, most=0.01),
     Target("Warm memory, most over least", "memory.{}_most_mib", "memory.{}_least_mib", most=1.05),
     Target(
-        "Ten times the cluster, rebalancer's CPU",
+        "Tenfold cluster, rebalancer's CPU",
         "churn.{}_rebalancer_cores",
         "tenth.{}_rebalancer_cores",
         most=2,
     ),
-    Target("Ten times the cluster, all CPU", "churn.{}_cores", "tenth.{}_cores", most=2),
+    Target("Tenfold cluster, all three's CPU", "churn.{}_cores", "tenth.{}_cores", most=2),
 ]
 
 TARGETS = [
