@@ -4,6 +4,7 @@ import dataclasses
 from typing import Annotated
 
 import typer
+from msgspec.structs import asdict
 
 from roost.cli.options import Format, Output, option, with_groups
 from roost.cli.plan_input import MoreFiles, PlanInput
@@ -46,7 +47,8 @@ def command(
     """Say who goes down and what fits nowhere if nodes are lost. Changes nothing."""
     question = read_question(supposed.without or (), supposed.with_ or (), supposed.each, "--")
     state, now, stale = picture = given.picture(more_files)
-    if stale and given.at:
+    stale = stale if given.at else None  # Otherwise the pods and nodes have just been read.
+    if stale:
         note(stale_warning(stale, picture.as_of))
     found: Answer | EachAnswer
     with progress("Placing the replacements") as update:
@@ -56,10 +58,10 @@ def command(
             scenarios.append(what_if.answer(value))
         found = what_if.gathered(scenarios) if question.each else what_if.answer()
     if output is Format.JSON:
-        print_json(found)
+        print_json(asdict(found) | {"as_of": picture.as_of, "stale": stale})
     elif isinstance(found, Answer):
         print_answer(found, top)
     else:
         print_each(found, top)
-    if check and not found.all_clear:
+    if check and (stale or not found.all_clear):
         raise typer.Exit(1)
