@@ -120,6 +120,15 @@ def test_a_veto_is_too_late_once_the_proposal_in_its_place_has_started(empty):
     assert empty.roost("veto", old["web-0"]).status == 0
 
 
+def test_a_second_veto_can_lengthen_the_first_and_never_shortens_it(empty):
+    recorded(empty, ASTRAY)
+    name = ids(empty)["db-0"]
+    assert empty.roost("veto", name, "--for=30d", "--by=bob").status == 0
+    shorter = empty.roost("veto", name, "--by=ann")
+    assert shorter.status == 1 and "bob has vetoed" in shorter.err
+    assert empty.json("veto", name, "--for=31d", "--by=cy")["proposals"][0]["veto"]["by"] == "cy"
+
+
 def test_an_operation_on_whole_nodes_is_shown_approved_and_told(empty):
     then = recorded(empty, SPARSE, CONSOLIDATE)
     [proposal] = empty.json("proposals")["proposals"]

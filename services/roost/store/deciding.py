@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from sqlalchemy import select
 
-from roost.domain.durations import format_duration, parse_duration
+from roost.domain.durations import format_duration, format_moment, parse_duration
 from roost.domain.errors import ConflictError, InputError, NotFoundError
 from roost.domain.orders import MoveOrder
 from roost.domain.proposals import ProposalState
@@ -75,6 +75,11 @@ async def veto(
     view, proposal = found
     if for_s < 1:
         raise InputError("a veto lasts at least 1s")
+    if (first := view.veto) and first.in_force and first.until.timestamp() > signed.wall + for_s:
+        until = format_moment(first.until.timestamp())
+        raise ConflictError(
+            f"{first.by} has vetoed proposal {view.id} until {until}; lift that to shorten it"
+        )
     await _check_in_time(database, view, signed.wall)
     await _submit(database, view.cluster, veto_of(proposal, "", for_s), signed)
     # No move opens once the request is stored, but one may have just before.
