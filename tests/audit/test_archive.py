@@ -51,7 +51,7 @@ def test_a_failed_export_leaves_no_file(site, tmp_path):
     folder.mkdir()
     ran = site.roost("journal", "export", folder / "a.gz", "--until", "2020-01-01")
     assert ran.status == 2 and "nothing in that range" in ran.err
-    site.sql("DELETE FROM journal WHERE seq = 60")
+    site.sql("DELETE FROM fact_runs WHERE seq > 40")
     assert site.roost("journal", "export", folder / "a.gz").status == 1
     assert not list(folder.iterdir())
 

@@ -13,6 +13,7 @@ from roost.journal.state import State
 from roost.store.history import pack_state
 from roost.store.ownership import Append, Commit
 from roost.store.upkeep import prune
+from tests.store.journals import unpack_runs
 from tests.support.manifests import node, running
 from tests.support.recording import HOME, Recorder, home, record_homecoming
 
@@ -53,6 +54,7 @@ def test_changing_or_removing_any_one_entry_fails_and_names_it(either):
 
     async def damage_each(database):
         entries = (await replay(database, "prod", verify=True)).entries
+        await unpack_runs(database)
         await execute(database, "CREATE TABLE saved AS SELECT * FROM journal")
         for seq in range(1, entries + 1):
             row = f"WHERE seq = {seq}"
@@ -90,6 +92,7 @@ LAST = "(SELECT max(seq) FROM journal)"
     ids=range(9),
 )
 def test_other_damage_is_status_1_with_its_place(site, statement, named):
+    site.run(unpack_runs)
     site.sql(statement)
     ran = site.roost("replay", "--verify")
     assert ran.status == 1 and named in ran.err

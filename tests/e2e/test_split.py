@@ -4,10 +4,18 @@ import json
 import os
 from uuid import uuid4
 
+from roost.store.address import locate
+from roost.store.schema import open_database
+from tests.store.journals import links
 from tests.support import manifests as m
 from tests.support.deployed import EAGER, deployed, everything_on
 
 MARKER = "s3cr3t-m4rk3r"
+
+
+async def journal_text(url, cluster):
+    async with open_database(locate(url, None)) as database:
+        return "".join(link.entry for link in await links(database, cluster))
 
 
 async def test_three_replicas_come_home_and_no_secret_leaves_the_cluster(
@@ -51,7 +59,7 @@ async def test_three_replicas_come_home_and_no_secret_leaves_the_cluster(
         kept = {
             "events": await everything_on(kafka, f"roost.{name}.events"),
             "commands": await everything_on(kafka, f"roost.{name}.commands"),
-            "journal": postgres.sql(postgres_url, "SELECT * FROM journal"),
+            "journal": await journal_text(postgres_url, name),
             "moves": postgres.sql(postgres_url, "SELECT * FROM moves"),
             "logs": "".join(service.log.read_text() for service in services),
         }

@@ -72,9 +72,9 @@ def test_a_size_that_would_cost_all_history_is_refused(size):
 
 
 async def churn(fleet, edge, name, count, width=40):
-    """Entries that do not compress. Returns once they are stored."""
+    """Entries that hardly compress. Returns once they are stored."""
     before = (await heads(fleet))[name]
-    labels = ({f"l{n}": secrets.token_hex(8) for n in range(width)} for _ in range(count))
+    labels = ({f"l{n}": secrets.token_urlsafe(24) for n in range(width)} for _ in range(count))
     await edge.watcher.publish(Upserted(facts_of(node("x", labels=each))[0]) for each in labels)
 
     async def stored():
@@ -117,8 +117,8 @@ async def test_a_busy_cluster_is_cut_to_fit_and_a_quiet_one_keeps_everything(add
             await eventually(lambda: gauge("roost_journals_bytes", part="used") <= 2 * MIB)
             assert gauge("roost_journal_cut", cluster="quiet") == 0
         assert gauge("roost_journal_cut", cluster="busy") is None
-        kept = sum(len(row.entry) for row in await rows(database, tables.journal))
-        assert kept < 2 * MIB
+        kept = sum(len(row.entries) for row in await rows(database, tables.fact_runs))
+        assert 0 < kept < 2 * MIB
         reports = [await replay(database, name, verify=True) for name in ("quiet", "busy")]
     assert [(each.problem, each.pruned > 0) for each in reports] == [(None, False), (None, True)]
 

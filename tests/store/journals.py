@@ -1,11 +1,13 @@
 """Real journals from the pure core, and short ways to store and read them."""
 
-from sqlalchemy import select
+from sqlalchemy import delete, insert, select
 
 from roost.journal.entries import Round
 from roost.journal.evolve import evolve
 from roost.journal.state import State
 from roost.store.port import Commit
+from roost.store.queries_journal import last_row, read_links
+from roost.store.tables import fact_runs, journal
 from tests.rebalancer.rig import Rig
 from tests.support.hub import away_from_home, configured, evicted, replaced
 
@@ -52,6 +54,21 @@ async def rows(database, table):
     async with database.read() as connection:
         found = await connection.execute(select(table).order_by(*table.primary_key.columns))
     return found.all()
+
+
+async def links(database, cluster="prod"):
+    async with database.read() as connection:
+        pages = read_links(connection, cluster, 0, await last_row(connection, cluster))
+        return [link async for page in pages for link in page]
+
+
+async def unpack_runs(database, cluster="prod"):
+    """Give each entry a row of its own, as release 0.1.0 did."""
+    single = [{"cluster": cluster, **link._asdict()} for link in await links(database, cluster)]
+    async with database.write() as connection:
+        for table in journal, fact_runs:
+            await connection.execute(delete(table).where(table.c.cluster == cluster))
+        await connection.execute(insert(journal), single)
 
 
 async def execute(database, statement):

@@ -47,13 +47,21 @@ async def test_a_commit_fills_the_tables_and_the_next_owner_goes_on_from_it(data
 
 async def test_a_commit_that_fails_half_way_stores_nothing(database):
     owner = await Ownership.claim(database, "prod")
-    in_the_way = {"cluster": "prod", "seq": 5, "at": 0, "type": "", "entry": "", "hash": ""}
+    in_the_way = {
+        "cluster": "prod",
+        "seq": len(STORY),
+        "at": 0,
+        "type": "",
+        "entry": "",
+        "hash": "",
+    }
     await execute(database, insert(tables.journal).values(in_the_way))
     with pytest.raises(UnavailableError):
         await store(owner, STORY, bookmark=Bookmark("epoch", 9), commands=[RESYNC])
     heir = await Ownership.claim(database, "prod")
     assert (heir.head.seq, heir.bookmark, await heir.unsent()) == (0, Bookmark(), {})
     assert len(await rows(database, tables.journal)) == 1
+    assert not await rows(database, tables.fact_runs)
 
 
 async def test_a_deposed_owner_can_neither_commit_nor_send(database):

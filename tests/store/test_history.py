@@ -14,7 +14,7 @@ from roost.store.packing import pack_state
 from roost.store.port import FencedError
 from roost.store.tables import journal
 from roost.store.upkeep import prune, rebuild
-from tests.store.journals import execute, folded, opening, rows, store, story
+from tests.store.journals import execute, folded, links, opening, rows, store, story, unpack_runs
 
 STORY = story()
 CUT = len(opening(STORY)[0]) + 1
@@ -51,6 +51,7 @@ async def test_a_snapshot_and_its_tail_give_the_state_at_any_entry_or_time(datab
 
 async def test_an_edited_missing_or_cut_off_entry_is_found(database, owner):
     last = len(STORY)
+    await unpack_runs(database)
     edit = update(journal).values(entry=func.replace(journal.c.entry, '"at":1', '"at":2'))
     for damage, found in [
         (delete(journal).where(journal.c.seq == last), f"entry {last} is missing"),
@@ -83,6 +84,7 @@ DAMAGE = {
 
 @pytest.mark.parametrize("found", DAMAGE)
 async def test_every_reader_gives_the_same_verdict(database, owner, found):
+    await unpack_runs(database)
     await execute(database, DAMAGE[found])
     verdicts = set()
     for read in load_state, rebuild, walk_to_the_end:
@@ -104,7 +106,7 @@ async def test_pruning_stops_at_a_snapshot_and_leaves_the_rest_whole(database, o
     before, age_s = await projections(database), STORY[-1].at - STORY[CUT - 1].at
     assert await prune(database, "prod", age_s + 1) == 0
     assert await prune(database, "prod", age_s) == CUT
-    assert (await rows(database, journal))[0].seq == CUT + 1
+    assert (await links(database))[0].seq == CUT + 1
     assert dump_state((await load_state(database, "prod")).state) == dump_state(folded(STORY))
     with pytest.raises(InputError, match="no longer reaches back"):
         await load_state(database, "prod", seq=CUT - 1)

@@ -219,7 +219,9 @@ async def _evidence(
     nodes = (node for node in (command.from_node, command.to_node) if node)
     marks = [f'"kind":"Pod","uid":"{command.pod_uid}"']
     for mark in marks + [f'"kind":"Node","name":"{node}"' for node in nodes]:
-        links += await latest_links(connection, cluster, far, types=["Upserted"], containing=mark)
+        links += await latest_links(
+            connection, cluster, far, types=["Upserted"], containing=mark, is_subject=True
+        )
     rounds = await latest_links(
         connection, cluster, far, types=["Round"], containing=f'"{command.pod_uid}"'
     )

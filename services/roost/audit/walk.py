@@ -13,10 +13,9 @@ from roost.store.history import (
     fold_in,
     read_base,
     read_extent,
-    read_links,
     read_snapshot,
 )
-from roost.store.queries_journal import Connection
+from roost.store.queries_journal import Connection, read_links
 
 
 class Walk:

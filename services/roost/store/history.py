@@ -3,7 +3,7 @@
 import asyncio
 import gzip
 import zlib
-from collections.abc import AsyncIterator, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import takewhile
 from typing import NamedTuple
 
@@ -18,9 +18,8 @@ from roost.journal.state import State
 from roost.store.chain import Head, Link, chain_hash, decode_entry
 from roost.store.database import Database
 from roost.store.packing import pack_state, unpack_state
-from roost.store.tables import clusters, journal, snapshots
-
-_PAGE = 5000
+from roost.store.queries_journal import read_links
+from roost.store.tables import clusters, snapshots
 
 
 class DamagedJournalError(RoostError):
@@ -104,17 +103,6 @@ async def read_base(connection: AsyncConnection, cluster: str, base_seq: int) ->
     if head.seq != base_seq:
         raise _no_base(cluster, base_seq)
     return state, head
-
-
-async def read_links(
-    connection: AsyncConnection, cluster: str, after: int, last: int
-) -> AsyncIterator[list[Link]]:
-    """Pages of the rows with `after < seq <= last`, unchecked."""
-    columns = select(*(journal.c[name] for name in Link._fields))
-    query = columns.where(journal.c.cluster == cluster).order_by(journal.c.seq)
-    for start in range(after, last, _PAGE):
-        in_page = journal.c.seq.between(start + 1, min(start + _PAGE, last))
-        yield [Link(*row) for row in await connection.execute(query.where(in_page))]
 
 
 async def snapshot_equals(

@@ -7,7 +7,8 @@ from sqlalchemy import insert, select, update
 from roost.domain.errors import InputError
 from roost.store.chain import Head, Link
 from roost.store.database import Database
-from roost.store.tables import clusters, journal, snapshots
+from roost.store.journal_rows import JournalRows
+from roost.store.tables import clusters, snapshots
 from roost.store.upkeep import rebuild_in
 
 
@@ -29,8 +30,7 @@ async def store_journal(
             await connection.execute(insert(snapshots).values(snapshot))
         head = base
         for page in pages:
-            rows = [{"cluster": cluster, **link._asdict()} for link in page]
-            await connection.execute(insert(journal), rows)
+            await JournalRows(cluster, head.hash, page).write(connection)
             head = page[-1].head
         ends = {"head_seq": head.seq, "head_hash": head.hash, "head_at": head.at}
         await connection.execute(update(clusters).where(own).values(ends))

@@ -14,13 +14,15 @@ from roost.journal.entries import Entry, Round
 from roost.store import requests
 from roost.store.chain import GENESIS, Head, extend
 from roost.store.database import Database, DiskFullError, Lock, lock
+from roost.store.journal_rows import JournalRows
 from roost.store.outbox import done
 from roost.store.port import Bookmark, Commit, FencedError, Request, RoundRefusedError, SetAside
 from roost.store.projections import OPEN_STATES, Projection
+from roost.store.queries_journal import link_at
 from roost.store.reports import Status
-from roost.store.rows import Row, append, text, upsert
+from roost.store.rows import Row, text, upsert
 from roost.store.samples import record_sample
-from roost.store.tables import clusters, journal, moves, outbox, set_aside, snapshots
+from roost.store.tables import clusters, moves, outbox, set_aside, snapshots
 
 SET_ASIDE_KEPT = 100
 SILENT_CLUSTER_S = 900
@@ -33,7 +35,7 @@ class Append:
     def __init__(self, cluster: str, head: Head, entries: Sequence[Entry] = ()) -> None:
         links = extend(head, entries)
         self.head = links[-1].head if links else head
-        self.rows = [(cluster, *link) for link in links]
+        self.rows = JournalRows(cluster, head.hash, links)
         self.projection = Projection(cluster)
         for seq, entry in enumerate(entries, head.seq + 1):
             self.projection.add(seq, entry)
@@ -41,7 +43,7 @@ class Append:
 
     async def write(self, connection: AsyncConnection) -> None:
         if self.rows:
-            await append(connection, journal, self.rows)
+            await self.rows.write(connection)
             await self.projection.write(connection)
 
 
@@ -127,11 +129,9 @@ class Ownership:
 
     async def save_snapshot(self, head: Head, packed: bytes) -> None:
         row = {"cluster": self.cluster, **head._asdict(), "state": packed}
-        this_entry = select(journal.c.hash).where(
-            journal.c.cluster == self.cluster, journal.c.seq == head.seq
-        )
         async with self.database.brief_write() as connection:
-            if await connection.scalar(this_entry) != head.hash:
+            link = await link_at(connection, self.cluster, head.seq)
+            if link is None or link.hash != head.hash:
                 raise FencedError
             await upsert(connection, snapshots, [row])
 

@@ -15,6 +15,7 @@ from roost.domain.scope import Scope
 from roost.journal.whole_nodes import OperationState, Purpose
 from roost.store.history import read_extent
 from roost.store.narrowing import within
+from roost.store.queries_journal import link_at
 from roost.store.tables import holds, journal, moves, operations, snapshots
 
 _READY_AGAIN = moves.c.state.in_([MoveState.LANDED.value, MoveState.MISSED.value]) & (
@@ -50,15 +51,17 @@ class Reach(NamedTuple):
 
 async def read_reach(connection: AsyncConnection, cluster: str) -> Reach:
     base_seq, head = await read_extent(connection, cluster)
-    table, seq = (snapshots, base_seq) if base_seq else (journal, 1)
-    first = select(table.c.at).where(table.c.cluster == cluster, table.c.seq == seq)
-    seqs = range(base_seq + 1, head.seq + 1)
-    return Reach(seqs, await connection.scalar(first), head.at, base_seq > 0)
+    if base_seq:
+        base = (snapshots.c.cluster == cluster) & (snapshots.c.seq == base_seq)
+        first_at = await connection.scalar(select(snapshots.c.at).where(base))
+    else:
+        first_at = await time_of(connection, cluster, 1) or None
+    return Reach(range(base_seq + 1, head.seq + 1), first_at, head.at, base_seq > 0)
 
 
 async def time_of(connection: AsyncConnection, cluster: str, seq: int) -> float:
-    query = select(journal.c.at).where(journal.c.cluster == cluster, journal.c.seq >= seq)
-    return await connection.scalar(query.order_by(journal.c.seq).limit(1)) or 0
+    link = await link_at(connection, cluster, seq)
+    return link.at if link else 0
 
 
 async def seqs_during(connection: AsyncConnection, wanted: Wanted, seqs: range) -> range:

@@ -43,6 +43,7 @@ clusters = Table(
     Column("heard_wall", Double),
 )
 
+# Every entry that is not in `fact_runs`.
 journal = Table(
     "journal",
     metadata,
@@ -52,6 +53,17 @@ journal = Table(
     Column("type", Text, nullable=False),
     Column("entry", Text, nullable=False),
     Column("hash", Text, nullable=False),
+)
+
+# The columns of `roost.store.runs.Run`.
+fact_runs = Table(
+    "fact_runs",
+    metadata,
+    Column("cluster", Text, primary_key=True),
+    Column("seq", BigInteger, primary_key=True, autoincrement=False),
+    Column("previous", LargeBinary, nullable=False),
+    Column("checks", LargeBinary, nullable=False),
+    Column("entries", LargeBinary, nullable=False),
 )
 
 snapshots = Table(

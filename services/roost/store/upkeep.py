@@ -1,6 +1,6 @@
 """Pruning a journal to a snapshot, and rebuilding the queryable tables from it."""
 
-from sqlalchemy import delete, exists, func, select, update
+from sqlalchemy import ColumnElement, Table, delete, exists, func, select, update
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from roost.journal.decisions import Approved
@@ -13,11 +13,12 @@ from roost.store.history import (
     checked_entries,
     read_base,
     read_extent,
-    read_links,
 )
 from roost.store.projections import OPEN_STATES, Projection
+from roost.store.queries_journal import RUN_END, read_links
 from roost.store.tables import (
     clusters,
+    fact_runs,
     holds,
     journal,
     moves,
@@ -31,7 +32,7 @@ from roost.store.tables import (
     weights,
 )
 
-_PRUNE_ROWS = 5_000
+_PRUNE_ENTRIES = 5_000
 """In one transaction, so that the cluster's own commits are not kept waiting."""
 
 
@@ -51,15 +52,23 @@ async def prune_to(database: Database, cluster: str, seq: int) -> int:
     """Drop what precedes the snapshot at `seq`, and whatever an earlier pruning left undone."""
     async with database.brief_write(patient=True) as connection:
         base_seq = await _raise_base(connection, cluster, seq)
-    own = journal.c.cluster == cluster
+    single = await _drop(database, cluster, journal, journal.c.seq, base_seq)
+    return single + await _drop(database, cluster, fact_runs, RUN_END, base_seq)
+
+
+async def _drop(
+    database: Database, cluster: str, table: Table, end: ColumnElement[int], base_seq: int
+) -> int:
+    """The rows whose entries `end` by the base. Returns the number of those entries."""
+    old = table.c.cluster == cluster, table.c.seq <= base_seq, end <= base_seq
     dropped = 0
     while True:
         async with database.brief_write() as connection:
-            first = await connection.scalar(select(func.min(journal.c.seq)).where(own))
-            if first is None or first > base_seq:
+            first = await connection.scalar(select(func.min(table.c.seq)).where(*old))
+            if first is None:
                 return dropped
-            oldest = journal.c.seq <= min(base_seq, first + _PRUNE_ROWS)
-            dropped += (await connection.execute(delete(journal).where(own, oldest))).rowcount
+            oldest = delete(table).where(*old, table.c.seq <= first + _PRUNE_ENTRIES)
+            dropped += sum(await connection.scalars(oldest.returning(end - table.c.seq + 1)))
 
 
 async def _raise_base(connection: AsyncConnection, cluster: str, seq: int) -> int:

@@ -10,7 +10,7 @@ from sqlalchemy.ext.asyncio import AsyncConnection
 from roost.store.database import Database, DiskFullError, is_postgres, sqlite_bytes
 from roost.store.history import read_extent
 from roost.store.rows import upsert
-from roost.store.tables import clusters, journal, metadata, snapshots, weights
+from roost.store.tables import clusters, fact_runs, journal, metadata, snapshots, weights
 
 UNSERVED_S = 300
 _ROWS_AT_ONCE = 100_000
@@ -112,10 +112,13 @@ async def files(database: Database) -> Files:
 async def _entry_bytes(database: Database, cluster: str, after: int, last: int) -> int:
     size = 0
     for start in range(after, last, _ROWS_AT_ONCE):
-        among = journal.c.seq.between(start + 1, min(start + _ROWS_AT_ONCE, last))
         async with database.read() as connection:
-            summed = select(func.sum(_row_bytes(connection, journal)))
-            size += await connection.scalar(summed.where(journal.c.cluster == cluster, among)) or 0
+            for table in journal, fact_runs:
+                among = table.c.seq.between(start + 1, min(start + _ROWS_AT_ONCE, last))
+                summed = select(func.sum(_row_bytes(connection, table)))
+                size += (
+                    await connection.scalar(summed.where(table.c.cluster == cluster, among)) or 0
+                )
     return int(size)
 
 
