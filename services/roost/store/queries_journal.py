@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator, Iterable, Sequence
 
-from sqlalchemy import ColumnElement, func, select
+from sqlalchemy import ColumnElement, Integer, func, select
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from roost.store.chain import Head, Link
@@ -13,7 +13,7 @@ from roost.store.tables import fact_runs, journal, snapshots
 
 Connection = AsyncConnection
 
-RUN_END = fact_runs.c.seq + func.length(fact_runs.c.checks) // CHECK_BYTES - 1
+RUN_END = fact_runs.c.seq + func.length(fact_runs.c.checks, type_=Integer) // CHECK_BYTES - 1
 """The `seq` of a run's last entry."""
 
 _PAGE = 5000
