@@ -1,7 +1,6 @@
 """The `roost` command."""
 
 import errno
-import gc
 import sys
 from collections.abc import Callable
 from importlib import import_module
@@ -11,6 +10,7 @@ import typer
 
 from roost import __version__
 from roost.domain.errors import RoostError
+from roost.runtime.heap import tune_heap
 from roost.runtime.terminal import fail
 
 # Each name is a module of this package with a `command` function or, for a group, an `app`.
@@ -88,6 +88,5 @@ def _invoke(arguments: list[str]) -> None:
 
 
 def main() -> None:
-    # A batch of events outlives Python's default of 700, and is then walked again and again.
-    gc.set_threshold(50_000)
+    tune_heap()
     run_reporting_errors(lambda: _invoke(sys.argv[1:]))

@@ -53,7 +53,7 @@ def dump_state(state: State) -> bytes:
         (group.shape, [replica(group.pods[uid]) for uid in sorted(group.pods)])
         for group in (cluster.groups[key] for key in sorted(cluster.groups))
     ]
-    facts: list[Fact] = [fact for fact in cluster.all_facts() if not isinstance(fact, Pod)]
+    facts = list(cluster.all_facts(but=Pod.__name__))
     # A float field can hold an int until it has been decoded once, and 60 is not written as 60.0.
     book = msgspec.convert(msgspec.to_builtins(state.book), Book)
     # Only the very object that is a field's default is left out, and not one that equals it.

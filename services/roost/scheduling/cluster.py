@@ -144,9 +144,10 @@ class Cluster:
             return cast("list[F]", _by_name(p for group in groups for p in group.pods.values()))
         return cast("list[F]", self._in_namespace.in_order((fact_class.__name__, namespace)))
 
-    def all_facts(self) -> Iterator[Fact]:
-        for facts in self._facts.values():
-            yield from (facts[key] for key in sorted(facts))
+    def all_facts(self, but: str = "") -> Iterator[Fact]:
+        for kind, facts in self._facts.items():
+            if kind != but:
+                yield from (facts[key] for key in sorted(facts))
 
     def owner(self, uid: str) -> Owner | None:
         for kind in CONTROLLERS:
