@@ -90,6 +90,7 @@ def main(
     profile: Annotated[
         list[str] | None, typer.Option(help="Run py-spy on this command, such as rebalancer.")
     ] = None,
+    verify: Annotated[bool, typer.Option(help="Recompute the services' rounds.")] = True,
     nodes: Annotated[int, typer.Option(min=POOLS, help="The full size.")] = 5000,
     clusters: Annotated[int, typer.Option(min=1, help="Of `fleet`.")] = Lab.clusters,
     trials: Annotated[int, typer.Option(min=1, help="Of `reaction`.")] = Lab.trials,
@@ -109,7 +110,7 @@ def main(
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     compileall.compile_dir(Path(roost.__file__).parent, quiet=1)
     build = _checked_baseline(old) if old else None
-    cases = {each.name: each for each in cases_of(build)}
+    cases = {each.name: each for each in cases_of(build, verify=verify)}
     if unknown := sorted(set(case or ()) - set(cases)):
         needs = "it needs --baseline" if unknown[0] in CASES else f"choose from {', '.join(CASES)}"
         raise typer.BadParameter(f"no case {unknown[0]!r}; {needs}")
@@ -119,6 +120,7 @@ def main(
     lab = Lab(nodes, descheduler, policy, seed, trace, memory_seconds, trials, seconds, clusters)
     lab.profiler = Profiler(profile or (), out / "profiles")
     options = {"roost": TODAY.options} | ({BASELINE: build.options} if build else {})
+    options["replay"] = ("--verify",) if verify else ()
     running = Running(lab, chosen, lambda: _save(running, options, out))
     for group in GROUPS:
         running.once(group)
@@ -171,7 +173,7 @@ def _show(running: Running, options: Options) -> None:
         ),
     )
     for name, given in options.items():
-        note(f"The services of {name} ran with {' '.join(given)}")
+        note(f"{name} ran with {' '.join(given) or 'no --verify'}")
     for label, why in running.beyond_baseline.items():
         note(f"No figure for {label}: {why}")
     for label, why in running.failures.items():

@@ -32,6 +32,8 @@ TODAY = Build(ROOST, ("--policy=recommended",), ("--surge",), PATIENCE_S)
 class Case(NamedTuple):
     build: Build = TODAY
     held: bool = False
+    verify: bool = True
+    """Without it, `replay` checks the chain and recomputes no round."""
 
     @property
     def is_baseline(self) -> bool:
@@ -54,7 +56,7 @@ def baseline(path: Path) -> Build:
     return Build(roost, (f"--policy={policy}", enable), (), patience_s=240)
 
 
-def cases_of(old: Build | None) -> Iterator[Case]:
+def cases_of(old: Build | None, *, verify: bool = True) -> Iterator[Case]:
     """In an order that changes the cluster only once."""
     for held in (False, True):
-        yield from (Case(build, held) for build in (TODAY, old) if build)
+        yield from (Case(build, held, verify) for build in (TODAY, old) if build)

@@ -108,13 +108,15 @@ class Hub(Service):
     def verify(self) -> Run:
         """Stops the rebalancer, and has the same build replay all that it journalled."""
         self.rebalancer.stop()
-        command = [*self.build.roost, "replay", "--verify", self.database, "--output=json"]
+        verify = ["--verify"] if self.case.verify else []
+        command = [*self.build.roost, "replay", *verify, self.database, "--output=json"]
+        limit_s = 4 * self.build.patience_s if self.case.is_baseline else None
         try:
-            done = run_measured(self.supervisor, command, timeout=4 * self.build.patience_s)
+            done = run_measured(self.supervisor, command, timeout=limit_s)
         except TimeoutExpired as late:
             raise SandboxError(f"Gave up on replay --verify after {late.timeout:g} s.") from None
         report = json.loads(done.output)
-        expect("verified", report["verified"], True)
+        expect("verified", report["verified"], self.case.verify)
         entries = sum(cluster["entries"] for cluster in report["clusters"])
         expect("replayed entries", entries, self.written().entries)
         return done

@@ -35,7 +35,7 @@ def run(lab: Lab) -> Figures:
 
 @contextmanager
 def ingested(lab: Lab) -> Iterator[Ingested]:
-    with Hub(lab.case) as hub:
+    with Hub(lab.case._replace(verify=True)) as hub:
         done = Ingested(asyncio.run(_measure(lab, hub)), hub.verify())
     yield done
 
