@@ -40,6 +40,17 @@ async def test_a_hub_that_read_ahead_and_failed_to_store_loses_nothing():
     assert await bus.read("a", stored, 0) == unstored
 
 
+async def test_a_hub_that_gathered_several_reads_for_one_commit_can_read_them_again():
+    bus = MemoryBus()
+    events = publisher(bus.edge("a"))
+    stored = position = (await bus.read("a", None, 0)).position
+    for number in range(3):
+        await events.publish(deletions(number))
+        position = (await bus.read("a", position, 0)).position
+    again = await bus.read("a", stored, 0)
+    assert (again.lost, keys(again.records)) == (None, ["0", "1", "2"])
+
+
 async def test_each_run_is_a_new_epoch():
     position = (await MemoryBus().read("a", None, 0)).position
     assert "new epoch" in (await MemoryBus().read("a", position, 0)).lost

@@ -21,6 +21,9 @@ from roost.bus.topics import check_cluster_name
 from roost.domain.commands import CommandMessage
 from roost.domain.errors import UnavailableError
 
+_KEPT_BEHIND = 4 * BATCH_RECORDS
+"""A hub reads on before it has stored what it read, and after a failure it reads that again."""
+
 
 class _Changes:
     """Wakes those who wait for a condition."""
@@ -65,8 +68,8 @@ class MemoryEdge:
     def __init__(self, capacity: int, deadline_s: float) -> None:
         self.event_log = _Log()
         self.command_log = _Log()
-        self.unstored = 0
-        """How many of the records just read the hub may still be storing when it reads on."""
+        self.taken = 0
+        """The hub has asked for the records from this offset on."""
         self._capacity = capacity
         self._deadline_s = deadline_s
 
@@ -75,7 +78,7 @@ class MemoryEdge:
         for start in range(0, len(records), BATCH_RECORDS):
             try:
                 async with asyncio.timeout(self._deadline_s):
-                    await log.changes.until(lambda: len(log.records) < self._capacity)
+                    await log.changes.until(lambda: log.end - self.taken < self._capacity)
             except TimeoutError:
                 raise UnavailableError(
                     "the rebalancer is not reading events: check its database"
@@ -129,7 +132,8 @@ class MemoryBus:
         lost = why_lost(position, self._epoch, log.first, log.end)
         start = position.offset if position and not lost else log.first
         if not lost:
-            log.drop_before(start - edge.unstored)
+            edge.taken = max(edge.taken, start)
+            log.drop_before(start - _KEPT_BEHIND)
             with contextlib.suppress(TimeoutError):
                 async with asyncio.timeout(wait_s):
                     await log.reach(start)
@@ -137,7 +141,6 @@ class MemoryBus:
         waiting = enumerate(itertools.islice(log.records, skipped, skipped + BATCH_RECORDS), start)
         records = [Record(offset, decode_event(raw)) for offset, raw in waiting]
         offset = start + len(records)
-        edge.unstored = len(records) if offset < log.end else 0
         return Batch(records, Position(self._epoch, offset), log.end - offset, lost)
 
     async def send(self, cluster: str, messages: Sequence[CommandMessage]) -> None:

@@ -81,8 +81,8 @@ class HubBus(Protocol):
         """The records from `position`, or an empty batch if none comes within `wait_s`.
 
         Clusters are read independently, each by one task: one that is not read delays no other.
-        The last position may be read again, and so may the one before it if its batch had a lag:
-        a reader that is behind reads on while it stores. Raises `UnavailableError`.
+        Recent positions may be read again, since a reader reads on before it has stored.
+        Raises `UnavailableError`.
         """
 
     async def send(self, cluster: str, messages: Sequence[CommandMessage]) -> None:
