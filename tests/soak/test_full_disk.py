@@ -51,7 +51,7 @@ def yard(request, cluster, disk):
             storage = f"--database={postgres.url('small')}"
 
             def vacuum():
-                postgres.sql(postgres.url("small"), "VACUUM journal, snapshots")
+                postgres.sql(postgres.url("small"), "VACUUM journal, fact_runs, snapshots")
 
         yard = Yard(cluster, stack.enter_context(deployed(storage=storage)))
         yard.vacuum = vacuum or (lambda: None)
@@ -73,9 +73,9 @@ def filled(disk):
 
 
 def churn(yard, count):
-    """Each change is about 35 KB of journal that does not compress."""
+    """Each change is about 35 KB of journal, once compressed."""
     for _ in range(count):
-        labels = {f"l{number}": secrets.token_hex(30) for number in range(500)}
+        labels = {f"l{number}": secrets.token_hex(30) for number in range(900)}
         yard.cluster.client.patch("Node", "away", {"metadata": {"labels": labels}})
 
 
