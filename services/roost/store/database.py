@@ -56,13 +56,14 @@ class Database:
         self._queue = asyncio.Semaphore(CONNECTIONS)
         if isinstance(address, SqliteAddress):
             self._engine = _sqlite_engine(address)
-            self._reader = self._engine
+            self._reader = self._glancer = self._engine
             self._writer = self._engine.execution_options(sqlite_begin="BEGIN IMMEDIATE")
         else:
             from roost.store.postgres import postgres_engine
 
             self._engine = self._writer = postgres_engine(address)
             self._reader = self._engine.execution_options(isolation_level="REPEATABLE READ")
+            self._glancer = self._engine.execution_options(isolation_level="AUTOCOMMIT")
 
     @asynccontextmanager
     async def read(self) -> AsyncIterator[AsyncConnection]:
@@ -74,6 +75,12 @@ class Database:
     async def brief_read(self) -> AsyncIterator[AsyncConnection]:
         """Like `read`, for quick statements: a lost connection is noticed sooner."""
         async with self._transaction(self._reader, BRIEF_S) as connection:
+            yield connection
+
+    @asynccontextmanager
+    async def glance(self) -> AsyncIterator[AsyncConnection]:
+        """Like `brief_read`, for one statement. Postgres is spared a transaction around it."""
+        async with self._transaction(self._glancer, BRIEF_S) as connection:
             yield connection
 
     @asynccontextmanager

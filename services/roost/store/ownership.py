@@ -6,7 +6,7 @@ from typing import Self
 
 import msgspec
 from msgspec.structs import replace
-from sqlalchemy import ColumnElement, delete, func, insert, select, update
+from sqlalchemy import bindparam, delete, func, insert, select, update
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from roost.domain.commands import CommandMessage
@@ -27,6 +27,15 @@ from roost.store.tables import clusters, moves, outbox, set_aside, snapshots
 SET_ASIDE_KEPT = 100
 SILENT_CLUSTER_S = 900
 """After this long, the open moves of a silent cluster stop counting against the fleet's cap."""
+
+# A restored backup can have this epoch with an earlier head.
+_MINE = (
+    (clusters.c.name == bindparam("my_name"))
+    & (clusters.c.owner_epoch == bindparam("my_epoch"))
+    & (clusters.c.head_hash == bindparam("my_head"))
+)
+_UPDATE_MINE = update(clusters).where(_MINE)
+"""Building it costs as much as running it."""
 
 
 class Append:
@@ -91,7 +100,7 @@ class Ownership:
             if report.heard_wall is not None:
                 values.update(heard_wall=report.heard_wall)
         async with self.database.brief_write() as connection:
-            taken = await connection.execute(update(clusters).where(self._mine()).values(values))
+            taken = await connection.execute(_UPDATE_MINE, values | self._claim())
             if not taken.rowcount:
                 raise FencedError
             if commit.append.rows and not await self.database.has_room(connection):
@@ -138,10 +147,10 @@ class Ownership:
     async def report_stop(self, why: str, wall: float) -> None:
         """Have the views say why nothing is decided. It needs next to no room."""
         async with self.database.brief_write() as connection:
-            last = await connection.scalar(select(clusters.c.status).where(self._mine()))
+            last = await connection.scalar(select(clusters.c.status).where(_MINE), self._claim())
             status = replace(msgspec.json.decode(last or "{}", type=Status), waiting=why)
             stop = update(clusters).values(status=_json(status), status_wall=wall)
-            await connection.execute(stop.where(self._mine()))
+            await connection.execute(stop.where(_MINE), self._claim())
 
     async def rival(self) -> tuple[int, float | None] | None:
         """A sign of life from a later owner, which changes with each of its reports."""
@@ -152,16 +161,11 @@ class Ownership:
             row = (await connection.execute(later)).first()
         return None if row is None else (row.owner_epoch, row.status_wall)
 
-    def _mine(self) -> ColumnElement[bool]:
-        # A restored backup can have this epoch with an earlier head.
-        return (
-            (clusters.c.name == self.cluster)
-            & (clusters.c.owner_epoch == self.epoch)
-            & (clusters.c.head_hash == self.head.hash)
-        )
+    def _claim(self) -> Row:
+        return {"my_name": self.cluster, "my_epoch": self.epoch, "my_head": self.head.hash}
 
     async def _check(self, connection: AsyncConnection) -> None:
-        if await connection.scalar(select(clusters.c.name).where(self._mine())) is None:
+        if await connection.scalar(select(clusters.c.name).where(_MINE), self._claim()) is None:
             raise FencedError
 
     async def _admit(

@@ -62,9 +62,12 @@ async def submit(
     return request_id
 
 
+_LATEST_ID = select(func.max(requests.c.id))
+
+
 async def latest_id(database: Database) -> int:
-    async with database.brief_read() as connection:
-        return await connection.scalar(select(func.max(requests.c.id))) or 0
+    async with database.glance() as connection:
+        return await connection.scalar(_LATEST_ID) or 0
 
 
 async def pending(connection: AsyncConnection, cluster: str, after: int) -> list[Request]:

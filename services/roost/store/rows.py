@@ -5,7 +5,7 @@ from functools import cache
 from operator import itemgetter
 from typing import Any
 
-from sqlalchemy import Column, Double, Table, bindparam, delete
+from sqlalchemy import Column, Double, Table
 from sqlalchemy.dialects import postgresql
 from sqlalchemy.ext.asyncio import AsyncConnection
 
@@ -48,10 +48,11 @@ async def remove(
     connection: AsyncConnection, table: Table, cluster: str, keys: Iterable[str]
 ) -> None:
     """Delete from a table whose primary key is the cluster and one more column."""
-    owner, key = table.primary_key.columns
-    if rows := [{"gone": value} for value in keys]:
-        statement = delete(table).where(owner == cluster, key == bindparam("gone"))
-        await connection.execute(statement, rows)
+    if gone := list(keys):
+        if is_postgres(connection):
+            await connection.exec_driver_sql(_delete(table, "%s", "ANY(%b)"), (cluster, gone))
+        else:
+            await connection.exec_driver_sql(_delete(table, "?", "?"), [(cluster, k) for k in gone])
 
 
 async def _write(
@@ -83,6 +84,12 @@ def _insert(table: Table, postgres: bool) -> str:
     dialect = postgresql.dialect()  # type: ignore[no-untyped-call]
     arrays = (f"%b::{column.type.compile(dialect)}[]" for column in table.columns)
     return f"{into} SELECT * FROM unnest({', '.join(arrays)})"
+
+
+@cache
+def _delete(table: Table, *values: str) -> str:
+    keys = zip(table.primary_key.columns.keys(), values, strict=True)
+    return f"DELETE FROM {table.name} WHERE " + " AND ".join(f'"{k}" = {v}' for k, v in keys)
 
 
 @cache
