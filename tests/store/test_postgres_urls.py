@@ -61,6 +61,7 @@ async def ask(url, query=ENCRYPTED):
         "sslmode=verify-full&sslrootcert={ca}&require_auth=scram-sha-256",
         "sslmode=require&sslnegotiation=direct&sslsni=0&ssl_min_protocol_version=TLSv1.3",
         "ssl=true&gssencmode=disable",
+        "sslrootcert={ca}",
         "gssencmode=prefer&channel_binding=prefer",
         "keepalives=1&keepalives_idle=30&keepalives_interval=10&keepalives_count=3",
         "keepalives=0&tcp_user_timeout=5000&connect_timeout=0&client_encoding=LATIN1",
@@ -87,6 +88,9 @@ async def test_these_connect_with_tls(secure, query):
         ("sslrootcert=system&sslmode=require", "weak sslmode"),
         ("sslmode=verify-full&sslrootcert={stranger}", "certificate verify failed"),
         ("sslmode=verify-full&sslrootcert={ca}&host=db.test&hostaddr=127.0.0.1", "does not match"),
+        ("sslrootcert={stranger}", "certificate verify failed"),
+        ("sslrootcert={ca}&sslcrl={revoked}", "certificate verify failed"),
+        ("sslmode=verify-full&sslrootcert={ca}&ssl=true&host=db.test&hostaddr=127.0.0.1", "match"),
         ("sslmode=require&sslrootcert=/no/ca.pem", "cannot read sslrootcert .*No such file"),
         ("sslcert=/no/me.pem", "cannot read sslcert"),
         ("sslmode=verify-ca&sslrootcert={ca}&sslcrl=/no/crl.pem", "cannot read sslcrl"),
@@ -147,6 +151,11 @@ def test_a_misspelt_security_parameter_is_refused_before_any_connection(query):
     with pytest.raises(InputError, match="libpq does not know") as caught:
         Database(locate(f"postgresql://u:hunter2@127.0.0.1:1/x?{query}", None))
     assert "hunter2" not in str(caught.value)
+
+
+def test_a_security_parameter_with_no_value_is_refused():
+    with pytest.raises(InputError, match="gives sslmode no value"):
+        locate("postgresql://db/x?sslmode=&application_name=hub", None)
 
 
 def test_several_hosts_mean_the_one_that_writes_unless_the_url_says_otherwise():

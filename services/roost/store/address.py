@@ -9,6 +9,8 @@ from roost.domain.errors import InputError
 SQLITE_FILE = "roost.db"
 _EXAMPLE = "write one like postgresql://roost@db.example.com:5432/roost"
 _POSTGRES_SCHEMES = ("postgresql", "postgres", "postgresql+asyncpg", "postgresql+psycopg")
+_NEVER_BLANK = "sslmode", "channel_binding", "gssencmode"
+"""libpq refuses that too. It is what a template makes of a variable that is not set."""
 
 
 @dataclass(frozen=True)
@@ -67,6 +69,9 @@ def _postgres(dsn: str, password: str | Path | None) -> PostgresAddress:
             "--database is not a valid URL; check its port, and percent-encode the password "
             "or use --database-password-file"
         ) from None
+    for name in _NEVER_BLANK:
+        if f"{name}=" in parts.query.split("&"):
+            raise InputError(f"--database gives {name} no value; give it one, or leave it out")
     login = [("user", parts.username), ("password", parts.password)]
     parameters = [*((name, unquote(value)) for name, value in login if value), *options]
     return PostgresAddress(f"postgresql://{hosts}{parts.path}", tuple(parameters), password)

@@ -31,6 +31,7 @@ _DEFAULTS = {
     "tcp_user_timeout": "20000",
     "fallback_application_name": "roost",
 }
+_VERIFYING = "verify-ca", "verify-full"
 _ABOUT_SECURITY = re.compile("ssl|tls|gss|krb|cert|auth|pass|channel|require", re.IGNORECASE)
 
 
@@ -107,7 +108,8 @@ def libpq_parameters(address: PostgresAddress) -> dict[str, str]:
         if name in known:
             given[name] = value
         elif (name, value) == ("ssl", "true"):
-            given["sslmode"] = "require"
+            if (inherited | given).get("sslmode") not in _VERIFYING:
+                given["sslmode"] = "require"
         elif name == "database":
             given["dbname"] = value
         elif _ABOUT_SECURITY.search(name) or not re.fullmatch(r"[\w.]+", name):
@@ -119,6 +121,9 @@ def libpq_parameters(address: PostgresAddress) -> dict[str, str]:
             settings.append(f"-c {name}=" + re.sub(r"([\\\s])", r"\\\1", value))
     # A service's file comes before libpq's variables, and only libpq reads it.
     chosen = given if "service" in inherited | given else inherited | given
+    if _names_a_check(given) and "service" not in chosen:
+        # Under libpq's default, a server that fails the check is tried again in the clear.
+        chosen.setdefault("sslmode", "require")
     if settings:
         chosen["options"] = " ".join([chosen.get("options", ""), *settings]).strip()
     if "," in chosen.get("host", "") + chosen.get("hostaddr", ""):
@@ -126,6 +131,12 @@ def libpq_parameters(address: PostgresAddress) -> dict[str, str]:
     if chosen.get("connect_timeout") == "0":
         del chosen["connect_timeout"]
     return _DEFAULTS | chosen | {"client_encoding": "UTF8"}
+
+
+def _names_a_check(given: dict[str, str]) -> bool:
+    """With `system`, libpq's own default is the strictest mode."""
+    files = (given.get(name) for name in ("sslrootcert", "sslcrl", "sslcrldir"))
+    return any(files) and given.get("sslrootcert") != "system"
 
 
 async def _connect(parameters: dict[str, str], password: str | Path | None) -> Connection:
