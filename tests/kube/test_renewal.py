@@ -14,7 +14,7 @@ import pytest
 import yaml
 from aiohttp import web
 
-from roost.domain.errors import UnavailableError
+from roost.domain.errors import InputError, UnavailableError
 from roost.kube import client as client_module
 from roost.kube.access import exec_plugin
 from roost.kube.client import connect
@@ -166,3 +166,17 @@ async def test_an_issuers_refusal_is_explained(issuer):
 async def test_no_token_crosses_a_network_in_the_clear(tmp_path):
     path = write_kubeconfig(tmp_path / "config", "http://api.cluster.invalid")
     assert (await load_credentials(path, None)).authorization is None
+
+
+@pytest.mark.parametrize("key", ["certificate-authority", "client-certificate"])
+@pytest.mark.parametrize(("suffix", "value"), [("", "empty.pem"), ("-data", "***")])
+async def test_an_empty_certificate_is_not_taken_for_none(tmp_path, key, suffix, value):
+    """Without its authority a cluster would be trusted on the word of any public one."""
+    (tmp_path / "empty.pem").touch()
+    path = write_kubeconfig(tmp_path / "config", NOWHERE)
+    config = json.loads(path.read_text())
+    kind = "user" if key.startswith("client") else "cluster"
+    config[f"{kind}s"][0][kind][key + suffix] = value
+    path.write_text(json.dumps(config))
+    with pytest.raises(InputError, match=f"{key}{suffix} (names is empty|is not base64)"):
+        await load_credentials(path, None)

@@ -3,6 +3,7 @@
 import base64
 import os
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal, TypeVar
@@ -110,12 +111,16 @@ class Source:
 
     def pem(self, key: str, data: str, reference: str) -> bytes:
         """The value of `<key>-data`, or else the file that `<key>` names."""
-        if not data:
-            return self.read(key, reference) if reference else b""
-        try:
-            return base64.b64decode(data)
-        except ValueError:
-            raise self.broken(f"{key}-data is not base64") from None
+        # Nothing must not pass for "not set", which means the system's authorities or no identity.
+        if data.strip():
+            with suppress(ValueError):
+                if decoded := base64.b64decode(data):
+                    return decoded
+            raise self.broken(f"{key}-data is not base64")
+        text = self.read(key, reference) if reference else b""
+        if reference and not text:
+            raise self.broken(f"the file that {key} names is empty")
+        return text
 
     def read(self, key: str, reference: str) -> bytes:
         try:
