@@ -113,6 +113,18 @@ def test_between_sweeps_churn_costs_no_forecast_and_a_returned_node_wakes_its_po
     assert [move.command.pod for move in hub.think()] == ["lucky-0"]
 
 
+@pytest.mark.parametrize("settle_s", [0, 4])
+def test_a_returned_node_wakes_a_pod_whose_blocker_names_another(forecasts, settle_s):
+    lucky = running("lucky", "a", cpu="2", affinity=prefers(HOSTNAME, "home", "villa"))
+    villa = node("villa", 2, cordoned=True)
+    hub = Hub(full_home(), villa, wanting_home(100), lucky, settle_s=settle_s)
+    hub.think()
+    assert {hold.blocker.name for hold in hub.state.book.held.values()} == {"home"}
+    hub.see(node("villa", 2))
+    opened = hub.think() + hub.think(after=settle_s)
+    assert [move.command.pod for move in opened] == ["lucky-0"]
+
+
 def test_between_sweeps_a_dry_run_forecasts_only_what_is_new(forecasts):
     hub = Hub(node("a", 999), node("home", 5), wanting_home(2), apply=False)
     hub.think()

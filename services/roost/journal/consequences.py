@@ -97,6 +97,8 @@ class Sweep(Value, frozen=True):
     not_before: float = 0
     wake_at: float | None = None
     """When time alone could change what the last one found."""
+    returned: float = 0
+    """The latest return of a node that they have looked into."""
 
 
 class Look(Value, frozen=True):

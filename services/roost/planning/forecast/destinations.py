@@ -37,12 +37,25 @@ class Destinations:
         if strategy.rank is Rank.DRAIN:
             return usable
         if self._calm is None:
-            restless = (node.name for node in self._suspects() if self._restless(node))
+            restless = (node.name for node in self._suspects(0) if self._restless(node))
             self._calm = ~self._nodes.named(restless)
         return usable & self._calm
 
-    def _suspects(self) -> Iterator[Node]:
-        nodes, since = self._nodes, self._clock.now - self._settle_s - 1
+    def returns(self, within_s: float) -> list[tuple[float, Node]]:
+        """The fit nodes that have lately come back or settled, each with that moment."""
+        found = []
+        for node in self._suspects(within_s):
+            since = self._usable_since(node)
+            moment = since + self._settle_s
+            if unfit(node) is None and since <= self._clock.now:
+                found.append((moment if self._clock.reached(moment) else since, node))
+        return [each for each in found if each[0] > self._clock.now - within_s]
+
+    def _usable_since(self, node: Node) -> float:
+        return max(node.ready_since, self._book.usable_since.get(node.name, 0))
+
+    def _suspects(self, also_s: float) -> Iterator[Node]:
+        nodes, since = self._nodes, self._clock.now - self._settle_s - also_s - 1
         back = nodes.named(name for name, at in self._book.usable_since.items() if at > since)
         new = nodes.column("ready since", lambda node: node.ready_since) > since
         ordered = nodes.where("ordered to drain", lambda node: bool(order_text(node)))
@@ -57,7 +70,7 @@ class Destinations:
         return None if strategy.rank is Rank.DRAIN else self._restless(node)
 
     def unsettled(self, node: Node) -> Blocker | None:
-        since = max(node.ready_since, self._book.usable_since.get(node.name, 0))
+        since = self._usable_since(node)
         if not self._settle_s or self._clock.reached(since + self._settle_s):
             return None
         return Cause.SETTLING.of("Node", node.name, format_duration(self._settle_s))

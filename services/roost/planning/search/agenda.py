@@ -12,6 +12,7 @@ from roost.domain.reasons import Reason
 from roost.planning.search.survey import Batch
 from roost.planning.search.urgency import Urgency, best_case
 from roost.planning.strategies.base import Misplaced
+from roost.scheduling.nodes import Needs
 
 _ABOUT_LANDING = frozenset(
     {Cause.NODE_LEFT_OUT, Cause.BEHIND_PENDING, Cause.NODE_IN_DOUBT}
@@ -35,6 +36,7 @@ class Plight(NamedTuple):
 
     blocker: Blocker
     requests: tuple[tuple[str, int], ...]
+    needs: Needs
 
 
 class Sleeper(NamedTuple):
@@ -137,7 +139,8 @@ class Agenda:
         batches.sort(key=attrgetter("place"))
         plights: dict[Plight, Plight] = {}
         for batch in batches:
-            requests = tuple(sorted(batch.found[0].pod.shape.requests.items()))
+            shape = batch.found[0].pod.shape
+            requests = tuple(sorted(shape.requests.items()))
             for found in batch.found:
                 uid, hold = found.pod.uid, held.get(found.pod.uid)
                 self._workload_of[uid] = workload
@@ -145,7 +148,7 @@ class Agenda:
                 self.sleepers.pop(uid, None)
                 own = hold.blocker if hold and hold.strategy == batch.strategy.name else None
                 if uid not in sleepers and own and own.cause in _ABOUT_LANDING:
-                    plight = Plight(own, requests)
+                    plight = Plight(own, requests, Needs.of(shape))
                     sleepers[uid] = Sleeper(plights.setdefault(plight, plight), [])
                 if uid in sleepers:
                     sleepers[uid].wishes.append((batch, found))

@@ -2,14 +2,17 @@
 
 Every round asks whether the node that a blocker names is still in the way. A sweep forecasts one
 pod for each plight, and then others in turn. One that was dear, or did not get round, is noted
-in the book's `sweep`, and the next waits a while.
+in the book's `sweep`, and the next waits a while, unless a node returns.
 """
 
 import heapq
 from collections.abc import Iterable, Iterator
 
+from msgspec.structs import replace
+
 from roost.domain import facts
 from roost.domain.blockers import Blocker, Cause, Remedy
+from roost.domain.selectors import selects
 from roost.journal.consequences import Sweep
 from roost.planning.rehearsal import Rehearsal
 from roost.planning.search.agenda import Agenda, Plight
@@ -26,6 +29,7 @@ _EFFORT_A_SECOND = 40
 """A sweep rests a second for this much effort, and so takes about a hundredth of a core."""
 _RING_S, _LONGEST_REST_S = 300, 10
 """It rests longer while it still gets round in this time."""
+_RETURN_S = 60
 _STORAGE = facts.PersistentVolumeClaim, facts.PersistentVolume, facts.StorageClass
 _OF_THE_NODE = Cause.NODE_UNFIT, Cause.SETTLING, Cause.NODE_LEFT_OUT
 _OF_A_RETURN = *_OF_THE_NODE, Cause.NODE_REFUSES
@@ -40,7 +44,10 @@ class Recheck:
         clock = rehearsal.clock
         due = last.unchanged < max(len(agenda.ring), 1)
         due = due or (last.wake_at is not None and clock.reached(last.wake_at))
-        self.sweeping = due and clock.reached(last.not_before)
+        noted = last.not_before and agenda.ring
+        returns = rehearsal.destinations.returns(_RETURN_S) if noted else []
+        self._returns = [(moment, node) for moment, node in returns if moment > last.returned]
+        self.sweeping = (due and clock.reached(last.not_before)) or bool(self._returns)
         self.verdicts = Verdicts()
         self.woken: set[str] = set()
         """The workloads that have a pod which no longer sleeps."""
@@ -49,12 +56,12 @@ class Recheck:
         self._can_land: dict[str, bool] = {}
         self._awake: set[Plight | str] = set()
         self._after, self._swept = last.after, 0
-        self._hints = sorted(self._hinted())
+        self._hints = [*sorted(self._hinted()), *self._wanting_returned()]
 
     def look(self) -> None:
         agenda = self._agenda
         self._probe(self._hints)
-        if self.sweeping and agenda.ring:
+        if self.sweeping and agenda.ring and not self._has_a_move:
             rings = agenda.ring_of.values()
             commonest = heapq.nsmallest(EFFORT, rings, key=lambda ring: (-len(ring), ring[0]))
             self._probe(ring[0] for ring in commonest)
@@ -62,6 +69,11 @@ class Recheck:
             places = [ring[(start + n) % len(ring)] for n in range(min(EFFORT, len(ring)))]
             self._swept = self._probe(places)
             self._after = places[self._swept - 1]
+
+    @property
+    def _has_a_move(self) -> bool:
+        """Then the round need not be longer. The next goes on."""
+        return bool(self._awake) and not self._proposing
 
     def sleeps(self, uid: str, batch: Batch) -> bool:
         """A strategy that outranks the one for which it was held finds it awake."""
@@ -76,17 +88,35 @@ class Recheck:
         """The book's next."""
         if not self.sweeping:
             return self._before
+        if self._has_a_move:
+            return (
+                replace(self._before, after=self._after)
+                if self._before.not_before
+                else self._before
+            )
         rehearsal, size = self._rehearsal, len(self._agenda.ring)
         effort = rehearsal.effort - self._effort_before if self._proposing else self._swept
         if self._swept == size and effort <= EFFORT:
             return Sweep()
         rest_s = min(_RING_S * self._swept / max(size, 1), _LONGEST_REST_S) or _LONGEST_REST_S
         rest_s = max(rest_s, max(effort, 2 * EFFORT) / _EFFORT_A_SECOND)
-        if self._awake and not self._proposing:
-            rest_s = 0
         unchanged = min(self._before.unchanged + max(self._swept, 1), max(size, 1))
         clock = rehearsal.clock
-        return Sweep(self._after, unchanged, round(clock.now + rest_s, 3), clock.review_at)
+        returned = max((moment for moment, _ in self._returns), default=self._before.returned)
+        return Sweep(
+            self._after, unchanged, round(clock.now + rest_s, 3), clock.review_at, returned
+        )
+
+    def _wanting_returned(self) -> list[str]:
+        """The first place of each plight that asks for a returned node, the choosiest first."""
+        nodes, found = self._rehearsal.state.cluster.nodes, []
+        latest = heapq.nlargest(EFFORT, self._returns, key=lambda each: (each[0], each[1].name))
+        for (*_, needs), ring in self._agenda.ring_of.items() if latest else ():
+            terms = *(each.term for each in needs.preferred_nodes), *(needs.required_nodes or ())
+            wanted = (t for t in terms if any(selects(t.labels, n.labels) for _, n in latest))
+            if sizes := [int(nodes.matching_term(term).sum()) for term in wanted]:
+                found.append((min(sizes), ring[0]))
+        return [place for _, place in sorted(found)]
 
     def _hinted(self) -> Iterator[str]:
         """The first place of each plight whose node is in the way no more."""
@@ -94,7 +124,7 @@ class Recheck:
         storage = sum(cluster.revisions[kind.__name__] for kind in _STORAGE)
         # Proposals take their room only on the trial.
         refusals = Cause.NODE_REFUSES, *(() if self._proposing else (Cause.NODE_FULL,))
-        for (blocker, _), ring in self._agenda.ring_of.items():
+        for (blocker, *_), ring in self._agenda.ring_of.items():
             if blocker.kind != "Node":
                 continue
             batch, found = self._agenda.sleeper_at(ring[0])[1].wishes[0]
@@ -115,7 +145,7 @@ class Recheck:
         rehearsal, count = self._rehearsal, 0
         limit = rehearsal.effort + EFFORT
         for place in places:
-            if rehearsal.effort >= limit or count >= EFFORT:
+            if rehearsal.effort >= limit or count >= EFFORT or (count and self._has_a_move):
                 break
             count += 1
             uid, sleeper = self._agenda.sleeper_at(place)
