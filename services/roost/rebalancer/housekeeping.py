@@ -101,6 +101,10 @@ class Housekeeper:
         entries = await weights.entries_ever(database)
         names = await weights.to_look_after(database, self._own, time.time())
         journals = {cluster: await weights.weigh(database, cluster) for cluster in names}
+        if disk_of(database.address):
+            # A journal that was never weighed would pass for overhead, which the others bear.
+            for cluster in (await weights.sizes(database)).keys() - journals.keys():
+                await weights.weigh(database, cluster)
         sizes = await weights.sizes(database) | {name: each.size for name, each in journals.items()}
         weight = max(sum(sizes.values()), 1)
         # Where the whole is known, each journal bears its part of what is not a journal.
