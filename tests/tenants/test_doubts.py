@@ -21,6 +21,7 @@ from roost.kube.decode import RESOURCES, decode_facts
 from roost.kube.decode.nesting import flattened
 from roost.planning.decide import decide
 from roost.planning.plan import plan
+from roost.policy.reader import policy_of_resource
 from tests.support import manifests as m
 from tests.support.planning import NOW, facts_of, flatten, plan_of, state_of
 
@@ -285,6 +286,15 @@ def test_an_owner_in_another_namespace_gains_no_replicas():
 def test_a_tenants_kube_descheduler_does_not_displace_the_operators():
     real = KubeDescheduler(OPERATOR_NAMESPACE, "cluster")
     assert own_descheduler([KubeDescheduler("aaa", "cluster"), real]) is real
+
+
+@pytest.mark.parametrize(("namespace", "moves"), [("odd", 1), (OPERATOR_NAMESPACE, 0)])
+def test_a_tenants_huge_kube_descheduler_holds_nothing_and_is_no_policy(namespace, moves):
+    kind = "operator.openshift.io/v1", "KubeDescheduler"
+    [huge] = facts_of(m.resource(*kind, "cluster", namespace, spec={"profiles": MANY}))
+    assert len(plan_of(NODES, web(), huge).moves) == moves
+    with pytest.raises(InputError, match="is set aside"):
+        policy_of_resource(huge)
 
 
 @pytest.mark.parametrize(

@@ -57,6 +57,8 @@ def read_with_notes(data: bytes, origin: str) -> Reading:
 
 
 def policy_of_resource(resource: KubeDescheduler) -> Policy:
+    if resource.aside:
+        raise InputError(f"KubeDescheduler {resource.key} is set aside: {resource.aside.why}")
     try:
         return read_spec(next(iter(read_documents(resource.spec.encode())), None))
     except InputError as error:

@@ -22,7 +22,7 @@ from roost.domain.facts import (
     kind_of,
     name_of,
 )
-from roost.domain.openshift import own_descheduler
+from roost.domain.openshift import OPERATOR_NAMESPACE, own_descheduler
 from roost.domain.pods import Pod, PodShape
 from roost.domain.selectors import HOSTNAME
 from roost.domain.stand_ins import ANYWHERE
@@ -52,7 +52,9 @@ def _bearing_on(cluster: Cluster, pod: Pod) -> Iterator[Fact | None]:
     yield from cast("list[Fact]", owners_of(cluster, pod))
     yield cluster.of(Namespace).get(pod.namespace)
     yield cluster.of(Node).get(pod.node or "")
-    yield own_descheduler(cluster.of(KubeDescheduler).values())
+    resource = own_descheduler(cluster.of(KubeDescheduler).values())
+    # One in any other namespace may be a tenant's. As a policy, its stand-in is rejected.
+    yield resource if resource and resource.namespace == OPERATOR_NAMESPACE else None
     yield from cluster.aside_of(PriorityClass)
     if pod.finished:
         return
