@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from roost.domain.durations import Rate
 from roost.domain.events import Outcome, Result
 from roost.domain.markers import RELEASED
-from roost.domain.pods import OwnerRef, Released
+from roost.domain.pods import OwnerRef, PodCondition, Released
 from roost.journal.consequences import Distrust
 from roost.planning.aftermath import DAY_S
 from roost.planning.plan import plan
@@ -50,6 +50,32 @@ def namespaces(moves):
 )
 def test_pods_that_the_scheduler_will_not_place_hold_no_room(count, spec):
     assert destinations(plan_of(NODES, web(placement="a"), pending(count, **spec))) == ["home"]
+
+
+UNPARSABLE = [("Gt", "x"), ("NotIn", "no good")]
+"""In a preference. A real API server takes them, and its scheduler then fails on the pod."""
+
+
+def preferring(operator, value):
+    term = {"matchExpressions": [{"key": "a", "operator": operator, "values": [value]}]}
+    return {"nodeAffinity": {m.PREFERRED: [{"weight": 1, "preference": term}]}}
+
+
+@pytest.mark.parametrize("term", UNPARSABLE)
+def test_pods_that_the_scheduler_fails_on_hold_no_room(term):
+    failed = (PodCondition("PodScheduled", "False", "SchedulerError"),)
+    waiting = [
+        replace(pod, health=replace(pod.health, conditions=failed))
+        for pod in pending(25, cpu="1", affinity=preferring(*term))
+    ]
+    assert destinations(plan_of(NODES, web(placement="a"), waiting)) == ["home"]
+
+
+@pytest.mark.parametrize("term", UNPARSABLE)
+def test_a_pod_whose_replacement_the_scheduler_would_fail_on_stays(term):
+    affinity = m.affinities(m.prefers(m.HOSTNAME, "home"), preferring(*term))
+    planned = plan_of(NODES, m.running("web", ["a"], affinity=affinity))
+    assert ([held.reason for held in planned.held], planned.moves) == (["unpredictable"], [])
 
 
 def test_a_new_pod_with_a_device_claim_does_hold_room():

@@ -18,6 +18,7 @@ NO_SCHEDULE = "NoSchedule"
 PREFER_NO_SCHEDULE = "PreferNoSchedule"
 NO_EXECUTE = "NoExecute"
 
+LABEL_VALUE = re.compile(r"[A-Za-z0-9]([\w.-]{0,61}[A-Za-z0-9])?", re.ASCII)
 _INTEGER = re.compile(r"[+-]?[0-9]{1,19}")
 _PLAIN_INTEGER = re.compile(r"0|-?[1-9][0-9]*")
 

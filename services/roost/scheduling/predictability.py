@@ -1,7 +1,10 @@
 """When the model must not be trusted."""
 
+from functools import lru_cache
+
 from roost.domain.facts import PersistentVolume, PersistentVolumeClaim
-from roost.domain.pods import PodShape
+from roost.domain.pods import PodShape, Preference
+from roost.domain.selectors import LABEL_VALUE
 from roost.scheduling.cluster import Cluster
 from roost.scheduling.config import SchedulerConfig
 from roost.scheduling.volumes import MIGRATED_DRIVERS, claim_of
@@ -25,7 +28,19 @@ def why_unpredictable(cluster: Cluster, config: SchedulerConfig, shape: PodShape
         return f"its scheduler profile has {profile.unmodelled[0]}, which roost does not model"
     if shape.device_claims:
         return "it claims devices, and where those are free cannot be worked out"
+    if shape.preferred_nodes and (key := _unparsable(shape.preferred_nodes)):
+        return f"the scheduler fails on an invalid value for {key} in its preferred node affinity"
     return _uncertain_volumes(cluster, shape)
+
+
+@lru_cache(maxsize=1024)
+def _unparsable(preferences: tuple[Preference, ...]) -> str | None:
+    """The API server takes any text there. Such a pod is placed only if just one node fits it."""
+    for preference in preferences:
+        for each in preference.term.labels:
+            if not (each.is_valid and all(map(LABEL_VALUE.fullmatch, filter(None, each.values)))):
+                return each.key
+    return None
 
 
 def _uncertain_volumes(cluster: Cluster, shape: PodShape) -> str | None:

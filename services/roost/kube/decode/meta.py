@@ -17,7 +17,14 @@ from roost.domain.errors import InputError
 from roost.domain.markers import GANG_ANNOTATIONS, KEPT_ANNOTATIONS, RELEASED
 from roost.domain.pods import OwnerRef, Released
 from roost.domain.quantities import CPU, Resources, parse_quantity, to_amount
-from roost.domain.selectors import NodeTerm, Requirement, Selector, Taint, equality_selector
+from roost.domain.selectors import (
+    LABEL_VALUE,
+    NodeTerm,
+    Requirement,
+    Selector,
+    Taint,
+    equality_selector,
+)
 
 MIRROR = "kubernetes.io/config.mirror"
 CONFIG_SOURCE = "kubernetes.io/config.source"
@@ -36,7 +43,6 @@ _OUTSIZED = re.compile(r"\+?(\d++\.?+\d*+(?:[eE][+-]?\d++)?+)([numkMGTPE]|[KMGTP
 """The API server takes any number of digits, in the exponent too."""
 _VANISHING = re.compile(r"\d{1,3}[eE]\+?([3-9]\d|[1-9]\d{2,5})", re.ASCII)
 _LONGEST_MARK = 2000
-_LABEL_VALUE = re.compile(r"[A-Za-z0-9]([\w.-]{0,61}[A-Za-z0-9])?", re.ASCII)
 
 Time = Annotated[datetime, msgspec.Meta(tz=True)]
 Int32 = Annotated[int, msgspec.Meta(ge=-(2**31), lt=2**31)]
@@ -183,7 +189,7 @@ def _release_in(text: str) -> Released | None:
         (ref.kind, ref.group) == ("ReplicaSet", "apps")
         and all(0 < len(each) <= 253 and each.isprintable() for each in (ref.name, ref.uid))
         and mark.move.isprintable()
-        and _LABEL_VALUE.fullmatch(mark.template_hash)
+        and LABEL_VALUE.fullmatch(mark.template_hash)
         and 0 <= mark.until < 2**33
     )
     return mark if plausible else None
