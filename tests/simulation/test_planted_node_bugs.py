@@ -76,7 +76,7 @@ def overlooks_pending_pods(patch):
 
 
 def overlooks_anothers_drain(patch):
-    patch.setattr(UnblockDrains, "misplaced", lambda _: ())
+    patch.setattr(UnblockDrains, "misplaced", lambda *_: ())
 
 
 @pytest.mark.parametrize(

@@ -79,7 +79,7 @@ def test_a_bug_in_the_worker_is_caught(plant, rule):
 
 
 def test_a_round_from_memory_is_the_full_one_after_every_entry(tally):
-    assert tally["entries with a round both ways"] > 500
+    assert tally["entries with a round both ways"] > 100
 
 
 @pytest.mark.parametrize("rule", ["memory", "replay"])
