@@ -14,11 +14,11 @@ demo: $(RUNNABLE)
 
 # More workers than cores, since many tests wait on servers.
 test: lint
-	$(BIN)/pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder -m 'not alone'
+	$(BIN)/pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder -m 'not alone and not soak'
 	$(BIN)/pytest -m alone tests/e2e
 
 quick: lint
-	$(BIN)/pytest --numprocesses auto --dist loadfile -m 'not server'
+	$(BIN)/pytest --numprocesses auto --dist loadfile -m 'not server and not soak'
 
 # make bench DESCHEDULER=path/to/descheduler OPENB=path/to/csv ONLY="plan zone"
 # make bench ONLY=services BASELINE=path/to/e7c2e2c PROFILE=rebalancer OPTIONS="--case held"
@@ -48,6 +48,7 @@ soak: mixed
 	FAULT_RUN=full $(BIN)/pytest -s tests/fleet
 	VERDICT_SEEDS=10 $(BIN)/pytest tests/verdicts/test_one_verdict.py
 	INCREMENTAL_SEEDS=1000 $(BIN)/pytest tests/planning/test_incremental.py
+	$(BIN)/pytest -m soak
 	$(BIN)/pytest tests/soak
 	DASHBOARD_DEPLOYMENT=split $(BIN)/pytest tests/dashboard
 

@@ -16,15 +16,22 @@ parameters = { "query.follow" = "false" }
 
 
 @pytest.mark.parametrize("url", ["postgres"], indirect=True)
-async def test_generated_requests_get_no_5xx_and_the_documented_shapes(api, tmp_path):
+@pytest.mark.parametrize(
+    "effort",
+    [
+        ("--phases=fuzzing", "--max-examples=8"),
+        pytest.param(("--phases=coverage,fuzzing", "--max-examples=30"), marks=pytest.mark.soak),
+    ],
+    ids=["short", "long"],
+)
+async def test_generated_requests_get_no_5xx_and_the_documented_shapes(api, tmp_path, effort):
     (tmp_path / "schemathesis.toml").write_text(CONFIG)
     process = await asyncio.create_subprocess_exec(
         Path(sys.executable).with_name("schemathesis"),
         "run",
         str(api.base_url.join("/openapi.json")),
         "--checks=not_a_server_error,response_schema_conformance,content_type_conformance",
-        "--phases=coverage,fuzzing",
-        "--max-examples=15",
+        *effort,
         "--seed=1",
         "--suppress-health-check=all",
         "--request-timeout=60",

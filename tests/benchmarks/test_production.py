@@ -158,6 +158,7 @@ def test_a_misplaced_pod_must_be_listed_and_truly():
 
 
 @pytest.mark.server
+@pytest.mark.soak
 def test_spot_returns_to_a_real_control_plane():
     figures = production.play(Lab(0, seed=3), "spot", production.start_roost, nodes=9)
     assert 0 < figures["moved"] <= figures["can_move"] <= figures["should_move"]

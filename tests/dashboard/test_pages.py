@@ -158,6 +158,7 @@ async def test_downtime_is_marked_with_its_cure_in_a_dry_run_and_in_a_move(datab
         await settled(page, f"downtime-{name}-page")
 
 
+@pytest.mark.soak
 async def test_5000_nodes_can_be_searched_paged_and_explained(database, visit):
     await record_large(database)
     page = await visit("clusters/large")

@@ -6,11 +6,14 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 from tests.deploy.chart import ROOT
 from tests.support import manifests as m
 from tests.support.deployed import deployed
 
 
+@pytest.mark.soak
 def test_it_has_no_installer_says_so_and_still_brings_pods_home(cluster, tmp_path, monkeypatch):
     monkeypatch.delenv("PYTHONPATH", raising=False)
     dockerfile = (ROOT / "Dockerfile").read_text().replace("\\\n", "")

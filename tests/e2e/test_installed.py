@@ -34,7 +34,7 @@ def git_url(_):
     return f"git+{ROOT.as_uri()}"
 
 
-@pytest.mark.parametrize("source", [wheel, git_url])
+@pytest.mark.parametrize("source", [wheel, pytest.param(git_url, marks=pytest.mark.soak)])
 def test_it_migrates_its_database_and_brings_pods_home(cluster, environment, tmp_path, source):
     pip = [sys.executable, "-m", "pip", "--python", environment / "bin" / "python"]
     run(*pip, "uninstall", "--yes", "kube-roost")

@@ -77,7 +77,7 @@ def test_a_hold_lifts_though_the_replica_set_keeps_its_copy(cluster, roost):
     assert copied() and cluster.placement("web") == ["home"]
 
 
-@pytest.mark.parametrize("kind", [STRIMZI, CLONE_SET])
+@pytest.mark.parametrize("kind", [STRIMZI, pytest.param(CLONE_SET, marks=pytest.mark.soak)])
 def test_a_trusted_operators_pods_come_home_one_at_a_time(cluster, roost, kind):
     cluster.kubelet.ready_seconds = cluster.kubelet.delete_seconds = 1
     with operator(cluster, kind, ["a"] * 3, affinity=HOME), cluster.referee() as referee:

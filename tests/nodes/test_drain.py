@@ -4,6 +4,8 @@ import json
 import os
 import signal
 
+import pytest
+
 from roost.sandbox.install import install
 from tests.support import manifests as m
 from tests.surge.stage import NEVER
@@ -61,6 +63,7 @@ def test_interrupted_or_late_it_leaves_the_cluster_as_it_was(cluster, yard):
     assert (yard.cordoned(), yard.marks(), yard.evictions()) == (["b"], {}, [])
 
 
+@pytest.mark.soak
 def test_killed_after_any_step_the_same_command_goes_on(cluster, yard):
     cluster.add(NODES)
     yard.place("web", "aab")

@@ -60,7 +60,16 @@ MISSED_WAKE_UPS = {
 }
 
 
-@pytest.mark.parametrize("change", MISSED_WAKE_UPS)
+_RARELY_MET = "a claim", "the nodes as a whole", "the time", "the cluster's mode"
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        pytest.param(each, marks=[pytest.mark.soak] * (each in _RARELY_MET))
+        for each in MISSED_WAKE_UPS
+    ],
+)
 def test_a_missed_wake_up_is_caught(change, monkeypatch):
     MISSED_WAKE_UPS[change](monkeypatch)
     with pytest.raises(AssertionError, match="differs from the full one"):

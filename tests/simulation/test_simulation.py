@@ -25,6 +25,7 @@ from tests.simulation.simulation import Simulation, simulate, simulate_all
 from tests.simulation.world import Fault
 
 SEEDS = range(120)
+_FIRST_WORK, *_OTHER_WORK = Work
 
 
 @pytest.fixture(scope="module")
@@ -153,7 +154,9 @@ def test_every_plugin_evicts_and_some_seeds_have_them_all(tally):
         assert missing(tally, [f"by {rule.name}"], partial(gives_work_to, rule)) == []
 
 
-@pytest.mark.parametrize("work", Work)
+@pytest.mark.parametrize(
+    "work", [_FIRST_WORK, *(pytest.param(w, marks=pytest.mark.soak) for w in _OTHER_WORK)]
+)
 def test_a_seed_tells_the_same_story_in_any_process(work):
     mixed = seeds_that(lambda each: each.work > {work})
     seed = next(seed for seed in mixed if simulate(seed)[f"by {work}"])

@@ -76,10 +76,12 @@ async def test_both_lists_are_narrowed_and_paged_alike(views, monkeypatch):
 
 
 async def test_a_long_count_keeps_no_other_cluster_waiting(views, monkeypatch):
-    release, real = threading.Event(), explainer.Verdicts
+    release, gave_up, real = threading.Event(), threading.Event(), explainer.Verdicts
 
     def slow_if_large(picture):
-        return (len(picture.state.cluster.pods) < 10 or release.wait(60)) and real(picture)
+        if len(picture.state.cluster.pods) >= 10 and not release.wait(60):
+            gave_up.set()
+        return real(picture)
 
     monkeypatch.setattr(explainer, "Verdicts", slow_if_large)
     monkeypatch.setattr(counts, "AWAITED_PODS", 10)
@@ -88,5 +90,5 @@ async def test_a_long_count_keeps_no_other_cluster_waiting(views, monkeypatch):
         assert not (await views.api(name, "/held"))["complete"]
     await Cluster.start(views.database, node("a"), node("home"), MANY[0], name="small")
     assert (await views.api("small", "/held"))["complete"]
-    assert not (await views.api("slow", "/held"))["complete"]
+    assert not ((await views.api("slow", "/held"))["complete"] or gave_up.is_set())
     release.set()

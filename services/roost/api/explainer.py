@@ -7,7 +7,6 @@ from collections import defaultdict
 from collections.abc import Callable
 from concurrent.futures import Future
 from dataclasses import dataclass
-from functools import cached_property
 from typing import TypeVar
 
 from litestar.exceptions import HTTPException, NotFoundException, TooManyRequestsException
@@ -38,10 +37,14 @@ class Reading:
     head: Head
     stale: str | None
     picture: Picture
+    _verdicts: Verdicts | None = None
 
-    @cached_property
+    @property
     def verdicts(self) -> Verdicts:
-        return Verdicts(self.picture)
+        # Python 3.11's cached_property has one lock for all instances, and so for all clusters.
+        if self._verdicts is None:
+            self._verdicts = Verdicts(self.picture)
+        return self._verdicts
 
 
 async def _aside(question: Callable[[Reading], T], reading: Reading) -> T:

@@ -28,6 +28,7 @@ _SPREAD_PARTS = {"min_domains": 1, "honor_affinity": True, "honor_taints": False
 _PROFILE_PARTS = {f.name for f in fields(Profile)} - {"name", "percentage", "unmodelled"}
 _PROFILE_PARTS -= {"ratio_points"}  # Part of `strategy`.
 _PROFILE_PARTS -= {"guessed"}  # It changes the confidence, and no placement.
+_PROFILE_PARTS -= {"preempts"}  # Only what-if plays preemption, and has its own test.
 _POD_LEVEL = "quirk: the own score ignores pod-level requests"
 _EMPTY_SELECTOR = "quirk: the empty spread selector counts no pods"
 _NAMESPACES = "quirk: a negative namespace selector selects all"
