@@ -117,9 +117,11 @@ def test_what_the_real_scheduler_makes_of_absurd_requests(cluster):
         cluster.client.create(m.pod(f"vanishing-{number}", "a", cpu=text, memory=text))
     cluster.client.create(m.pod("placed", labels={"app": "placed"}))
     cluster.wait_ready("placed", 1)
-    cluster.client.create(m.pod("overflowing", "a", memory="8Ei"))
+    cluster.client.create(m.pod("overflowing", "a", cpu="8Ei"))
     wait_until(
         lambda: cluster.client.get("Pod", "overflowing")["status"].get("startTime"), "its start"
     )
     cluster.client.create(m.pod("failing"))
-    wait_until(lambda: "invalid score" in str(cluster.client.get("Pod", "failing")), "the error")
+    wait_until(
+        lambda: "invalid score" in str(cluster.client.get("Pod", "failing")), "the error", 15
+    )

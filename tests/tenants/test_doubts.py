@@ -130,6 +130,7 @@ HOLDING = {
     "its own affinity": lambda: web(m.requires(m.HOSTNAME, "away", *MANY)),
     "a vast request on its home": lambda: (web(), odd(memory="1e1002")),
     "overflowing memory where it may be scored": lambda: (web(), odd("beside", memory="8Ei")),
+    "cpu that the scheduler counts as negative": lambda: (web(), odd("beside", cpu="8Ei")),
     "overflowing cpu where it may be scored": lambda: (web(), odd("beside", cpu="9e18")),
     "a vast request that is nominated": lambda: (web(), odd(None, cpu="9e99", nominated="home")),
     "a request that cannot be read": lambda: (web(), stored(odd(cpu="lots"))),
