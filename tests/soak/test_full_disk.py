@@ -51,7 +51,8 @@ def yard(request, cluster, disk):
             storage = f"--database={postgres.url('small')}"
 
             def vacuum():
-                postgres.sql(postgres.url("small"), "VACUUM journal, fact_runs, snapshots")
+                # The churn also leaves dead rows in `nodes`.
+                postgres.sql(postgres.url("small"), "VACUUM journal, fact_runs, snapshots, nodes")
 
         yard = Yard(cluster, stack.enter_context(deployed(storage=storage)))
         yard.vacuum = vacuum or (lambda: None)

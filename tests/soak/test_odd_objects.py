@@ -122,6 +122,4 @@ def test_what_the_real_scheduler_makes_of_absurd_requests(cluster):
         lambda: cluster.client.get("Pod", "overflowing")["status"].get("startTime"), "its start"
     )
     cluster.client.create(m.pod("failing"))
-    wait_until(
-        lambda: "invalid score" in str(cluster.client.get("Pod", "failing")), "the error", 15
-    )
+    wait_until(lambda: "invalid score" in str(cluster.client.get("Pod", "failing")), "the error")
