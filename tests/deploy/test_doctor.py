@@ -219,3 +219,12 @@ def test_only_what_is_given_is_checked(tmp_path):
     (tmp_path / "eu.yaml").write_text(POLICY.read_text())
     assert doctor(f"--policy={tmp_path}")["policy"].startswith("ok: each file")
     assert "holds no us.yaml" in doctor(f"--policy={tmp_path}", "--cluster=us")["policy"]
+
+
+def test_a_path_that_cannot_be_looked_at_fails_the_policy():
+    assert "File name too long" in doctor(f"--policy={'p' * 300}")["policy"]
+
+
+def test_enable_is_checked_without_a_policy_too(tmp_path):
+    found = doctor("--enable=Consolidat", f"--data-dir={tmp_path}")
+    assert "did you mean Consolidate" in found["policy"]

@@ -14,7 +14,13 @@ from roost.kube.client import KubeClient, connect
 from roost.kube.rights import executor_rights, watcher_rights
 from roost.policy.enabling import with_enabled
 from roost.policy.model import DEFAULT_POLICY, Consolidate, MakeRoom, Policy
-from roost.runtime.policy_files import FROM_CLUSTER, PolicySource, load_policy, names_a_path
+from roost.runtime.policy_files import (
+    FROM_CLUSTER,
+    PolicySource,
+    is_folder,
+    load_policy,
+    names_a_path,
+)
 from roost.runtime.terminal import counted
 from roost.store.address import Address
 
@@ -62,7 +68,7 @@ class Examination:
         return found
 
     def _parts(self) -> Iterator[tuple[str, Checks]]:
-        if self.policy and self.policy != FROM_CLUSTER:
+        if (self.policy or self.enable) and self.policy != FROM_CLUSTER:
             yield "policy", self._policy_files()
         if self.edge:
             yield "cluster", self._cluster(self.edge)
@@ -73,7 +79,7 @@ class Examination:
 
     async def _policy_files(self) -> Checks:
         location, enable, cluster = self.policy, self.enable, self.cluster
-        if names_a_path(location) and Path(location).is_dir():
+        if names_a_path(location) and is_folder(Path(location)):
             PolicySource(location, enable)  # A service refuses to start if any file is broken.
             if not (cluster or self.edge):
                 yield Check("policy", Status.OK, f"each file in {location} is valid")
