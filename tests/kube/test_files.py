@@ -9,9 +9,9 @@ import yaml
 
 from roost.domain.errors import InputError
 from roost.domain.pods import Pod
-from roost.kube.decode import fact_from_manifest
 from roost.kube.files.reader import MAX_FILE_BYTES
 from roost.kube.loading import load_files
+from tests.support.facts import fact_from_manifest
 from tests.support.manifests import node, pdb, resource, running
 
 OBJECTS = [

@@ -7,9 +7,9 @@ from roost.domain.errors import RoostError
 from roost.domain.facts import REQUIRED_KINDS
 from roost.domain.pods import Pod
 from roost.domain.usage import UsageQueries
-from roost.kube.decode import fact_from_manifest
 from roost.kube.loading import load_files, load_live
 from tests.support import manifests as m
+from tests.support.facts import fact_from_manifest
 
 
 def load(cluster):

@@ -5,7 +5,8 @@ import pytest
 from roost.domain import facts
 from roost.domain.errors import InputError
 from roost.domain.selectors import Requirement, Taint
-from roost.kube.decode import RESOURCES, fact_from_manifest
+from roost.kube.decode import RESOURCES
+from tests.support.facts import fact_from_manifest
 
 
 def fact(kind, spec=None, status=None, api_version="", **metadata):

@@ -8,7 +8,8 @@ import pytest
 from roost.domain.errors import InputError
 from roost.domain.pods import ContainerState, HostPort, InlineDisk
 from roost.domain.selectors import Requirement
-from roost.kube.decode import RESOURCES, decode_fact, decode_facts, fact_from_manifest
+from roost.kube.decode import RESOURCES, decode_fact
+from tests.support.facts import fact_from_manifest, pods_in
 from tests.support.manifests import avoids, pod, spread
 
 MI = 2**20
@@ -131,7 +132,7 @@ def test_replicas_share_one_shape_and_health_and_no_secret_survives():
         )
 
     page = json.dumps({"items": [replica(1), replica(2)]}).encode()
-    first, second = decode_facts(RESOURCES["Pod"], page)
+    first, second = pods_in(page)
     assert first.shape is second.shape and first.health is second.health
     assert first.shape.annotations == {"roost.dev/hold": "yes"}
     assert b"s3cret" not in msgspec.json.encode(first)
@@ -140,7 +141,8 @@ def test_replicas_share_one_shape_and_health_and_no_secret_survives():
 def test_text_that_no_database_stores_is_replaced_on_both_paths():
     manifest = pod("p", annotations={"roost.dev/hold": "a\0b\ud800c\\u0000\U0001f426"})
     raw = decode_fact(RESOURCES["Pod"], json.dumps(manifest).encode())
-    assert raw == fact_from_manifest(manifest)
+    # A null sends it down the slower path.
+    assert raw == fact_from_manifest(manifest | {"spec": manifest["spec"] | {"volumes": None}})
     assert raw.shape.annotations == {"roost.dev/hold": "a\ufffdb\ufffdc\\u0000\U0001f426"}
 
 

@@ -5,9 +5,9 @@ import pytest
 from roost.compat.evicting import inferred_family
 from roost.domain.reasons import Reason
 from roost.executor.port import Scene
-from roost.kube.decode import fact_from_manifest
 from roost.safety.availability import unsettled
 from roost.safety.clock import Clock
+from tests.support.facts import fact_from_manifest
 from tests.support.manifests import deployment, pod, replica_set, stateful_set
 
 OLD, NEW = (replica_set(f"web-{tag}", owner=deployment("web")) for tag in ("old", "new"))

@@ -16,8 +16,8 @@ from roost.policy.describe import describe
 from roost.policy.enabling import with_enabled
 from roost.policy.label_selectors import parse_selector
 from roost.policy.model import DEFAULT_POLICY, Evictor, Policy, Scope
-from roost.policy.reader import read_policy, read_with_notes
-from tests.support.policies import HEAD, SAMPLES, document, policy_of, read
+from roost.policy.reader import read_with_notes
+from tests.support.policies import HEAD, SAMPLES, document, policy_of, read, read_policy
 
 EVERYTHING = (SAMPLES / "policy-all-plugins.yaml").read_bytes()
 CUSTOMIZED = (SAMPLES / "kubedescheduler-customized.yaml").read_bytes()

@@ -6,7 +6,7 @@ import pytest
 
 from roost.domain.errors import InputError
 from roost.policy.openshift import read_spec
-from roost.policy.reader import read_policy
+from tests.support.policies import read_policy
 
 QUIET = {"thresholds": {"cpu": 20}}
 

@@ -6,8 +6,7 @@ import pytest
 import yaml
 
 from roost.domain.errors import InputError
-from roost.policy.reader import read_policy
-from tests.support.policies import SAMPLES
+from tests.support.policies import SAMPLES, read_policy
 
 TEXT = (SAMPLES / "policy-all-plugins.yaml").read_text()
 PARSED = yaml.safe_load(TEXT)

@@ -11,11 +11,11 @@ from msgspec.structs import replace
 
 from roost.domain.errors import InputError
 from roost.policy.helm.values import merged, typed, with_set
-from roost.policy.reader import read_policy, read_with_notes
+from roost.policy.reader import read_with_notes
 from roost.runtime.policy_files import PolicySource, load_policy
 from tests.deploy.chart import helm
 from tests.policy.test_policy_check import check
-from tests.support.policies import SAMPLES
+from tests.support.policies import SAMPLES, read_policy
 
 FILE = SAMPLES / "helm-values.yaml"
 TEXT = FILE.read_text()

@@ -7,8 +7,8 @@ import pytest
 from roost.domain.errors import InputError
 from roost.domain.facts import KubeDescheduler
 from roost.policy import model
-from roost.policy.reader import policy_of_resource, read_policy
-from tests.support.policies import SAMPLES
+from roost.policy.reader import policy_of_resource
+from tests.support.policies import SAMPLES, read_policy
 
 
 def expand(*profiles, mode=None, **custom):

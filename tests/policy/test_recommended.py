@@ -12,9 +12,8 @@ from roost.domain.selectors import Requirement
 from roost.policy.enabling import with_enabled
 from roost.policy.model import DEFAULT_POLICY, RECOMMENDED_POLICY, RemoveDuplicates, Scope
 from roost.policy.plugin_args import PLUGINS
-from roost.policy.reader import read_policy
 from roost.runtime.policy_files import PolicySource, load_policy
-from tests.support.policies import document
+from tests.support.policies import document, read_policy
 
 
 def test_it_is_every_placement_strategy_that_enable_takes():

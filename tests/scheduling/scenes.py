@@ -1,10 +1,10 @@
 """Small clusters built from manifests, and placements read by node name."""
 
 from roost.domain.facts import REQUIRED_KINDS
-from roost.kube.decode import fact_from_manifest
 from roost.scheduling.cluster import Cluster
 from roost.scheduling.config import Profile, SchedulerConfig
 from roost.scheduling.scheduler import Scheduler
+from tests.support.facts import fact_from_manifest
 from tests.support.manifests import pod
 
 

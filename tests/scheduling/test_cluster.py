@@ -9,7 +9,6 @@ from msgspec.structs import replace
 from roost.domain.facts import Node, PodDisruptionBudget, Service, kind_of
 from roost.domain.pods import Pod, PodShape
 from roost.domain.selectors import selects
-from roost.kube.decode import fact_from_manifest
 from roost.policy.scheduler_config import scheduler_config_of
 from roost.scheduling.cluster import Cluster
 from roost.scheduling.groups import terms_of
@@ -18,6 +17,7 @@ from tests.scheduling.differential.dice import Dice
 from tests.scheduling.differential.random_clusters import RandomCluster
 from tests.scheduling.differential.random_profiles import PROFILES, random_configuration
 from tests.scheduling.scenes import Scene, app, shape
+from tests.support.facts import fact_from_manifest
 from tests.support.manifests import ZONE, namespace, node, pdb, pod, running, uid_of
 
 

@@ -4,10 +4,10 @@ from roost.domain.facts import REQUIRED_KINDS
 from roost.domain.settings import Settings
 from roost.journal.entries import Configured
 from roost.journal.state import Book, State
-from roost.kube.decode import fact_from_manifest
 from roost.planning.plan import plan
 from roost.policy.model import DEFAULT_POLICY, Evictor, Policy, Profile
 from roost.scheduling.config import SchedulerConfig
+from tests.support.facts import fact_from_manifest
 
 NOW = 1_800_000_000.0
 

@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 
 from roost.policy.plugin_args import PLUGINS
-from roost.policy.reader import read_policy
+from roost.policy.reader import read_with_notes
 
 SAMPLES = Path(__file__).parents[1] / "data" / "policies"
 HEAD = {"apiVersion": "descheduler/v1alpha2", "kind": "DeschedulerPolicy"}
@@ -18,6 +18,10 @@ def document(plugins=None, **top):
             points.setdefault(PLUGINS[name].points[0], {"enabled": []})["enabled"].append(name)
     config = [{"name": name, "args": args} for name, args in plugins.items()]
     return HEAD | {"profiles": [{"name": "test", "pluginConfig": config, "plugins": points}]} | top
+
+
+def read_policy(data, origin):
+    return read_with_notes(data, origin).policy
 
 
 def read(manifest):

@@ -17,12 +17,12 @@ from roost.executor.checks import obstacle
 from roost.executor.port import Family, Scene
 from roost.executor.rules import Rules
 from roost.journal.snapshot import dump_state, load_state
-from roost.kube.decode import RESOURCES, decode_facts
 from roost.kube.decode.nesting import flattened
 from roost.planning.decide import decide
 from roost.planning.plan import plan
 from roost.policy.reader import policy_of_resource
 from tests.support import manifests as m
+from tests.support.facts import pods_in
 from tests.support.planning import NOW, facts_of, flatten, plan_of, state_of
 
 NODES = [m.node("away", zone="z1"), m.node("home", zone="z2"), m.node("beside", zone="z2")]
@@ -265,7 +265,7 @@ def test_managed_fields_of_any_depth_are_passed_over(depth):
     pod = stored(odd(), metadata={"managedFields": [{"manager": '"[{\\', "fieldsV1": "DEEP"}]})
     page = json.dumps({"items": [pod, m.pod("next")]})
     page = page.replace('"DEEP"', '{"f:a":' * depth + "{}" + "}" * depth).encode()
-    assert decode_facts(RESOURCES["Pod"], page) == facts_of(odd(), m.pod("next"))
+    assert pods_in(page) == facts_of(odd(), m.pod("next"))
 
 
 def test_flattening_carries_on_from_one_chunk_to_the_next(monkeypatch):

@@ -13,22 +13,21 @@ from cryptography import x509
 from roost.bus.kafka.checks import check_topics
 from roost.bus.kafka.config import KafkaConfig
 from roost.domain.errors import ForbiddenError, RoostError
-from roost.domain.facts import Fact, KubeDescheduler
+from roost.domain.facts import KubeDescheduler
 from roost.domain.marks import PASSING_MARKS, stamp_on
 from roost.domain.openshift import own_descheduler
 from roost.domain.versions import parse_version
 from roost.executor.certificate import RENEW_BEFORE
 from roost.executor.kube_port import KubePort
 from roost.kube.client import KubeClient
-from roost.kube.decode import RESOURCES
 from roost.kube.gates import GATE_TIMEOUT_S
 from roost.kube.kept_pauses import read_kept
-from roost.kube.listing import list_all
+from roost.kube.lookup import list_facts
 from roost.kube.marked_pods import list_gated, list_released
 from roost.kube.pause import PAUSE_SWITCH, read_pause
 from roost.kube.rights import EXPLAINING, Right, missing_rights
-from roost.kube.stored import Json, Stored
-from roost.kube.webhooks import WEBHOOK, probe
+from roost.kube.stored import Json
+from roost.kube.webhooks import WEBHOOK, probe, stored_configuration
 from roost.runtime.terminal import counted
 from roost.scheduling.predictability import OLDEST_VERSION
 from roost.store.address import Address
@@ -162,8 +161,7 @@ async def certificate(client: KubeClient) -> str:
 
 
 async def _webhooks(client: KubeClient) -> list[Json]:
-    kind = "MutatingWebhookConfiguration"
-    stored = Stored(client, "admissionregistration.k8s.io/v1", kind, None, WEBHOOK)
+    stored = stored_configuration(client)
     if found := (await stored.read() or {}).get("webhooks"):
         return list(found)
     raise RoostError(
@@ -173,10 +171,7 @@ async def _webhooks(client: KubeClient) -> list[Json]:
 
 
 async def read_descheduler(client: KubeClient) -> KubeDescheduler | None:
-    facts: list[Fact] = []
-    resource = RESOURCES["KubeDescheduler"]
-    await list_all(client, resource, lambda _, page: facts.extend(fact for _, fact in page))
-    return own_descheduler(facts)
+    return own_descheduler(await list_facts(client, KubeDescheduler, None))
 
 
 async def database(address: Address) -> tuple[Check, list[str]]:

@@ -3,14 +3,13 @@
 import ssl
 from datetime import UTC, datetime, timedelta
 from ipaddress import ip_address
-from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
 from roost.domain.value import Value
+from roost.runtime.tls import load_identity
 
 LIFETIME = timedelta(days=365)
 RENEW_BEFORE = timedelta(days=90)
@@ -35,8 +34,8 @@ def renewed(identity: Identity, host: str, now: float) -> Identity:
     try:
         current = x509.load_pem_x509_certificate(identity.certificate)
         names = list(current.extensions.get_extension_for_class(x509.SubjectAlternativeName).value)
-        load_into(ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER), identity)
-    except (ValueError, ssl.SSLError, x509.ExtensionNotFound):
+        load_identity(ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER), identity.certificate, identity.key)
+    except (ValueError, OSError, x509.ExtensionNotFound):
         return _issue([_name(host)], moment, b"")
     if _name(host) not in names:
         # Replicas with different URLs share one certificate, so it keeps the earlier names.
@@ -44,14 +43,6 @@ def renewed(identity: Identity, host: str, now: float) -> Identity:
     if moment + RENEW_BEFORE > current.not_valid_after_utc:
         return _issue(names, moment, identity.certificate)
     return identity
-
-
-def load_into(context: ssl.SSLContext, identity: Identity) -> None:
-    """Serve this identity on new connections. `ssl` reads keys only from files."""
-    with TemporaryDirectory() as folder:
-        path = Path(folder, "identity.pem")
-        path.write_bytes(identity.certificate + identity.key)
-        context.load_cert_chain(path, password="")
 
 
 def _name(host: str) -> x509.GeneralName:

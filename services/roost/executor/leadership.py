@@ -7,9 +7,8 @@ from typing import NamedTuple
 
 import structlog
 
-from roost.domain.errors import UnavailableError
+from roost.domain.errors import ForbiddenError, UnavailableError
 from roost.executor.metrics import ACTING
-from roost.kube.errors import ApiError
 from roost.kube.lease import LEASE_S, Lease
 from roost.runtime.health import Readiness
 from roost.runtime.retry import retry
@@ -43,10 +42,8 @@ async def lead(
         # A dry run takes no Lease, but must not talk over an executor that evicts.
         try:
             return await lease.rival() is None
-        except ApiError as error:
-            if error.status == 403:
-                return True
-            raise
+        except ForbiddenError:
+            return True
 
     async def keep_turn() -> None:
         with suppress(TimeoutError):

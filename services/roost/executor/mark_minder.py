@@ -5,11 +5,11 @@ from contextlib import suppress
 
 import structlog
 
-from roost.domain.errors import ForbiddenError, UnavailableError
+from roost.domain.errors import ForbiddenError
 from roost.executor.kube_port import KubePort
 from roost.executor.marks import lift_overdue
 from roost.executor.metrics import MARKS_LIFTED
-from roost.runtime.retry import Outage
+from roost.runtime.retry import retry
 
 _LOOK_S = 30
 
@@ -25,18 +25,12 @@ class MarkMinder:
 
     async def run(self) -> None:
         """It rests while no node is marked, and so does an executor that may not mark any."""
-        outage = Outage("marked nodes")
         while True:
-            self._marked.clear()
-            try:
-                any_left = await self._look()
-            except UnavailableError as error:
-                await outage.failed(error)
-            else:
-                outage.over()
-                await (asyncio.sleep(_LOOK_S) if any_left else self._marked.wait())
+            any_left = await retry("marked nodes", self._look)
+            await (asyncio.sleep(_LOOK_S) if any_left else self._marked.wait())
 
     async def _look(self) -> bool:
+        self._marked.clear()
         # A refused request would stand in the audit log of every cluster that drains nothing.
         if not await self._port.may_mark_nodes():
             return False

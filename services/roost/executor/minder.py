@@ -13,7 +13,7 @@ from roost.executor.event_recorder import EventRecorder
 from roost.executor.kube_port import KubePort
 from roost.executor.metrics import TAKEN_BACK
 from roost.executor.releases import open_releases, tend
-from roost.runtime.retry import Outage
+from roost.runtime.retry import retry
 
 _BUSY_S = 1
 _IDLE_S = 3
@@ -28,15 +28,10 @@ class Minder:
 
     async def run(self) -> None:
         """Without --surge, it rests once all that an earlier executor released is seen to."""
-        outage, busy = Outage("released pods"), True
+        busy = True
         while busy or self._surges:
-            try:
-                busy = await self._look()
-            except UnavailableError as error:
-                await outage.failed(error)
-            else:
-                outage.over()
-                await asyncio.sleep(_BUSY_S if busy else _IDLE_S)
+            busy = await retry("released pods", self._look)
+            await asyncio.sleep(_BUSY_S if busy else _IDLE_S)
         await asyncio.Future()
 
     async def part(self) -> None:

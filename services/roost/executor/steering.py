@@ -9,17 +9,17 @@ from aiohttp import web
 
 from roost.domain.errors import InputError, UnavailableError
 from roost.executor import admission, claims
-from roost.executor.certificate import Identity, load_into, renewed
+from roost.executor.certificate import Identity, renewed
 from roost.executor.options import SteeringOptions
 from roost.executor.port import ClusterPort
 from roost.kube.client import KubeClient
 from roost.kube.stored import Stored, version_of
-from roost.kube.webhooks import Registration, probe
+from roost.kube.webhooks import TLS_SECRET, Registration, probe
 from roost.runtime.health import Readiness
 from roost.runtime.listening import host_and_port, start_site
 from roost.runtime.retry import retry
+from roost.runtime.tls import load_identity
 
-SECRET = "roost-steering-tls"
 _SECRET_KEYS = ("tls.crt", "tls.key", "previous.crt")
 _REFRESH_S = 10
 _MAX_CLAIMS = 8
@@ -35,7 +35,7 @@ class Steering:
         self._namespace = namespace
         self._options = options
         self._url = options.url and options.url + admission.PATH
-        self._secret = Stored(client, "v1", "Secret", namespace, SECRET)
+        self._secret = Stored(client, "v1", "Secret", namespace, TLS_SECRET)
         self._registration = Registration(client, namespace)
         self._tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
         self._served = Identity()
@@ -93,7 +93,7 @@ class Steering:
             elif self._registers:
                 await self._registration.register(self._url, identity.bundle)
             if identity != self._served:
-                load_into(self._tls, identity)
+                load_identity(self._tls, identity.certificate, identity.key)
                 self._served = identity
 
     async def _shared_identity(self) -> Identity:

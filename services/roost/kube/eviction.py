@@ -2,7 +2,8 @@
 
 from roost.domain.commands import Evict
 from roost.kube.client import KubeClient, Response
-from roost.kube.stored import Json, segment
+from roost.kube.decode import PODS
+from roost.kube.stored import Json
 
 
 def giving_up_after(timeout_s: float) -> dict[str, str]:
@@ -26,7 +27,7 @@ async def request_eviction(
     metadata = {"namespace": command.namespace, "name": command.pod, "annotations": annotations}
     return await client.request(
         "POST",
-        f"/api/v1/namespaces/{segment(command.namespace)}/pods/{segment(command.pod)}/eviction",
+        f"{PODS.path_to(command.namespace, command.pod)}/eviction",
         query=giving_up_after(timeout_s),
         body={
             "apiVersion": "policy/v1",

@@ -1,9 +1,8 @@
 """Lifts roost's scheduling gate. Gates never expire, so several services do this."""
 
-from urllib.parse import quote
-
 from roost.domain.markers import STEERING_GATE
 from roost.kube.client import STRATEGIC_PATCH, KubeClient
+from roost.kube.decode import PODS
 
 GATE_TIMEOUT_S = 10
 
@@ -12,7 +11,7 @@ async def lift_gate(client: KubeClient, namespace: str, name: str, uid: str) -> 
     """Remove roost's gate and no other. False means that this pod no longer exists."""
     response = await client.request(
         "PATCH",
-        f"/api/v1/namespaces/{quote(namespace, safe='')}/pods/{quote(name, safe='')}",
+        PODS.path_to(namespace, name),
         body={
             "metadata": {"uid": uid},
             "spec": {"schedulingGates": [{"name": STEERING_GATE, "$patch": "delete"}]},

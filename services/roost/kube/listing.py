@@ -13,7 +13,6 @@ from roost.kube.decode import WATCHED, Resource
 from roost.kube.decode.nesting import decode_any_depth
 from roost.kube.decode.reading import Decoded, decode_page, scrubbed
 from roost.kube.errors import ApiError, decoding
-from roost.kube.stored import segment
 
 PAGE_SIZE = 1000
 MOST_PAGE_BYTES = 32 * 2**20
@@ -152,8 +151,7 @@ class _Pager:
 
     async def _page(self, token: str) -> bytes:
         resource, part = self._resource, self._part
-        home = part.namespace
-        path = resource.path if home is None else resource.path_in(segment(home))
+        path = resource.path_to(part.namespace)
         paging = {"limit": str(self._size)} | ({"continue": token} if token else {})
         query = {**part.query, **({"resourceVersion": "0"} if self._cached else paging)}
         for left in reversed(range(part.tries)):

@@ -6,11 +6,10 @@ from typing import TypeVar
 
 from roost.domain.pods import Pod
 from roost.domain.selectors import Requirement, Selector
-from roost.kube.client import KubeClient
+from roost.kube.client import KubeClient, Response
 from roost.kube.decode import RESOURCES, decode_fact
 from roost.kube.errors import decoding
 from roost.kube.listing import Part, list_pages
-from roost.kube.stored import segment
 
 T = TypeVar("T")
 
@@ -18,15 +17,22 @@ _TIMEOUT_S = 10
 
 
 async def get_fact(client: KubeClient, kind: type[T], namespace: str | None, name: str) -> T | None:
+    found = await get_object(client, kind, namespace, name)
+    return found[0] if found else None
+
+
+async def get_object(
+    client: KubeClient, kind: type[T], namespace: str | None, name: str
+) -> tuple[T, Response] | None:
+    """With the answer itself, for what a write needs and a fact lacks."""
     resource = RESOURCES[kind.__name__]
-    path = f"{_collection(kind, namespace)}/{segment(name)}"
-    response = await client.request("GET", path, timeout_s=_TIMEOUT_S)
+    response = await client.request("GET", resource.path_to(namespace, name), timeout_s=_TIMEOUT_S)
     if response.status == 404:
         return None
     with decoding():
         fact = decode_fact(resource, response.require(f"get {resource.plural}").body)
     assert isinstance(fact, kind)
-    return fact
+    return fact, response
 
 
 async def list_facts(
@@ -44,11 +50,6 @@ async def pods_on(client: KubeClient, node: str) -> tuple[Pod, ...]:
     escaped = re.sub(r"[\\,=]", r"\\\g<0>", node)
     query = {"fieldSelector": f"spec.nodeName={escaped}"}
     return await _list(client, Pod, Part(None, query, _TIMEOUT_S, tries=1, cached=True))
-
-
-def _collection(kind: type, namespace: str | None) -> str:
-    resource = RESOURCES[kind.__name__]
-    return resource.path if namespace is None else resource.path_in(segment(namespace))
 
 
 async def _list(client: KubeClient, kind: type[T], part: Part) -> tuple[T, ...]:

@@ -3,29 +3,17 @@
 from collections.abc import AsyncIterator, Callable
 from contextlib import aclosing
 
-import msgspec
-
 from roost.domain.controllers import TEMPLATE_HASH_LABEL
 from roost.domain.markers import STEERING_GATE
 from roost.domain.pods import Pod
 from roost.kube.client import JSON_PATCH, KubeClient
-from roost.kube.decode import RESOURCES
-from roost.kube.decode.nesting import decode_any_depth
-from roost.kube.decode.reading import Decoded, decode_page
+from roost.kube.decode import PODS
+from roost.kube.decode.reading import Decoded, decode_object
 from roost.kube.listing import Part, list_pages
-from roost.kube.stored import segment
+from roost.kube.watching import event_in
 
-_PODS = RESOURCES["Pod"]
 _UNBOUND = {"fieldSelector": "spec.nodeName="}
 _WATCH_S = 300
-
-
-class _Change(msgspec.Struct):
-    type: str
-    object: msgspec.Raw
-
-
-_changes = msgspec.json.Decoder(_Change)
 
 
 async def list_gated(client: KubeClient) -> list[Pod]:
@@ -40,7 +28,7 @@ async def list_released(client: KubeClient) -> list[Pod]:
 async def _list(
     client: KubeClient, narrowed: dict[str, str], wanted: Callable[[Pod], bool]
 ) -> list[Pod]:
-    async with aclosing(list_pages(client, _PODS, part=Part(query=narrowed))) as pages:
+    async with aclosing(list_pages(client, PODS, part=Part(query=narrowed))) as pages:
         return [pod async for page in pages for pod in _pods(page.objects, wanted)]
 
 
@@ -48,10 +36,10 @@ async def watch_gated(client: KubeClient) -> AsyncIterator[list[Pod]]:
     """The pods that are gated now, then each that comes or changes, for a few minutes."""
     query = _UNBOUND | {"watch": "true", "resourceVersion": "0", "timeoutSeconds": str(_WATCH_S)}
     gate = STEERING_GATE.encode()
-    async for lines in client.stream(_PODS.path, query, doing="watch pods", timeout_s=_WATCH_S + 9):
-        changes = [decode_any_depth(_changes, line) for line in lines if gate in line]
-        present = [change.object for change in changes if change.type in ("ADDED", "MODIFIED")]
-        yield _pods(decode_page(_PODS, msgspec.json.encode({"items": present})), _is_gated)
+    async for lines in client.stream(PODS.path, query, doing="watch pods", timeout_s=_WATCH_S + 9):
+        events = (event_in(line) for line in lines if gate in line)
+        present = (bytes(each.object) for each in events if each.type in ("ADDED", "MODIFIED"))
+        yield _pods([decode_object(PODS, each) for each in present], _is_gated)
 
 
 def _is_gated(pod: Pod) -> bool:
@@ -67,7 +55,7 @@ async def nominate(client: KubeClient, pod: Pod, node: str) -> bool:
     gate = f"/spec/schedulingGates/{pod.gates.index(STEERING_GATE)}/name"
     response = await client.request(
         "PATCH",
-        f"{_PODS.path_in(segment(pod.namespace))}/{segment(pod.name)}/status",
+        f"{PODS.path_to(pod.namespace, pod.name)}/status",
         body=[
             {"op": "test", "path": "/metadata/uid", "value": pod.uid},
             {"op": "test", "path": gate, "value": STEERING_GATE},

@@ -5,9 +5,9 @@ from collections.abc import Callable, Mapping
 from roost.domain.errors import UnavailableError
 from roost.domain.facts import Node
 from roost.kube.client import MERGE_PATCH, KubeClient
-from roost.kube.decode import RESOURCES, decode_fact
-from roost.kube.errors import decoding
-from roost.kube.stored import Json, segment
+from roost.kube.decode import RESOURCES
+from roost.kube.lookup import get_object
+from roost.kube.stored import Json
 
 _NODES = RESOURCES["Node"]
 _TRIES = 8
@@ -16,14 +16,11 @@ _TIMEOUT_S = 10
 
 async def change_node(client: KubeClient, name: str, change: Callable[[Node], Node]) -> bool:
     """False if the node is gone, or is as `change` wants it already."""
-    path = f"{_NODES.path}/{segment(name)}"
+    path = _NODES.path_to(None, name)
     for _ in range(_TRIES):
-        response = await client.request("GET", path, timeout_s=_TIMEOUT_S)
-        if response.status == 404:
+        if (found := await get_object(client, Node, None, name)) is None:
             return False
-        with decoding():
-            node = decode_fact(_NODES, response.require("get nodes").body)
-        assert isinstance(node, Node)
+        node, response = found
         if (wanted := change(node)) == node:
             return False
         if node.aside:

@@ -5,7 +5,6 @@ import math
 import re
 import ssl
 from functools import cache
-from urllib.parse import quote
 
 import aiohttp
 import msgspec
@@ -14,6 +13,7 @@ from roost.domain.errors import UnavailableError
 from roost.domain.usage import PrometheusSource
 from roost.kube import credentials
 from roost.kube.client import KubeClient
+from roost.kube.stored import segment
 from roost.runtime.tls import trust_as_go_does
 
 TOKEN_KEY = "prometheusAuthToken"
@@ -97,7 +97,7 @@ async def _token(client: KubeClient, source: PrometheusSource) -> str | None:
         own = credentials.SERVICE_ACCOUNT / "token"
         wanted = client.in_cluster and source.url.startswith("https://")
         return own.read_text().strip() if wanted else None
-    namespace, name = (quote(part, safe="") for part in source.token_secret)
+    namespace, name = map(segment, source.token_secret)
     response = await client.request("GET", f"/api/v1/namespaces/{namespace}/secrets/{name}")
     if response.status != 404:
         response.require(f"get the Secret {namespace}/{name}")

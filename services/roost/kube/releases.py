@@ -15,13 +15,12 @@ from roost.domain.errors import UnavailableError
 from roost.domain.markers import RELEASED
 from roost.domain.pods import OwnerRef, Pod, Released, is_released_for
 from roost.kube.client import MERGE_PATCH, KubeClient, Response
-from roost.kube.decode import RESOURCES, decode_fact
+from roost.kube.decode import PODS
 from roost.kube.decode.nesting import decode_any_depth
-from roost.kube.errors import decoding
 from roost.kube.eviction import giving_up_after, request_eviction
-from roost.kube.stored import Json, segment
+from roost.kube.lookup import get_object
+from roost.kube.stored import Json
 
-_PODS = RESOURCES["Pod"]
 _TRIES = 5
 _TIMEOUT_S = 10
 
@@ -48,12 +47,10 @@ async def _versions(
 ) -> AsyncIterator[_Version]:
     """The pod afresh for each try, while it lives and is `still` fit."""
     for _ in range(_TRIES):
-        response = await client.request("GET", _path(namespace, name), timeout_s=_TIMEOUT_S)
-        if response.status == 404:
+        if (found := await get_object(client, Pod, namespace, name)) is None:
             return
-        with decoding():
-            now = decode_fact(_PODS, response.require("get pods").body)
-        if not isinstance(now, Pod) or now.uid != uid or now.terminating or not still(now):
+        now, response = found
+        if now.uid != uid or now.terminating or not still(now):
             return
         yield _Version(now, decode_any_depth(_stored, response.body).metadata)
     raise UnavailableError(f"the pod {namespace}/{name} keeps changing")
@@ -130,13 +127,9 @@ async def _patch(
     }
     return await client.request(
         "PATCH",
-        _path(found.pod.namespace, found.pod.name),
+        PODS.path_to(found.pod.namespace, found.pod.name),
         query=giving_up_after(timeout_s),
         body={"metadata": metadata},
         content_type=MERGE_PATCH,
         timeout_s=timeout_s,
     )
-
-
-def _path(namespace: str, name: str) -> str:
-    return f"{_PODS.path_in(segment(namespace))}/{segment(name)}"

@@ -7,9 +7,11 @@ from typing import NamedTuple
 from roost.domain.usage import UsageQueries
 from roost.kube.client import KubeClient
 from roost.kube.decode import RESOURCES, WATCHED
+from roost.kube.kept_pauses import LEDGER
+from roost.kube.lease import LEASE
 from roost.kube.pause import PAUSE_SWITCH
 from roost.kube.usage import is_needed
-from roost.kube.webhooks import WEBHOOK
+from roost.kube.webhooks import TLS_SECRET, WEBHOOK
 
 _WEBHOOKS = "mutatingwebhookconfigurations.admissionregistration.k8s.io"
 _LEASES = "leases.coordination.k8s.io"
@@ -68,7 +70,7 @@ def executor_rights(
     """`registers` is for an executor that creates its own webhook, as with --steer-url."""
     rights = _IDENTIFY | _rights("watch", "pods")
     rights |= _rights("get watch", "configmaps", PAUSE_SWITCH, home)
-    rights |= _rights("get", _LEASES, "roost-executor", home)
+    rights |= _rights("get", _LEASES, LEASE, home)
     if not apply:
         return rights
     rights |= _rights("get", "pods nodes namespaces replicationcontrollers jobs.batch")
@@ -76,8 +78,8 @@ def executor_rights(
     rights |= _rights("list", "pods poddisruptionbudgets.policy")
     rights |= _rights("create", "pods/eviction events.events.k8s.io")
     rights |= _rights("create", f"configmaps {_LEASES}", namespace=home)
-    rights |= _rights("get patch", "configmaps", "roost-ledger", home)
-    rights |= _rights("patch", _LEASES, "roost-executor", home)
+    rights |= _rights("get patch", "configmaps", LEDGER, home)
+    rights |= _rights("patch", _LEASES, LEASE, home)
     if surge:
         rights |= _rights("patch", "pods") | _rights("list", "services")
         rights |= _rights("get", "persistentvolumeclaims")
@@ -87,7 +89,7 @@ def executor_rights(
         rights |= _rights("patch", "pods pods/status")
         rights |= _rights("get patch", _WEBHOOKS, WEBHOOK)
         rights |= _rights("create", "pods secrets", namespace=home)
-        rights |= _rights("get patch", "secrets", "roost-steering-tls", home)
+        rights |= _rights("get patch", "secrets", TLS_SECRET, home)
     if registers:
         rights |= _rights("create", _WEBHOOKS) | _rights("delete", _WEBHOOKS, WEBHOOK)
     return rights

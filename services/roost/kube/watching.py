@@ -29,7 +29,7 @@ class Changes(NamedTuple):
     """Where to resume after these."""
 
 
-class _Event(msgspec.Struct):
+class WatchEvent(msgspec.Struct):
     type: str
     object: msgspec.Raw
 
@@ -50,7 +50,7 @@ class _Status(msgspec.Struct):
     message: str = ""
 
 
-_events = msgspec.json.Decoder(_Event)
+_events = msgspec.json.Decoder(WatchEvent)
 _objects = msgspec.json.Decoder(_Object)
 
 
@@ -79,6 +79,10 @@ async def watch(
             yield batch
 
 
+def event_in(line: bytes) -> WatchEvent:
+    return decode_any_depth(_events, scrubbed(line))
+
+
 def must_list_again(error: Exception) -> bool:
     """The version is too old or, after etcd was restored, too new."""
     return isinstance(error, ApiError) and (
@@ -89,7 +93,7 @@ def must_list_again(error: Exception) -> bool:
 def _decode(resource: Resource, lines: list[bytes], version: str, doing: str) -> Changes:
     changes: list[Change] = []
     for line in filter(None, lines):
-        event = decode_any_depth(_events, scrubbed(line))
+        event = event_in(line)
         if event.type == "ERROR":
             status = msgspec.json.decode(event.object, type=_Status)
             raise refusal(status.code, status.message, doing)

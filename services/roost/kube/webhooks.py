@@ -5,18 +5,24 @@ from base64 import b64encode
 from roost.domain.errors import UnavailableError
 from roost.domain.markers import OWN_POD_LABEL, PROBE_LABEL, STEERING_GATE, UNSTEERED_NAMESPACE
 from roost.kube.client import KubeClient
-from roost.kube.stored import Json, Stored, segment, version_of
+from roost.kube.decode import PODS
+from roost.kube.stored import Json, Stored, version_of
 
 WEBHOOK = "roost-steering"
+TLS_SECRET = "roost-steering-tls"
 _STEERABLE = (
     "!has(object.spec.nodeName) && (has(object.metadata.ownerReferences) || request.dryRun)"
 )
 
 
+def stored_configuration(client: KubeClient) -> Stored:
+    kind = "MutatingWebhookConfiguration"
+    return Stored(client, "admissionregistration.k8s.io/v1", kind, None, WEBHOOK)
+
+
 class Registration:
     def __init__(self, client: KubeClient, namespace: str) -> None:
-        kind = "MutatingWebhookConfiguration"
-        self._stored = Stored(client, "admissionregistration.k8s.io/v1", kind, None, WEBHOOK)
+        self._stored = stored_configuration(client)
         self._namespace = namespace
 
     async def register(self, url: str, bundle: bytes) -> None:
@@ -84,7 +90,7 @@ async def probe(client: KubeClient, namespace: str) -> None:
     """Create a pod in a dry run, and raise `UnavailableError` unless it comes back gated."""
     response = await client.request(
         "POST",
-        f"/api/v1/namespaces/{segment(namespace)}/pods",
+        PODS.path_to(namespace),
         query={"dryRun": "All"},
         body=_PROBE,
         timeout_s=5,

@@ -207,7 +207,7 @@ class Policy(Value, frozen=True):
     report_failures: bool = False
     background_evictions: bool = False
     dry_run: bool = False
-    """`mode: Predictive`."""
+    """OpenShift's `mode: Predictive`, or `dry-run` in Helm values."""
     prometheus: PrometheusSource | None = None
 
     def first(self, kind: type[_R]) -> tuple[_R, Profile] | None:

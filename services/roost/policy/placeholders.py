@@ -34,5 +34,9 @@ def _texts(value: object, path: str) -> Iterator[tuple[str, str]]:
     elif isinstance(value, dict):
         for key, each in value.items():
             yield path, str(key)
-            shown = str(key)[:60].encode("unicode_escape").decode()
-            yield from _texts(each, f"{path}.{shown}".lstrip("."))
+            yield from _texts(each, path_below(path, key))
+
+
+def path_below(path: str, key: object) -> str:
+    """The key may be any text, and the path goes into an error."""
+    return f"{path}.{str(key)[:60].encode('unicode_escape').decode()}".lstrip(".")

@@ -38,12 +38,8 @@ class _Found(NamedTuple):
     from_helm: bool = True
 
 
-def read_policy(data: bytes, origin: str) -> Policy:
-    """`origin` names the file in errors."""
-    return read_with_notes(data, origin).policy
-
-
 def read_with_notes(data: bytes, origin: str) -> Reading:
+    """`origin` names the file in errors."""
     notes: list[str] = []
     try:
         documents = read_documents(data)

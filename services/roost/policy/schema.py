@@ -1,6 +1,6 @@
 """Reads a document into typed sections. An error gives the path and the nearest valid name."""
 
-import re
+from collections import Counter
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from difflib import get_close_matches
@@ -10,6 +10,7 @@ import msgspec
 from msgspec import inspect
 
 from roost.domain.errors import InputError
+from roost.domain.scope import NAMESPACE
 
 T = TypeVar("T")
 
@@ -19,7 +20,6 @@ Int32 = Annotated[int, msgspec.Meta(ge=-(2**31), lt=2**31)]
 Name = Annotated[str, msgspec.Meta(min_length=1)]
 
 _MOST_CHOICES_LISTED = 8
-_NAMESPACE = re.compile(r"[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?")
 
 
 class Section(msgspec.Struct, frozen=True, rename="camel"):
@@ -108,15 +108,15 @@ def refuse_both(**settings: object) -> None:
 
 
 def refuse_repeats(path: str, names: tuple[str, ...]) -> None:
-    for index, name in enumerate(names):
-        if name in names[:index]:
+    for name, times in Counter(names).items():
+        if times > 1:
             raise FieldError(path, f"{name} is listed twice; keep one")
 
 
 def check_namespaces(path: str, names: tuple[str, ...]) -> None:
     """Excluding a name that no namespace can have would protect nothing."""
     for name in names:
-        if not _NAMESPACE.fullmatch(name):
+        if not NAMESPACE.fullmatch(name):
             raise FieldError(
                 path,
                 f"{name[:80]!r} cannot be a namespace; "

@@ -9,6 +9,8 @@ from typing import Any
 import structlog
 from structlog.typing import EventDict, Processor, WrappedLogger
 
+from roost.runtime.terminal import printable
+
 
 class LogLevel(StrEnum):
     DEBUG = "debug"
@@ -95,9 +97,5 @@ def _escape(_logger: WrappedLogger, _method: str, event: EventDict) -> EventDict
         if isinstance(value, str):
             # Only a traceback may span lines. They are indented, so none can pass for an entry.
             lines = value.split("\n") if key == "exception" else [value]
-            event[key] = "\n  ".join(map(_printable, lines))
+            event[key] = "\n  ".join(map(printable, lines))
     return event
-
-
-def _printable(text: str) -> str:
-    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)

@@ -40,17 +40,13 @@ class Follower:
     ) -> None:
         self.resource = resource
         self.listing = False
+        self.problem: str | None = LISTING
         self._client, self._send, self._changed, self._pace = client, send, changed, pace
         self._digests = Digests(resource.kind)
         self._outage = Outage(resource.kind)
-        self._trouble: str | None = LISTING
         self._version: str | None = None
         self._owes_full_list = True
         self._attempt: asyncio.Task[None] | None = None
-
-    @property
-    def problem(self) -> str | None:
-        return self._trouble
 
     def list_in_full(self) -> None:
         """Drop whatever is under way, and publish every object again."""
@@ -157,7 +153,7 @@ class Follower:
             self._outage.over()
             self._report(None)
 
-    def _report(self, trouble: str | None) -> None:
-        if trouble != self._trouble:
-            self._trouble = trouble
+    def _report(self, problem: str | None) -> None:
+        if problem != self.problem:
+            self.problem = problem
             self._changed()

@@ -5,9 +5,9 @@ from collections import defaultdict
 from typing import NamedTuple
 
 from roost.domain.facts import REQUIRED_KINDS
-from roost.kube.decode import fact_from_manifest
 from roost.sandbox.processes import wait_until
 from roost.scheduling.cluster import Cluster
+from tests.support.facts import fact_from_manifest
 
 _FIELD = re.compile(r'(\w+)=(?:"((?:[^"\\]|\\.)*)"|(\S+))')
 _SCORED = '"Plugin scored node for pod"'

@@ -1,17 +1,6 @@
 """Kubernetes JSON to facts. Each module declares the only fields that roost reads."""
 
-from roost.kube.decode.reading import (
-    decode_fact,
-    decode_facts,
-    fact_from_manifest,
-)
-from roost.kube.decode.resources import RESOURCES, WATCHED, Resource
+from roost.kube.decode.reading import decode_fact
+from roost.kube.decode.resources import PODS, RESOURCES, WATCHED, Resource
 
-__all__ = [
-    "RESOURCES",
-    "WATCHED",
-    "Resource",
-    "decode_fact",
-    "decode_facts",
-    "fact_from_manifest",
-]
+__all__ = ["PODS", "RESOURCES", "WATCHED", "Resource", "decode_fact"]

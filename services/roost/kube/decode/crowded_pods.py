@@ -5,7 +5,7 @@ from msgspec.structs import replace
 from roost.domain.aside import Aside
 from roost.kube.decode.meta import Exact, requested
 from roost.kube.decode.pod_manifest import Container, PodSpec, ResourceSpec
-from roost.kube.decode.requests import Granted, is_sidecar
+from roost.kube.decode.requests import Granted, is_sidecar, largest, requests_of, summed
 
 MOST_CONTAINERS = 300
 _MOST_WORK = 50_000
@@ -23,40 +23,17 @@ def why_crowded(spec: PodSpec) -> Aside | None:
 
 def as_two_containers(spec: PodSpec, granted: Granted) -> PodSpec:
     """It asks for no less, and for more only where a sidecar starts after an init container."""
-    apps: Exact = {}
-    sidecars: Exact = {}
-    peak: Exact = {}
-    for each in spec.containers:
-        _add(apps, _held(each, granted))
-    for each in spec.init_containers:
-        if is_sidecar(each):
-            _add(sidecars, _held(each, granted))
-        else:
-            _raise(peak, _held(each, granted))
-    _add(apps, sidecars)
-    _add(peak, sidecars)
-    running = spec.containers + tuple(filter(is_sidecar, spec.init_containers))
-    ports = tuple(port for each in running for port in each.ports)
+
+    def held(container: Container) -> Exact:
+        return largest(requests_of(container), *map(requested, granted.get(container.name, ())))
+
+    sidecars = tuple(filter(is_sidecar, spec.init_containers))
+    beside = summed(*map(held, sidecars))
+    apps = summed(*map(held, spec.containers), beside)
+    peak = summed(largest(*(held(c) for c in spec.init_containers if not is_sidecar(c))), beside)
+    ports = tuple(port for each in spec.containers + sidecars for port in each.ports)
     app = Container(resources=_asking(apps), ports=ports)
     return replace(spec, containers=(app,), init_containers=(Container(resources=_asking(peak)),))
-
-
-def _held(container: Container, granted: Granted) -> Exact:
-    resources = container.resources or ResourceSpec()
-    held = requested(resources.limits | resources.requests)
-    for quantities in granted.get(container.name, ()):
-        _raise(held, requested(quantities))
-    return held
-
-
-def _add(total: Exact, more: Exact) -> None:
-    for name, quantity in more.items():
-        total[name] = total.get(name, 0) + quantity
-
-
-def _raise(peak: Exact, other: Exact) -> None:
-    for name, quantity in other.items():
-        peak[name] = max(peak.get(name, quantity), quantity)
 
 
 def _asking(total: Exact) -> ResourceSpec:

@@ -17,10 +17,8 @@ from roost.domain.facts import Fact
 from roost.domain.stand_ins import bounded
 from roost.kube.decode.meta import Manifest
 from roost.kube.decode.nesting import decode_any_depth, flattened
-from roost.kube.decode.resources import Resource, resource_for
+from roost.kube.decode.resources import Resource
 from roost.kube.decode.salvage import salvaged
-
-MAX_DEPTH = 100
 
 Json = bytes | msgspec.Raw
 
@@ -54,20 +52,9 @@ class _Items(msgspec.Struct):
 _pages = msgspec.json.Decoder(_Items)
 
 
-def fact_from_manifest(manifest: Mapping[str, Any]) -> Fact | None:
-    """None for a kind that roost does not read."""
-    resource = resource_for(manifest.get("apiVersion", ""), manifest.get("kind", ""))
-    return _convert(resource, manifest)[1] if resource else None
-
-
 def decode_fact(resource: Resource, raw: bytes) -> Fact:
     """The fact in the API server's answer to a GET of one object."""
     return decode_object(resource, scrubbed(raw)).fact
-
-
-def decode_facts(resource: Resource, raw: bytes) -> list[Fact]:
-    """The facts in one page of a list."""
-    return [fact for _, fact in decode_page(resource, raw)]
 
 
 def decode_page(resource: Resource, raw: bytes) -> list[Decoded]:
@@ -110,7 +97,7 @@ def _convert(resource: Resource, data: object) -> tuple[Manifest | None, Fact]:
     metadata = data.get("metadata") if isinstance(data, Mapping) else None
     tidy: Any = None
     try:
-        manifest = _manifest(resource, tidy := _tidy(data, MAX_DEPTH))
+        manifest = _manifest(resource, tidy := _tidy(data))
         return manifest, bounded(resource.to_fact(manifest))
     except msgspec.ValidationError as error:
         cure = "put the value in quotes" if _UNQUOTED.match(str(error)) else "correct it"
@@ -141,18 +128,14 @@ def scrubbed(raw: bytes) -> bytes:
     return _ESCAPE.sub(lambda match: b"\\ufffd" if match[1] else match[0], raw)
 
 
-def _tidy(value: object, depth: int) -> object:
+def _tidy(value: object) -> object:
     """Drop nulls, which Kubernetes reads as absent, and characters that no database stores."""
     if isinstance(value, str):
         return _clean(value)
-    if depth < 0:
-        raise InputError(
-            f"it is nested more than {MAX_DEPTH} deep; no Kubernetes object needs that"
-        )
-    if isinstance(value, Mapping):
-        return {_clean(str(k)): _tidy(v, depth - 1) for k, v in value.items() if v is not None}
-    if isinstance(value, list | tuple):
-        return [_tidy(item, depth - 1) for item in value]
+    if isinstance(value, dict):
+        return {_clean(key): _tidy(each) for key, each in value.items() if each is not None}
+    if isinstance(value, list):
+        return [_tidy(item) for item in value]
     return value
 
 

@@ -54,17 +54,17 @@ def demand(spec: PodSpec, granted: Granted, infeasible: bool) -> Demand:
 
 def _demand(spec: PodSpec, granted: Granted, infeasible: bool) -> Demand:
     def held(container: Container) -> Exact:
-        wanted = _requests(container)
+        wanted = requests_of(container)
         if container.name not in granted:
             return wanted
-        in_force = _larger(*map(requested, granted[container.name]))
-        return in_force if infeasible else _larger(wanted, in_force)
+        in_force = largest(*map(requested, granted[container.name]))
+        return in_force if infeasible else largest(wanted, in_force)
 
     overhead, pod_level = requested(spec.overhead), _pod_level_requests(spec)
-    real = _sum(_total(spec, held) | pod_level, overhead)
+    real = summed(_total(spec, held) | pod_level, overhead)
     defaults = {k: v for k, v in _SCORING_DEFAULTS.items() if not (pod_level and k in real)}
     scored = _scoring(_total(spec, lambda c: defaults | held(c)) | pod_level, overhead)
-    own = _scoring(_total(spec, lambda c: _SCORING_DEFAULTS | _requests(c)), overhead)
+    own = _scoring(_total(spec, lambda c: _SCORING_DEFAULTS | requests_of(c)), overhead)
     # A scheduler that knows pod-level requests or resizes is too new to count the old way.
     legacy = _legacy_scored(spec, overhead) if own == scored else scored
     limits = _total(spec, _limits) | _pod_level(
@@ -75,7 +75,7 @@ def _demand(spec: PodSpec, granted: Granted, infeasible: bool) -> Demand:
         scored=scored,
         own_scored=None if own == scored else own,
         legacy_scored=None if legacy == scored else legacy,
-        limits=amounts(_sum(limits, {k: v for k, v in overhead.items() if limits.get(k)})),
+        limits=amounts(summed(limits, {k: v for k, v in overhead.items() if limits.get(k)})),
         qos=_qos(spec, pod_level),
         resized=_differs_from_spec(spec, granted),
     )
@@ -85,7 +85,7 @@ def _differs_from_spec(spec: PodSpec, granted: Granted) -> bool:
     """Whether the kubelet has allocated other cpu or memory than the spec now asks for."""
     for container in spec.containers + spec.init_containers:
         _, allocated = granted.get(container.name, ({}, {}))
-        if allocated and _compute(requested(allocated)) != _compute(_requests(container)):
+        if allocated and _compute(requested(allocated)) != _compute(requests_of(container)):
             return True
     return False
 
@@ -95,10 +95,10 @@ def _total(spec: PodSpec, of: Callable[[Container], Exact]) -> Exact:
     peak: Exact = {}
     for container in spec.init_containers:
         if is_sidecar(container):
-            sidecars = _sum(sidecars, of(container))
+            sidecars = summed(sidecars, of(container))
         else:
-            peak = _larger(peak, _sum(sidecars, of(container)))
-    return _larger(peak, _sum(sidecars, *map(of, spec.containers)))
+            peak = largest(peak, summed(sidecars, of(container)))
+    return largest(peak, summed(sidecars, *map(of, spec.containers)))
 
 
 def _legacy_scored(spec: PodSpec, overhead: Exact) -> Resources:
@@ -107,11 +107,11 @@ def _legacy_scored(spec: PodSpec, overhead: Exact) -> Resources:
     def rounded(requests: Exact) -> Resources:
         return _scoring(_SCORING_DEFAULTS | requests, {})
 
-    apps = [rounded(_requests(container)) for container in spec.containers]
+    apps = [rounded(requests_of(container)) for container in spec.containers]
     inits = []
     sidecars: Exact = {}
     for container in spec.init_containers:
-        running = _sum(sidecars, _requests(container))
+        running = summed(sidecars, requests_of(container))
         inits.append(rounded(running))
         sidecars = running if is_sidecar(container) else sidecars
     return {
@@ -124,7 +124,7 @@ def _limits(container: Container) -> Exact:
     return requested(container.resources.limits) if container.resources else {}
 
 
-def _requests(container: Container) -> Exact:
+def requests_of(container: Container) -> Exact:
     """The API server copies a limit into a missing request."""
     resources = container.resources
     return requested(resources.limits | resources.requests) if resources else {}
@@ -135,7 +135,7 @@ def _pod_level_requests(spec: PodSpec) -> Exact:
         return {}
     defaults: Exact = {}
     if spec.resources.limits:
-        from_containers = _total(spec, _requests)
+        from_containers = _total(spec, requests_of)
         defaults = requested(spec.resources.limits) | {
             name: from_containers[name] for name in (CPU, MEMORY) if name in from_containers
         }
@@ -150,7 +150,7 @@ def _qos(spec: PodSpec, pod_level: Exact) -> str:
     if pod_level:
         pairs = [(pod_level, requested((spec.resources or ResourceSpec()).limits))]
     else:
-        pairs = [(_requests(c), _limits(c)) for c in spec.containers + spec.init_containers]
+        pairs = [(requests_of(c), _limits(c)) for c in spec.containers + spec.init_containers]
     pairs = [(_compute(requests), _compute(limits)) for requests, limits in pairs]
     if not any(requests or limits for requests, limits in pairs):
         return "BestEffort"
@@ -163,11 +163,11 @@ def _compute(quantities: Exact) -> Exact:
 
 
 def _scoring(total: Exact, overhead: Exact) -> Resources:
-    total = _sum(total, overhead)
+    total = summed(total, overhead)
     return amounts({name: total.get(name, Fraction()) for name in (CPU, MEMORY)})
 
 
-def _sum(*parts: Exact) -> Exact:
+def summed(*parts: Exact) -> Exact:
     total: Exact = {}
     for part in parts:
         for name, quantity in part.items():
@@ -175,5 +175,10 @@ def _sum(*parts: Exact) -> Exact:
     return total
 
 
-def _larger(first: Exact, second: Exact) -> Exact:
-    return first | {k: v for k, v in second.items() if k not in first or v > first[k]}
+def largest(*parts: Exact) -> Exact:
+    peak: Exact = {}
+    for part in parts:
+        for name, quantity in part.items():
+            if name not in peak or quantity > peak[name]:
+                peak[name] = quantity
+    return peak

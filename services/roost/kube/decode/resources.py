@@ -9,6 +9,7 @@ from roost.kube.decode import nodes, owners, rules, samples, storage
 from roost.kube.decode.meta import Manifest, group_of
 from roost.kube.decode.pod_manifest import PodManifest
 from roost.kube.decode.pods import pod_fact
+from roost.kube.stored import segment
 
 _KEYED_BY_UID = (PodManifest, owners.WorkloadManifest, owners.ControllerManifest)
 
@@ -46,8 +47,10 @@ class Resource:
     def path(self) -> str:
         return f"{self._root}/{self.plural}"
 
-    def path_in(self, namespace: str) -> str:
-        return f"{self._root}/namespaces/{namespace}/{self.plural}"
+    def path_to(self, namespace: str | None, name: str | None = None) -> str:
+        """Of one object or, without a name, of all in the namespace."""
+        home = "" if namespace is None else f"/namespaces/{segment(namespace)}"
+        return f"{self._root}{home}/{self.plural}" + ("" if name is None else f"/{segment(name)}")
 
     def key_of(self, namespace: str, name: str, uid: str) -> str:
         """The key of an object's fact, for when the fact itself cannot be made."""
@@ -102,6 +105,7 @@ _TABLE = (
 # fmt: on
 
 RESOURCES = {resource.kind: resource for resource in _TABLE}
+PODS = RESOURCES["Pod"]
 WATCHED = tuple(resource for resource in _TABLE if not resource.sampled_as)
 _BY_API_KIND = {resource.api_kind: resource for resource in _TABLE}
 

@@ -9,9 +9,10 @@ import yaml
 
 from roost.domain.errors import InputError
 from roost.kube.decode.nesting import DEEPEST_STORED
-from roost.kube.decode.reading import MAX_DEPTH, scrubbed
+from roost.kube.decode.reading import scrubbed
 from roost.kube.files.items import CUT_OFF, Header, Item, close_list, items_in, read_header
 
+MAX_DEPTH = 100
 MAX_OBJECT_CHARACTERS = 16 * 2**20
 """With its aliases written out."""
 MAX_ALIASED_CHARACTERS = 2**30

@@ -16,7 +16,7 @@ from roost.policy.helm.chart import (
 )
 from roost.policy.helm.values import Values, merged, with_set
 from roost.policy.model import Policy
-from roost.policy.placeholders import placeholder_in
+from roost.policy.placeholders import path_below, placeholder_in
 from roost.policy.schema import FieldError, at
 
 _CHART = re.compile(r"(.*/)?descheduler(-helm-chart|-chart)?(-v?\d.*\.tgz|[:@][^/]*)?/?")
@@ -108,7 +108,7 @@ def values_within(value: object, path: str = "") -> Iterator[tuple[str, Values]]
         yield path, value
     elif isinstance(value, dict):
         for key, each in value.items():
-            inner = f"{path}.{str(key)[:60].encode('unicode_escape').decode()}".lstrip(".")
+            inner = path_below(path, key)
             found = list(values_within(each, inner))
             if not found and key == "descheduler" and _runs_a_workload(each):
                 found = [(inner, each)]
