@@ -2,7 +2,8 @@
 mode: single
 # This cluster's name in the fleet. An edge must have one; in single mode it is "default".
 cluster: ""
-# Evict. Without it this is a dry run, and no account may evict. A fleet needs it at both ends.
+# Evict. Without it this is a dry run, and no account may evict. In a fleet, set it at both ends:
+# the hub and the edge.
 apply: false
 # Start a pod's replacement first where its workload can, and hold a last replica that cannot.
 # Set it at both ends. Its rights exist only with `apply`.
@@ -39,15 +40,15 @@ enable: []
 controllers: []
 # The clusters' KubeSchedulerConfiguration, inline or with --set-file.
 schedulerConfig: ""
-# Over the other values, and followed with no restart: rate, window, schedulerConfig, surge and
-# approval. They set the hub's side only, so an executor's own `limits` and `surge` still cap them.
+# Overrides rate, window, schedulerConfig, surge and approval. A change needs no restart.
+# They set the hub's side only, so an executor's own `limits` and `surge` still cap them.
 settings: {}
 # By cluster name, over `settings`: {prod: {rate: 5/m, approval: manual}}.
 clusterSettings: {}
 # Instead of both, a ConfigMap of your own, with the keys default.yaml and <cluster>.yaml.
 settingsConfigMap: ""
 
-# The hub and each executor enforce their own. Give both the same.
+# The hub and each executor enforce their own limits. Give both the same.
 limits:
   rate: 10/m
   maxInFlight: 10
@@ -58,7 +59,7 @@ limits:
   window: ""
 
 steering:
-  # Set it at both ends. The webhook and its rights exist only with `apply`.
+  # A hub steers wherever an edge does. The webhook and its rights exist only with `apply`.
   enabled: false
   port: 8443
 
@@ -68,24 +69,24 @@ usage:
   # The policy's Prometheus authToken: {namespace: monitoring, name: prometheus-token}.
   prometheusTokenSecret: {}
 
-# Each *Secret names a Secret that you create in the release's namespace, with the keys given.
+# Each *Secret names a Secret that you create in the release's namespace, with the key that is given.
 kafka:
   # HOST:PORT[,HOST:PORT]
   brokers: ""
   tls: false
-  # ca.crt
+  # Key: ca.crt
   caSecret: ""
   certSecret: ""
   # The Secret of a Strimzi KafkaUser has user.crt and user.key.
   certSecretKeys: {cert: tls.crt, key: tls.key}
   username: ""
-  # password
+  # Key: password
   passwordSecret: ""
   # Or SCRAM-SHA-256, PLAIN or AWS_MSK_IAM. A token or an OAuth client implies OAUTHBEARER.
   saslMechanism: SCRAM-SHA-512
   # For AWS_MSK_IAM, where the brokers' names do not give it.
   awsRegion: ""
-  # token
+  # Key: token
   tokenSecret: ""
   # Or the path of a token that extraVolumes mounts.
   tokenFile: ""
@@ -93,9 +94,9 @@ kafka:
     # The token endpoint.
     url: ""
     clientId: ""
-    # secret
+    # Key: secret
     clientSecret: ""
-    # ca.crt
+    # Key: ca.crt
     caSecret: ""
     scope: ""
     audience: ""
@@ -106,23 +107,23 @@ kafka:
 database:
   # postgresql://USER@HOST:PORT/NAME?sslmode=verify-full. Without it, single mode uses SQLite.
   url: ""
-  # password
+  # Key: password
   passwordSecret: ""
-  # ca.crt
+  # Key: ca.crt
   caSecret: ""
 
 notifications:
   webhookUrl: ""
-  # secret
+  # Key: secret
   webhookSecret: ""
-  # url
+  # Key: url
   slackSecret: ""
   # Where people open the dashboard, for the link to a proposal: https://roost.example.com.
   dashboardUrl: ""
 
-# tokens.yaml. Without it the API and the dashboard let nobody in.
+# Key: tokens.yaml. Without it the API and the dashboard let nobody in.
 tokensSecret: ""
-# token. Every service's /metrics then asks for it, and the ServiceMonitor sends it.
+# Key: token. Every service's /metrics then asks for it, and the ServiceMonitor sends it.
 metricsTokenSecret: ""
 
 journal:
