@@ -167,6 +167,7 @@ def test_open_proposals_and_vetoes_in_force_outlast_pruning_and_rebuilding(empty
         (["approve", ""], 2, "no proposal's id starts with"),
         (["approve", "zz"], 2, "no proposal's id starts with 'zz'"),
         (["veto", "zz", "--for=soon"], 2, "--for: 'soon' is not a duration"),
+        (["db", "rebuild", "--cluster=x\udcff"], 2, "not UTF-8"),
         (["move", "web-0"], 2, "is not NAMESPACE/POD"),
         (["move", "default/web-0", "--to="], 2, "--to is empty"),
         (["move", "default/web-0"], 1, "no roost runs on"),

@@ -6,10 +6,9 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from roost.cli.db import DatabaseOptions
-from roost.cli.options import Format, Output, option, with_groups
+from roost.cli.options import Format, OnlyCluster, Output, option, plain_name, with_groups
 from roost.cli.pause import Signature
 from roost.cli.proposals import note_idle, print_proposals
-from roost.cli.recorded import OnlyCluster, plain_name
 from roost.domain.errors import InputError
 from roost.domain.proposals import ProposalState
 from roost.runtime.terminal import counted, note, print_json

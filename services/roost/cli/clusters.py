@@ -7,11 +7,9 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from roost.cli.db import DatabaseOptions
-from roost.cli.options import Format, Output, with_groups
+from roost.cli.options import Format, Output, Search, with_groups
 from roost.cli.pause import Signature
-from roost.cli.recorded import Search
 from roost.domain.durations import format_duration
-from roost.domain.errors import InputError
 from roost.runtime.terminal import note, print_json, print_table, say
 
 if TYPE_CHECKING:
@@ -57,11 +55,12 @@ def fleet(
 @with_groups
 def show(name: Name, where: DatabaseOptions, output: Output = Format.TABLE) -> None:
     """Show one cluster's notes and pauses, and its settings with where each comes from."""
+    from roost.store.history import unknown_cluster
     from roost.store.status import list_clusters
 
-    views = {v.name: v for v in where.run(lambda database: list_clusters(database, time.time()))}
-    if (view := views.get(name)) is None:
-        raise InputError(f"there is no cluster named {name[:80]!r}; `roost clusters` lists them")
+    if not (views := where.run(lambda database: list_clusters(database, time.time(), name))):
+        raise unknown_cluster(name)
+    [view] = views
     if output is Format.JSON:
         print_json(view)
         return

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, TypeVar
 import typer
 from platformdirs import user_data_path
 
-from roost.cli.options import option, with_groups
+from roost.cli.options import OnlyCluster, option, with_groups
 from roost.runtime.secret_files import read_secret
 from roost.runtime.terminal import progress, say
 from roost.store.address import Address, locate
@@ -73,16 +73,13 @@ def upgrade(where: DatabaseOptions) -> None:
 
 @app.command()
 @with_groups
-def rebuild(
-    where: DatabaseOptions,
-    cluster: Annotated[str | None, option("--cluster", "Only this cluster.")] = None,
-) -> None:
+def rebuild(where: DatabaseOptions, cluster: OnlyCluster = None) -> None:
     """Fill the nodes, placements, moves, operations and holds tables anew from the journal."""
     from roost.store import upkeep
-    from roost.store.status import list_clusters
+    from roost.store.queries import cluster_names
 
     async def rebuild_each(database: "Database") -> None:
-        names = [cluster] if cluster else [view.name for view in await list_clusters(database, 0)]
+        names = await cluster_names(database, cluster or None)
         for name in names:
             with progress(f"Rebuilding {name}"):
                 entries = await upkeep.rebuild(database, name)

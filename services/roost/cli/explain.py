@@ -4,10 +4,10 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from roost.cli.options import Format, Output, option, with_groups
+from roost.cli.options import Format, Output, option, plain_name, with_groups
 from roost.cli.plan_input import MoreFiles, PlanInput, note_unchecked
 from roost.cli.plan_output import print_stale
-from roost.cli.recorded import one_cluster, plain_name
+from roost.cli.recorded import one_cluster
 from roost.domain.errors import InputError
 from roost.explain.explanation import Explanation, NodeVerdict, explanation_of
 from roost.explain.targets import NoSuchPodError, find_pods

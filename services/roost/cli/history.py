@@ -11,8 +11,8 @@ import msgspec
 
 from roost.audit.times import format_time
 from roost.cli.db import DatabaseOptions
-from roost.cli.options import option, with_groups
-from roost.cli.recorded import OnlyCluster, Period, Search, plain_name
+from roost.cli.options import OnlyCluster, OnlyNamespace, Search, option, plain_name, with_groups
+from roost.cli.recorded import Period
 from roost.domain.moves import MoveState
 from roost.domain.orders import MOVE
 from roost.runtime.terminal import note, print_json, print_table, printable, say
@@ -37,9 +37,7 @@ def command(
     where: DatabaseOptions,
     period: Period,
     cluster: OnlyCluster = None,
-    namespace: Annotated[
-        str | None, option("--namespace", "Only pods in this namespace.", "-n", callback=plain_name)
-    ] = None,
+    namespace: OnlyNamespace = None,
     workload: Annotated[
         str | None,
         option("--workload", "Only this one: web, or shop/Deployment/web.", callback=plain_name),

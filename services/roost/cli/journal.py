@@ -10,8 +10,8 @@ import typer
 
 from roost.bus.topics import check_cluster_name
 from roost.cli.db import DatabaseOptions
-from roost.cli.options import option, with_groups
-from roost.cli.recorded import OnlyCluster, Period, one_cluster
+from roost.cli.options import OnlyCluster, option, with_groups
+from roost.cli.recorded import Period, one_cluster
 from roost.domain.errors import InputError
 from roost.runtime.terminal import progress, say
 

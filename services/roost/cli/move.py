@@ -15,10 +15,18 @@ from roost.cli.drain import QuietService
 from roost.cli.executor import SteerOptions, own_namespace
 from roost.cli.kafka import KafkaOptions
 from roost.cli.notify import NotifyOptions
-from roost.cli.options import Format, Limits, Output, Planning, option, parsed, with_groups
+from roost.cli.options import (
+    Format,
+    Limits,
+    Output,
+    Planning,
+    option,
+    parsed,
+    plain_name,
+    with_groups,
+)
 from roost.cli.pause import Signature
 from roost.cli.rebalancer import HubOptions
-from roost.cli.recorded import plain_name
 from roost.cli.run import Everything, Target
 from roost.domain.blockers import Blocker
 from roost.domain.durations import format_duration
@@ -52,6 +60,13 @@ class MoveOptions:
     ] = False
 
 
+@dataclass(frozen=True)
+class MoveLimits(Limits):
+    apply: Annotated[
+        bool, option("--apply", "Evict. The roost on --data-dir or --database does so without it.")
+    ] = False
+
+
 @with_groups
 def command(
     pod: PodName,
@@ -59,7 +74,7 @@ def command(
     signature: Signature,
     where: DatabaseOptions,
     target: Target,
-    limits: Limits,
+    limits: MoveLimits,
     planning: Planning,
     steer: SteerOptions,
     kafka: KafkaOptions,
@@ -71,8 +86,9 @@ def command(
 ) -> None:
     """Move one pod, if the guard allows it, and follow the move to its end.
 
-    With --data-dir or --database, the roost that runs there moves it at once. With only a
-    kubeconfig this takes the options of `roost run`, and without --apply only plans.
+    With --data-dir or --database, also from ROOST_DATA_DIR or ROOST_DATABASE, the roost that runs
+    there moves it at once, without --apply. With only a kubeconfig this takes the options of
+    `roost run`, and without --apply only plans.
     """
     from roost.move.following import Follower
     from roost.store.deciding import Wanted, parse_lasting

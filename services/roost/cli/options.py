@@ -66,12 +66,29 @@ def parsed(flag: str, parse: Callable[[str], T], text: str) -> T:
         raise InputError(f"{flag}: {error}") from None
 
 
+def plain_name(text: str | None) -> str | None:
+    """A callback for an option that goes into a query."""
+    if text is not None and not text.strip().isprintable():
+        raise typer.BadParameter("it holds a control character or a byte that is not UTF-8")
+    return text and text.strip()
+
+
 class Format(StrEnum):
     TABLE = "table"
     JSON = "json"
 
 
 Output = Annotated[Format, option("--output", "The output's format.", "-o", case_sensitive=False)]
+Top = Annotated[int, option("--top", "How many rows each table shows.", min=1)]
+OnlyCluster = Annotated[str | None, option("--cluster", "Only this cluster.", callback=plain_name)]
+Search = Annotated[
+    str | None,
+    option("--search", "Only rows that hold this literal text, in any case.", callback=plain_name),
+]
+OnlyNamespace = Annotated[
+    str | None, option("--namespace", "Only pods in this namespace.", "-n", callback=plain_name)
+]
+Until = Annotated[str | None, option("--until", "Up to then, written like --since.")]
 Kubeconfig = Annotated[
     Path | None, option("--kubeconfig", "Defaults to $KUBECONFIG, ~/.kube/config, then in-cluster.")
 ]

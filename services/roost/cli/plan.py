@@ -5,10 +5,9 @@ from typing import Annotated
 import typer
 from msgspec.structs import asdict
 
-from roost.cli.options import Format, Output, with_groups
+from roost.cli.options import Format, Output, Search, plain_name, with_groups
 from roost.cli.plan_input import MoreFiles, PlanInput
 from roost.cli.plan_output import print_plan, print_stale
-from roost.cli.recorded import Search, plain_name
 from roost.domain.errors import InputError
 from roost.domain.facts import Namespace
 from roost.domain.pods import Pod

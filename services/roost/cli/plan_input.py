@@ -45,11 +45,6 @@ class PlanInput(Source, Planning, DatabaseOptions):
         option("--cluster", "The cluster's name, in a journal or in a folder of files."),
     ] = None
 
-    def load(self, more_files: list[str] | None = None) -> tuple[State, float]:
-        """The state, and the time at which it holds."""
-        state, now, _ = self.picture(more_files)
-        return state, now
-
     def picture(self, more_files: list[str] | None = None) -> Picture:
         if more_files:
             if not self.filename:

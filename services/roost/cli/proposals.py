@@ -8,8 +8,7 @@ import typer
 
 from roost.audit.times import format_time
 from roost.cli.db import DatabaseOptions
-from roost.cli.options import Format, Output, option, with_groups
-from roost.cli.recorded import OnlyCluster, plain_name
+from roost.cli.options import Format, OnlyCluster, Output, option, plain_name, with_groups
 from roost.domain.proposals import ProposalState, Shelf
 from roost.domain.settings import Approval
 from roost.runtime.terminal import counted, note, print_json, print_table, say

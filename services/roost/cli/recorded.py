@@ -4,11 +4,9 @@ import time
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated
 
-import typer
-
 from roost.audit.times import Span, parse_span, parse_time
 from roost.cli.db import DatabaseOptions
-from roost.cli.options import option
+from roost.cli.options import Until, option, plain_name
 from roost.domain.errors import InputError
 
 if TYPE_CHECKING:
@@ -18,26 +16,12 @@ if TYPE_CHECKING:
 LATEST = "now"
 
 
-def plain_name(text: str | None) -> str | None:
-    """A callback for an option that goes into a query."""
-    if text is not None and not text.strip().isprintable():
-        raise typer.BadParameter("it holds a control character or a byte that is not UTF-8")
-    return text and text.strip()
-
-
-OnlyCluster = Annotated[str | None, option("--cluster", "Only this cluster.", callback=plain_name)]
-Search = Annotated[
-    str | None,
-    option("--search", "Only rows that hold this literal text, in any case.", callback=plain_name),
-]
-
-
 @dataclass(frozen=True)
 class Period:
     since: Annotated[
         str | None, option("--since", "From then: RFC 3339, a date, or an age like 2h.")
     ] = None
-    until: Annotated[str | None, option("--until", "Up to then, written like --since.")] = None
+    until: Until = None
 
     def span(self) -> Span:
         return parse_span(self.since, self.until, time.time(), "--")

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Annotated
 
 from roost.audit.times import Span, format_time
 from roost.cli.db import DatabaseOptions
-from roost.cli.options import Enable, Format, Output, option, parsed, with_groups
-from roost.cli.recorded import OnlyCluster, Period, one_cluster
+from roost.cli.options import Enable, Format, OnlyCluster, Output, option, parsed, with_groups
+from roost.cli.recorded import Period, one_cluster
 from roost.domain.durations import parse_duration
 from roost.domain.errors import InputError, RoostError
 from roost.runtime.terminal import note, print_json, print_table, progress, say

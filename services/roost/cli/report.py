@@ -11,8 +11,14 @@ from roost.audit.report.span import DEFAULT_SINCE, report_span
 from roost.audit.report.words import at_least, downtime_of, lasting
 from roost.audit.times import format_time
 from roost.cli.db import DatabaseOptions
-from roost.cli.options import option, with_groups
-from roost.cli.recorded import OnlyCluster, plain_name
+from roost.cli.options import (
+    OnlyCluster,
+    OnlyNamespace,
+    Top,
+    Until,
+    option,
+    with_groups,
+)
 from roost.domain.scope import Scope
 from roost.runtime.terminal import print_json, print_top, progress, say
 
@@ -37,12 +43,10 @@ def command(
             "--since", f"RFC 3339, a date or an age. Defaults to {DEFAULT_SINCE} before --until."
         ),
     ] = None,
-    until: Annotated[str | None, option("--until", "Up to then, written like --since.")] = None,
+    until: Until = None,
     cluster: OnlyCluster = None,
-    namespace: Annotated[
-        str | None, option("--namespace", "Only pods in this namespace.", "-n", callback=plain_name)
-    ] = None,
-    top: Annotated[int, option("--top", "How many rows each table shows.", min=1)] = 20,
+    namespace: OnlyNamespace = None,
+    top: Top = 20,
     output: Annotated[
         Form, option("--output", "The output's format.", "-o", case_sensitive=False)
     ] = Form.TABLE,

@@ -124,14 +124,15 @@ class Everything:
 
     def present_state(self, files: list[str] | None = None) -> tuple[State, float]:
         """The cluster, or these files, as a plan with these options has it."""
-        return PlanInput(
+        state, now, _ = PlanInput(
             **vars(self.planning),
             kubeconfig=self.target.kubeconfig,
             context=self.target.context,
             filename=files,
             cluster=self.target.cluster,
             steer=self.steer.steering() is not None,
-        ).load()
+        ).picture()
+        return state, now
 
     def kept_apart(self, cluster_uid: str) -> "Everything":
         """Unless one is named: a folder for each cluster, and none that `roost run` has locked."""

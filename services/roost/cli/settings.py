@@ -76,12 +76,12 @@ def _problems(look: "Look", known: list[str] | None) -> list[str]:
 
 def _misnamed(location: Path, look: "Look") -> list[str]:
     """Such as prod.YAML or prod.yaml.txt, whose cluster would go without it."""
-    from roost.runtime.policy_files import is_folder
+    from roost.runtime.policy_files import SUFFIXES, is_folder
 
     if look.problem or not is_folder(location):
         return []
     return [
         f"{path}: would not be read; end its name in .yaml, .yml or .json"
         for path in sorted(location.iterdir())
-        if _MISNAMED.fullmatch(path.name) and path.suffix not in (".yaml", ".yml", ".json")
+        if _MISNAMED.fullmatch(path.name) and path.suffix not in SUFFIXES
     ]

@@ -7,9 +7,8 @@ import typer
 
 from roost.audit.times import format_time
 from roost.cli.db import DatabaseOptions
-from roost.cli.options import Format, Output, option, parsed, with_groups
+from roost.cli.options import Format, OnlyCluster, Output, option, parsed, plain_name, with_groups
 from roost.cli.pause import Signature
-from roost.cli.recorded import OnlyCluster, plain_name
 from roost.domain.proposals import DEFAULT_VETO
 from roost.runtime.terminal import print_json, say
 

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 from msgspec.structs import asdict
 
-from roost.cli.options import Format, Output, option, with_groups
+from roost.cli.options import Format, Output, Top, option, with_groups
 from roost.cli.plan_input import MoreFiles, PlanInput
 from roost.cli.what_if_output import print_answer, print_each
 from roost.explain.picture import stale_warning
@@ -40,7 +40,7 @@ def command(
     supposed: Supposition,
     given: PlanInput,
     more_files: MoreFiles = None,
-    top: Annotated[int, option("--top", "How many rows each table shows.", min=1)] = 20,
+    top: Top = 20,
     check: Annotated[bool, option("--check", "Exit with 1 unless all is clear.")] = False,
     output: Output = Format.TABLE,
 ) -> None:

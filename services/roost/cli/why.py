@@ -9,10 +9,9 @@ import typer
 from roost.audit.times import format_time
 from roost.cli.db import DatabaseOptions
 from roost.cli.history import print_moves
-from roost.cli.options import Format, Output, with_groups
+from roost.cli.options import Format, OnlyCluster, Output, plain_name, with_groups
 from roost.cli.plan_output import print_stale
 from roost.cli.proposals import print_proposal, signed
-from roost.cli.recorded import OnlyCluster, plain_name
 from roost.domain.markers import DRAIN
 from roost.domain.moves import way_sentence
 from roost.runtime.terminal import counted, print_json, print_table, say

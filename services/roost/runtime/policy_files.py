@@ -25,7 +25,7 @@ from roost.scheduling.config import SchedulerConfig
 FROM_CLUSTER = "cluster"
 BUILT_IN = {None: DEFAULT_POLICY, RECOMMENDED: RECOMMENDED_POLICY}
 IDLE_POLICY = Policy()
-_SUFFIXES = (".yaml", ".yml", ".json")
+SUFFIXES = (".yaml", ".yml", ".json")
 LOOK_EVERY_S = 1.0
 FORGOTTEN_S = 30.0
 """A rebalancer with no cluster does not look. What it last saw must not come into force."""
@@ -67,7 +67,7 @@ def policy_files_in(folder: Path) -> dict[str, Path]:
         raise InputError(f"{folder}: {error.strerror}; give a readable folder") from None
     files: dict[str, Path] = {}
     for path in paths:
-        wanted = path.suffix in _SUFFIXES and not path.name.startswith(".")
+        wanted = path.suffix in SUFFIXES and not path.name.startswith(".")
         if wanted and files.setdefault(path.stem, path) != path:
             raise InputError(f"{folder}: holds {files[path.stem].name} and {path.name}; keep one")
     return files

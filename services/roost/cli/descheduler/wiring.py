@@ -18,7 +18,7 @@ def service_for(run: Run, election: Election, serving: Serving, own: Own) -> Ser
     run.check()
     path = run.policy_config_file
     return Service(
-        policies=PolicySource(path if path is None or names_a_path(path) else f"./{path}"),
+        policies=PolicySource(path if names_a_path(path) else f"./{path}"),
         settings=settings,
         scheduler=load_scheduler_config(own.scheduler_config),
         background_evictions=background_evictions,
