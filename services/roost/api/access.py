@@ -40,9 +40,13 @@ async def admit(connection: Connection, handler: BaseRouteHandler) -> None:
     cluster = connection.path_params.get("name")
     if cluster is None:
         return
-    # To a token that is confined to others, a cluster does not even exist.
     if not caller.sees(cluster) or cluster not in await cluster_names(hub.database):
-        raise NotFoundException(f"there is no cluster named {cluster[:80]!r} that you may see")
+        raise unseen_cluster(cluster)
+
+
+def unseen_cluster(name: str) -> NotFoundException:
+    """To a token that is confined to others, a cluster does not even exist."""
+    return NotFoundException(f"there is no cluster named {name[:80]!r} that you may see")
 
 
 def operators_only(connection: Connection, _: BaseRouteHandler) -> None:

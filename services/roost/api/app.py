@@ -30,6 +30,7 @@ from roost.api.hub import Hub
 from roost.api.problems import answer_failure
 from roost.api.routes import ROUTES, Shared
 from roost.api.routes_decisions import DECISION_ROUTES
+from roost.api.routes_pods import POD_ROUTES
 from roost.api.routes_report import REPORT_ROUTES
 from roost.api.routes_what_if import WHAT_IF_ROUTES
 from roost.api.scoping import VeiledResponse
@@ -72,7 +73,7 @@ async def metrics(request: Request[Any, Any, Any], hub: Shared) -> Response[byte
 def build_app(hub: Hub) -> Litestar:
     api = Router(
         "/api/v1",
-        route_handlers=[*ROUTES, *DECISION_ROUTES, *WHAT_IF_ROUTES, *REPORT_ROUTES],
+        route_handlers=[*ROUTES, *POD_ROUTES, *DECISION_ROUTES, *WHAT_IF_ROUTES, *REPORT_ROUTES],
         guards=[admit],
         security=[{"token": []}],
         response_class=VeiledResponse,

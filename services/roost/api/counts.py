@@ -57,7 +57,7 @@ class Counts:
     async def latest(self, cluster: str) -> Standing:
         async with self._database.read() as connection:
             head = (await read_extent(connection, cluster)).head
-        [view] = (v for v in await list_clusters(self._database, time.time()) if v.name == cluster)
+        [view] = await list_clusters(self._database, time.time(), cluster)
 
         def is_current(count: Count | None) -> bool:
             later = count and (

@@ -14,7 +14,6 @@ from roost.api.access import identify, operators_only
 from roost.api.held import HeldPods, held_pods, with_held
 from roost.api.hub import Hub
 from roost.api.paging import DEFAULT_PAGE, Cursor, Limit, Search, read_cursor, write_cursor
-from roost.api.routes_pods import POD_ROUTES
 from roost.api.scoping import SCOPED
 from roost.api.stream import open_stream
 from roost.api.tokens import Caller
@@ -24,19 +23,20 @@ from roost.audit.story import Story, operation_story_of, story_of
 from roost.audit.story_scoped import operation_story_within, story_within
 from roost.audit.times import parse_span
 from roost.domain.moves import MoveState
+from roost.domain.pauses import MAX_REASON
 from roost.domain.reasons import Reason
 from roost.store import queries, queries_cluster, requests
 from roost.store.pauses import PauseView
 from roost.store.queries import MoveFilter, MoveKey, MoveView
 from roost.store.queries_cluster import HoldKey, NodeView
 from roost.store.queries_operations import NodeOperation, list_operations
-from roost.store.requests import MAX_REASON, Action
+from roost.store.requests import Action
 from roost.store.resuming import NoSuchPauseError, submit_resume
 from roost.store.samples import Sample, list_samples, sample_moves
 from roost.store.status import ClusterView, list_clusters
 from roost.store.status_scoped import recounted
 
-_CLUSTER = "/clusters/{name:str}"
+CLUSTER = "/clusters/{name:str}"
 _DAY_S = 86400
 
 Shared = NamedDependency[SkipValidation[Hub]]
@@ -108,14 +108,14 @@ async def clusters(request: Call, hub: Shared, search: Search = None) -> Cluster
     return Clusters([view for view in told if view.matches(search)])
 
 
-@get(_CLUSTER, opt=SCOPED)
+@get(CLUSTER, opt=SCOPED)
 async def cluster(request: Call, hub: Shared, name: Name) -> ClusterView:
     """One cluster's mode, counts, condition, notes, pauses and settings."""
-    views = [view for view in await list_clusters(hub.database, time.time()) if view.name == name]
+    views = await list_clusters(hub.database, time.time(), name)
     return (await recounted(hub.database, views, request.user.scope))[0]
 
 
-@get(f"{_CLUSTER}/moves", opt=SCOPED)
+@get(f"{CLUSTER}/moves", opt=SCOPED)
 async def moves(
     request: Call,
     hub: Shared,
@@ -139,7 +139,7 @@ async def moves(
     return Moves(page, write_cursor(key))
 
 
-@get(f"{_CLUSTER}/moves/stream", media_type="text/event-stream", opt=SCOPED)
+@get(f"{CLUSTER}/moves/stream", media_type="text/event-stream", opt=SCOPED)
 async def move_stream(
     request: Call,
     hub: Shared,
@@ -155,14 +155,14 @@ async def move_stream(
     return await open_stream(hub, name, last_event_id, follow, request.user.scope, allowed)
 
 
-@get(f"{_CLUSTER}/moves/{{move:str}}", opt=SCOPED)
+@get(f"{CLUSTER}/moves/{{move:str}}", opt=SCOPED)
 async def story(request: Call, hub: Shared, name: Name, move: Name) -> Story:
     """One move's story, by its id or the start of it."""
     scope = request.user.scope
     return story_within(scope, await story_of(hub.database, move, name, scope))
 
 
-@get(f"{_CLUSTER}/operations", opt=SCOPED)
+@get(f"{CLUSTER}/operations", opt=SCOPED)
 async def operations(
     request: Call,
     hub: Shared,
@@ -183,7 +183,7 @@ async def operations(
     return Operations(page, write_cursor(key))
 
 
-@get(f"{_CLUSTER}/operations/{{operation:str}}", opt=SCOPED)
+@get(f"{CLUSTER}/operations/{{operation:str}}", opt=SCOPED)
 async def operation_story(
     request: Call, hub: Shared, name: Name, operation: Name
 ) -> OperationStory:
@@ -193,7 +193,7 @@ async def operation_story(
     return operation_story_within(scope, told)
 
 
-@get(f"{_CLUSTER}/held", opt=SCOPED)
+@get(f"{CLUSTER}/held", opt=SCOPED)
 async def held(
     request: Call,
     hub: Shared,
@@ -213,14 +213,14 @@ async def held(
     return await held_pods(hub, name, wanted, reason and reason.value, limit, after)
 
 
-@get(f"{_CLUSTER}/nodes", opt=SCOPED)
+@get(f"{CLUSTER}/nodes", opt=SCOPED)
 async def nodes(request: Call, hub: Shared, name: Name, search: Search = None) -> Nodes:
     """Every node, by name."""
     found = await queries_cluster.list_nodes(hub.database, name, search, request.user.scope)
     return Nodes(await with_held(hub, name, found, request.user.scope))
 
 
-@get(f"{_CLUSTER}/misplaced", opt=SCOPED)
+@get(f"{CLUSTER}/misplaced", opt=SCOPED)
 async def misplaced(
     request: Call, hub: Shared, name: Name, since: Time = None, until: Time = None
 ) -> Samples:
@@ -234,7 +234,7 @@ async def misplaced(
     return Samples(await list_samples(hub.database, name, start, end))
 
 
-@post(f"{_CLUSTER}/pause", guards=[operators_only], status_code=202)
+@post(f"{CLUSTER}/pause", guards=[operators_only], status_code=202)
 async def pause(request: Call, hub: Shared, name: Name, data: Body = None) -> Accepted:
     """Open no more moves in this cluster."""
     author, reason = request.user.name, data.reason if data else ""
@@ -242,7 +242,7 @@ async def pause(request: Call, hub: Shared, name: Name, data: Body = None) -> Ac
     return Accepted(number, Action.PAUSE.value, author)
 
 
-@post(f"{_CLUSTER}/resume", guards=[operators_only], status_code=202)
+@post(f"{CLUSTER}/resume", guards=[operators_only], status_code=202)
 async def resume(
     request: Call, hub: Shared, name: Name, data: JSONBody[Resumption | None] = None
 ) -> AcceptedResume:
@@ -269,7 +269,6 @@ ROUTES = (
     held,
     nodes,
     misplaced,
-    *POD_ROUTES,
     pause,
     resume,
 )

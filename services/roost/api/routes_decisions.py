@@ -16,7 +16,7 @@ from roost.api.paging import (
     read_cursor,
     write_cursor,
 )
-from roost.api.routes import Body, Call, Name, Namespace, Remark, Shared
+from roost.api.routes import CLUSTER, Body, Call, Name, Namespace, Remark, Shared
 from roost.api.scoping import SCOPED, require
 from roost.domain.orders import DEFAULT_STAY
 from roost.domain.proposals import DEFAULT_VETO, Shelf
@@ -32,8 +32,7 @@ from roost.store.queries_proposals import (
     list_proposals,
 )
 
-_CLUSTER = "/clusters/{name:str}"
-_PROPOSAL = f"{_CLUSTER}/proposals/{{proposal:str}}"
+_PROPOSAL = f"{CLUSTER}/proposals/{{proposal:str}}"
 _Short = Annotated[str, msgspec.Meta(min_length=1, max_length=253)]
 
 
@@ -58,7 +57,7 @@ class Ordering(Remark, kw_only=True):
     allow_downtime: bool = False
 
 
-@get(f"{_CLUSTER}/proposals", opt=SCOPED)
+@get(f"{CLUSTER}/proposals", opt=SCOPED)
 async def proposals(
     request: Call,
     hub: Shared,
@@ -82,7 +81,7 @@ async def one_proposal(request: Call, hub: Shared, name: Name, proposal: Name) -
     return (await _find(request, hub, name, proposal)).view
 
 
-@post(f"{_CLUSTER}/approvals", guards=[operators_only], status_code=202, opt=SCOPED)
+@post(f"{CLUSTER}/approvals", guards=[operators_only], status_code=202, opt=SCOPED)
 async def approve(request: Call, hub: Shared, name: Name, data: JSONBody[Approving]) -> Proposals:
     """Approve these proposals. If one has closed, the answer is 409 and none is approved."""
     names = dict.fromkeys(data.proposals)
@@ -112,7 +111,7 @@ async def lift_veto(
     return await deciding.lift_veto(hub.database, view, _signed(request, data))
 
 
-@post(f"{_CLUSTER}/orders", guards=[operators_only], status_code=202, opt=SCOPED)
+@post(f"{CLUSTER}/orders", guards=[operators_only], status_code=202, opt=SCOPED)
 async def order_move(request: Call, hub: Shared, name: Name, data: JSONBody[Ordering]) -> OrderView:
     """Order one move. Read the order again to learn whether it has started or is refused."""
     require(request.user.scope, data.namespace)
@@ -122,7 +121,7 @@ async def order_move(request: Call, hub: Shared, name: Name, data: JSONBody[Orde
     return await find_order(hub.database, given, name)
 
 
-@get(f"{_CLUSTER}/orders/{{order:str}}", opt=SCOPED)
+@get(f"{CLUSTER}/orders/{{order:str}}", opt=SCOPED)
 async def one_order(request: Call, hub: Shared, name: Name, order: Name) -> OrderView:
     """An ordered move: why it waits or was refused, or else the move that it became."""
     return await find_order(hub.database, order, name, request.user.scope)

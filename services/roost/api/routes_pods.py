@@ -1,25 +1,18 @@
 """The routes that lead from a name to a pod's explanation or its moves."""
 
-from typing import Annotated, Any
+from typing import Annotated
 
 import msgspec
-from litestar import Request, get
-from litestar.di import NamedDependency
-from litestar.params import FromPath, QueryParameter, SkipValidation
+from litestar import get
+from litestar.params import QueryParameter
 
-from roost.api.hub import Hub
 from roost.api.paging import DEFAULT_PAGE, Limit
+from roost.api.routes import CLUSTER, Call, Name, Shared
 from roost.api.scoping import SCOPED
-from roost.api.tokens import Caller
 from roost.audit.moved import pod_moves
 from roost.explain.explanation import Explanation
 from roost.explain.targets import Match, matching
 from roost.store.queries import MoveView
-
-_CLUSTER = "/clusters/{name:str}"
-
-Shared = NamedDependency[SkipValidation[Hub]]
-Name = FromPath[str]
 
 
 class Matches(msgspec.Struct):
@@ -33,7 +26,7 @@ class PodMoves(msgspec.Struct):
     moves: list[MoveView]
 
 
-@get(f"{_CLUSTER}/explanations/{{namespace:str}}/{{pod:str}}", opt=SCOPED)
+@get(f"{CLUSTER}/explanations/{{namespace:str}}/{{pod:str}}", opt=SCOPED)
 async def explanation(
     hub: Shared,
     name: Name,
@@ -48,9 +41,9 @@ async def explanation(
     return msgspec.structs.replace(whole, nodes=shown)
 
 
-@get(f"{_CLUSTER}/matches", opt=SCOPED)
+@get(f"{CLUSTER}/matches", opt=SCOPED)
 async def matches(
-    request: Request[Caller, Any, Any],
+    request: Call,
     hub: Shared,
     name: Name,
     search: Annotated[str, QueryParameter(description="name, ns/name or ns/Kind/name, or parts.")],
@@ -64,7 +57,7 @@ async def matches(
     return Matches(found[:limit], len(found))
 
 
-@get(f"{_CLUSTER}/pods/{{namespace:str}}/{{pod:str}}/moves", opt=SCOPED)
+@get(f"{CLUSTER}/pods/{{namespace:str}}/{{pod:str}}/moves", opt=SCOPED)
 async def moves_of_pod(hub: Shared, name: Name, namespace: Name, pod: Name) -> PodMoves:
     """The latest 20 moves of a pod of this name, or that it came from, also if it is gone."""
     return PodMoves(await pod_moves(hub.database, name, namespace, pod))

@@ -5,9 +5,9 @@ import time
 from typing import Annotated
 
 from litestar import Response, get
-from litestar.exceptions import NotFoundException
 from litestar.params import QueryParameter
 
+from roost.api.access import unseen_cluster
 from roost.api.hub import Hub
 from roost.api.routes import Call, Namespace, Shared, Time
 from roost.api.scoping import SCOPED
@@ -66,7 +66,7 @@ async def _compile(
     with hub.one_of(MOST_AT_ONCE, "reports"):
         names = [name for name in await cluster_names(hub.database) if caller.sees(name)]
         if cluster and cluster not in names:
-            raise NotFoundException(f"there is no cluster named {cluster[:80]!r} that you may see")
+            raise unseen_cluster(cluster)
         # The guard has refused a namespace that the caller may not see.
         scope = Scope((namespace,)) if namespace else caller.scope
         return await compile_report(hub.database, [cluster] if cluster else names, scope, span, now)

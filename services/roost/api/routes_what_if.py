@@ -13,7 +13,7 @@ from litestar.params import QueryParameter
 from roost.api.explainer import Reading
 from roost.api.hub import Hub
 from roost.api.paging import DEFAULT_PAGE, Cursor, Limit, read_cursor, write_cursor
-from roost.api.routes import Call, Name, Shared
+from roost.api.routes import CLUSTER, Call, Name, Shared
 from roost.api.scoping import SCOPED
 from roost.domain.errors import InputError
 from roost.domain.scope import Scope
@@ -54,7 +54,7 @@ class Resilience(msgspec.Struct):
     next: str | None
 
 
-@get("/clusters/{name:str}/what-if", opt=SCOPED)
+@get(f"{CLUSTER}/what-if", opt=SCOPED)
 async def what_if(
     request: Call,
     hub: Shared,
@@ -73,7 +73,7 @@ async def what_if(
     return await _ask(hub, name, read_question(without or (), with_ or (), None), work)
 
 
-@get("/clusters/{name:str}/resilience", opt=SCOPED)
+@get(f"{CLUSTER}/resilience", opt=SCOPED)
 async def resilience(
     request: Call,
     hub: Shared,

@@ -44,8 +44,7 @@ async def serve_api(
 ) -> AsyncIterator[int]:
     """Serve while the block runs, and give the port. It takes the place of `serve_health`."""
     explainer = Explainer(database)
-    hub = Hub(database, tokens, readiness, explainer, Counts(database, explainer))
-    hub.metrics_token = metrics_token
+    hub = Hub(database, tokens, readiness, explainer, Counts(database, explainer), metrics_token)
     if tokens and tokens.has_teams and not metrics_token:
         structlog.get_logger().warning(
             "some tokens are limited to namespaces, but anyone may read /metrics, which is about "

@@ -13,9 +13,9 @@ import structlog
 import yaml
 
 from roost.domain.errors import InputError
+from roost.domain.pauses import MAX_AUTHOR
 from roost.domain.scope import NAMESPACE, Scope
 from roost.runtime.metrics_token import TOKEN
-from roost.store.requests import MAX_AUTHOR
 
 MAX_FILE_BYTES = 256 << 10
 _LOOK_EVERY_S = 1.0
