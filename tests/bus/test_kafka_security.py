@@ -1,4 +1,4 @@
-"""A real broker with TLS, SASL and exactly the ACLs that docs/messages.md lists."""
+"""A real broker with TLS, SASL and exactly the ACLs that docs/kafka.md lists."""
 
 import dataclasses
 import re
@@ -24,7 +24,7 @@ from tests.support.authority import Authority
 from tests.support.oauth import Issuer, made_up_aws_credentials
 from tests.support.waiting import eventually
 
-DOCS = (Path(__file__).parents[2] / "docs/messages.md").read_text(encoding="utf-8")
+DOCS = (Path(__file__).parents[2] / "docs/kafka.md").read_text(encoding="utf-8")
 ACLS = re.findall(r"^\| (edge|hub) \| (\w+) \| `(\S+)` \| (\w+) \| (.+) \|$", DOCS, re.MULTILINE)
 CODES = {"topic": 2, "group": 3, "literal": 3, "prefixed": 4, "Read": 3, "Write": 4, "Create": 5}
 ALLOW = 3

@@ -40,7 +40,7 @@ def test_a_schema_accepts_its_messages_but_not_one_without_a_version(topic, mess
 
 
 def test_the_documented_example_decodes():
-    page = (ROOT / "docs/messages.md").read_text(encoding="utf-8")
+    page = (ROOT / "docs/kafka.md").read_text(encoding="utf-8")
     example = re.search(r"```json(.*?)```", page, re.DOTALL)[1]
     assert decode_event(example.encode()).event == MESSAGE.event
 

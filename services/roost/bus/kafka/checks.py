@@ -37,7 +37,7 @@ async def check_topics(
 
 def _judge(name: str, topic: Topic, right: str) -> TopicCheck:
     if not topic.operations & 1 << _OPERATION_BITS[right]:
-        return TopicCheck(name, f"no {right} right on {name}: grant the ACLs in docs/messages.md")
+        return TopicCheck(name, f"no {right} right on {name}: grant the ACLs in docs/kafka.md")
     if topic.leader is None:
         return TopicCheck(name, f"{name} has no leader: check the brokers")
     if topic.partitions > 1:

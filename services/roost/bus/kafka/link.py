@@ -38,11 +38,11 @@ _CURES: list[tuple[type[Exception], str]] = [
     (errors.IllegalSaslStateError, "does not use SASL: leave out the login's options"),
     (
         errors.TopicAuthorizationFailedError,
-        "denies access to {subject}: grant the ACLs in docs/messages.md",
+        "denies access to {subject}: grant the ACLs in docs/kafka.md",
     ),
     (
         errors.GroupAuthorizationFailedError,
-        "denies access to {subject}: grant the ACLs in docs/messages.md",
+        "denies access to {subject}: grant the ACLs in docs/kafka.md",
     ),
     (
         errors.UnknownTopicOrPartitionError,
