@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import aclosing, suppress
 from dataclasses import dataclass
 
 from roost.domain.drains import DrainReport, DrainState
@@ -15,7 +15,7 @@ from roost.kube.client import KubeClient
 from roost.kube.kept_pauses import read_kept
 from roost.kube.lease import acting_in
 from roost.kube.pause import read_pause
-from roost.runtime.supervise import Service, run_together
+from roost.runtime.supervise import Background, Service
 
 _POLL_S = 2
 
@@ -34,19 +34,15 @@ class Drain:
 
     async def run(self, client: KubeClient, own_services: Service | None) -> None:
         """Cancelling it withdraws the order, and the services stay until that is undone."""
-        services = asyncio.create_task(own_services or self._attend(client))
         follower = Follower(client, self.marking, self.tell)
-        try:
-            await run_together(self._follow(follower), _outcome(services))
-        finally:
+        async with aclosing(Background(own_services or self._attend(client))) as services:
             try:
+                await services.beside(self._follow(follower))
+            finally:
                 await follower.tidy()
                 self.left = follower.sight
-                if own_services and self.report and not services.done():
-                    await run_together(self._finish_others(client), _outcome(services))
-            finally:
-                services.cancel()
-                await asyncio.gather(services, return_exceptions=True)
+                if own_services and self.report and services.running:
+                    await services.beside(self._finish_others(client))
 
     async def _follow(self, follower: Follower) -> None:
         try:
@@ -71,10 +67,6 @@ class Drain:
             await asyncio.sleep(_POLL_S)
         # The last round is stored a moment after the nodes show it.
         await asyncio.sleep(1)
-
-
-async def _outcome(services: "asyncio.Task[object]") -> None:
-    await asyncio.shield(services)
 
 
 async def refuse_if_paused(client: KubeClient, home: str) -> None:

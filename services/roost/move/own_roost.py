@@ -3,12 +3,12 @@
 import asyncio
 import time
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import aclosing, suppress
 
 from roost.domain.errors import InputError, RoostError, UnavailableError
 from roost.domain.moves import MoveState
 from roost.move.following import POLL_S, Follower
-from roost.runtime.supervise import Service, run_together
+from roost.runtime.supervise import Background, Service
 from roost.store.address import Address
 from roost.store.database import Database
 from roost.store.queries_orders import OrderView
@@ -21,12 +21,8 @@ _START_S = 600
 
 async def move_with(own: Service, address: Address, cluster: str, follower: Follower) -> None:
     """Cancelling it ends the services only once no pod is left released."""
-    services, began = asyncio.create_task(own), time.time()
-
-    async def outcome() -> None:
-        await asyncio.shield(services)
-
-    async with Database(address) as database:
+    began = time.time()
+    async with Database(address) as database, aclosing(Background(own)) as services:
 
         async def order_and_follow() -> None:
             await _wait(database, cluster, lambda view: _is_ready(view, began))
@@ -40,14 +36,10 @@ async def move_with(own: Service, address: Address, cluster: str, follower: Foll
             await _wait(database, cluster, lambda view: not view.released)
 
         try:
-            await run_together(outcome(), order_and_follow())
+            await services.beside(order_and_follow())
         finally:
-            try:
-                if follower.view and not services.done():
-                    await run_together(outcome(), finish())
-            finally:
-                services.cancel()
-                await asyncio.gather(services, return_exceptions=True)
+            if follower.view and services.running:
+                await services.beside(finish())
 
 
 def _is_ready(view: ClusterView, began: float) -> bool:

@@ -25,6 +25,28 @@ async def run_together(*services: Service) -> None:
         task.result()
 
 
+class Background:
+    """A service that runs until it is closed, so that a cancelled caller can tidy up beside it."""
+
+    def __init__(self, service: Service) -> None:
+        self._task = asyncio.create_task(service)
+
+    @property
+    def running(self) -> bool:
+        return not self._task.done()
+
+    async def beside(self, work: Service) -> None:
+        """Until the work or the service ends. A failure of either is raised."""
+        await run_together(work, self._outcome())
+
+    async def aclose(self) -> None:
+        self._task.cancel()
+        await asyncio.gather(self._task, return_exceptions=True)
+
+    async def _outcome(self) -> None:
+        await asyncio.shield(self._task)
+
+
 def run_until_stopped(main: Service) -> None:
     """Run `main` in a new event loop. SIGTERM or SIGINT cancels it, which is a clean exit."""
     asyncio.run(run_together(_stop_signal(), main))
