@@ -54,7 +54,8 @@ async def test_postgres_urls_work_as_typed(postgres_url, tmp_path):
     password = urlsplit(postgres_url).password
     await open_once(locate(postgres_url.replace("postgresql:", "postgres:"), tmp_path))
     await open_once(locate(f" {postgres_url}?sslmode=disable&connect_timeout=5\n", tmp_path))
-    await open_once(locate(postgres_url.replace(f":{password}", ""), tmp_path, password))
+    (file := tmp_path / "password").write_text(password)
+    await open_once(locate(postgres_url.replace(f":{password}", ""), tmp_path, file))
 
 
 @pytest.mark.parametrize(

@@ -26,8 +26,8 @@ class PostgresAddress:
     shown: str
     """The URL without its user and its query."""
     parameters: tuple[tuple[str, str], ...] = field(default=(), repr=False)
-    password: str | Path | None = field(default=None, repr=False)
-    """A file is read for each new connection."""
+    password_file: Path | None = field(default=None, repr=False)
+    """It is read for each new connection."""
 
     def __str__(self) -> str:
         return self.shown
@@ -36,7 +36,7 @@ class PostgresAddress:
 Address = SqliteAddress | PostgresAddress
 
 
-def locate(url: str | None, data_dir: Path, password: str | Path | None = None) -> Address:
+def locate(url: str | None, data_dir: Path, password_file: Path | None = None) -> Address:
     """The database at `url`, or else the SQLite file in `data_dir`."""
     if not url:
         return SqliteAddress(data_dir.expanduser() / SQLITE_FILE)
@@ -45,10 +45,10 @@ def locate(url: str | None, data_dir: Path, password: str | Path | None = None) 
         return SqliteAddress(Path(rest[1:]))
     if scheme not in _POSTGRES_SCHEMES:
         raise InputError(f"--database is not a Postgres URL; {_EXAMPLE}")
-    return _postgres(f"postgresql://{rest}", password)
+    return _postgres(f"postgresql://{rest}", password_file)
 
 
-def _postgres(dsn: str, password: str | Path | None) -> PostgresAddress:
+def _postgres(dsn: str, password_file: Path | None) -> PostgresAddress:
     try:
         parts = urlsplit(dsn)
         hosts = parts.netloc.rpartition("@")[2]
@@ -74,4 +74,4 @@ def _postgres(dsn: str, password: str | Path | None) -> PostgresAddress:
             raise InputError(f"--database gives {name} no value; give it one, or leave it out")
     login = [("user", parts.username), ("password", parts.password)]
     parameters = [*((name, unquote(value)) for name, value in login if value), *options]
-    return PostgresAddress(f"postgresql://{hosts}{parts.path}", tuple(parameters), password)
+    return PostgresAddress(f"postgresql://{hosts}{parts.path}", tuple(parameters), password_file)

@@ -128,12 +128,10 @@ async def order_move(database: Database, cluster: str, wanted: Wanted, signed: S
 async def _check_served(database: Database, cluster: str, wall: float) -> None:
     """Release 0.1.0 takes any request that is not a pause for a resume. It makes no proposals, and
     takes on no cluster after a migration, so only an order could reach it."""
-    views = await list_clusters(database, wall, cluster)
-    if not views:
-        raise NotFoundError(f"there is no cluster {cluster[:80]!r}; `roost clusters` lists them")
-    if not views[0].fresh:
-        raise ConflictError(f"nothing moves in {cluster} now: {views[0].waiting}")
-    if views[0].approval is None:
+    [view] = await list_clusters(database, wall, cluster)
+    if not view.fresh:
+        raise ConflictError(f"nothing moves in {cluster} now: {view.waiting}")
+    if view.approval is None:
         raise ConflictError(f"the rebalancer of {cluster} is too old for ordered moves; upgrade it")
 
 

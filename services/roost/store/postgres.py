@@ -74,7 +74,7 @@ def postgres_engine(address: PostgresAddress) -> AsyncEngine:
     parameters = libpq_parameters(address)
     engine = create_async_engine(
         "postgresql+psycopg://",
-        async_creator=lambda: _connect(parameters, address.password),
+        async_creator=lambda: _connect(parameters, address.password_file),
         pool_size=CONNECTIONS,
         max_overflow=0,
         pool_recycle=_RECYCLE_S,
@@ -139,10 +139,9 @@ def _names_a_check(given: dict[str, str]) -> bool:
     return any(files) and given.get("sslrootcert") != "system"
 
 
-async def _connect(parameters: dict[str, str], password: str | Path | None) -> Connection:
+async def _connect(parameters: dict[str, str], password_file: Path | None) -> Connection:
     try:
-        if isinstance(password, Path):
-            password = read_secret(password, "--database-password-file")
+        password = password_file and read_secret(password_file, "--database-password-file")
         _check_tls_files(parameters)
     except InputError as error:  # A file may be missing while it is rotated.
         raise UnavailableError(str(error)) from None

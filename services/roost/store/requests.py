@@ -7,8 +7,7 @@ from sqlalchemy import Row, func, insert, select, update
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from roost.domain.errors import InputError
-from roost.domain.pauses import MAX_AUTHOR as MAX_AUTHOR
-from roost.domain.pauses import MAX_REASON as MAX_REASON
+from roost.domain.pauses import MAX_AUTHOR, MAX_REASON
 from roost.domain.value import Value
 from roost.store.database import Database, Lock, lock
 from roost.store.decision_requests import ACTIONS, Untaken, decided_by
