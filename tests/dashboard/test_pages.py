@@ -69,6 +69,13 @@ async def test_a_busy_cluster_leads_to_stories_and_explanations(database, visit)
     await expect(region(page, "Landing")).to_contain_text("node-38 not as predicted")
     await settled(page, "busy-move")
 
+    async def without_policy(route):
+        await route.fulfill(json=await (await route.fetch()).json() | {"policy": None})
+
+    await page.route(f"**/moves/{page.url.rpartition('/')[2]}", without_policy)
+    await page.reload()
+    await expect(region(page, "Policy")).to_contain_text("the default one applied")
+
     await page.go_back()
     await press(region(page, "Held pods"), "pdb 2")
     await expect(rows(page, "Held pods")).to_have_count(2)

@@ -6,6 +6,15 @@ import { button, form, notice, row, spacer } from "./widgets.js";
 
 const SENT = "was already sent, and closing does not take it back";
 
+/** For a page that shows a stored request by itself: `element` tells only of trouble. */
+export const troubleIn = (element, signal, refresh = () => {}) => ({
+  signal,
+  told(tone, text) {
+    replace(element, tone !== "info" && notice(tone, text));
+    refresh();
+  },
+});
+
 /**
  * `chosen()` gives the rest of the request, or a sentence that says what is missing.
  * `told(tone, text)` hears how it went, and `answered(body)` gets the server's answer.

@@ -1,7 +1,8 @@
 // One proposal: what it would do, what became of it, and the buttons that decide it.
 
 import { get } from "../lib/api.js";
-import { h, replace } from "../lib/dom.js";
+import { troubleIn } from "../lib/dialog.js";
+import { h } from "../lib/dom.js";
 import { clusterHref, clusterPath, count, utc } from "../lib/format.js";
 import { live } from "../lib/live.js";
 import { loadedList } from "../lib/loaded-list.js";
@@ -43,13 +44,7 @@ function outcome({ cluster, id, state, detail, nodes, pending, replaced_by: heir
 
 export function proposalPage({ signal, caller }, name, id) {
   const requested = h("div", { role: "status" });
-  const page = {
-    signal,
-    told(tone, text) {
-      replace(requested, tone !== "info" && notice(tone, text));
-      view.refresh();
-    },
-  };
+  const page = troubleIn(requested, signal, () => view.refresh());
 
   async function load() {
     const [proposal, cluster] = await Promise.all([

@@ -38,7 +38,7 @@ export const trigger = ({ trigger: { summary, held_before: held, events, recorde
 export const timeline = ({ steps }) => table(STEP_COLUMNS, steps);
 
 function policy({ policy, decision }) {
-  if (!policy) return muted("The journal no longer has the policy of that time.");
+  if (!policy) return muted("None was recorded, so the default one applied.");
   return [
     facts({
       Strategy: decision.strategy,

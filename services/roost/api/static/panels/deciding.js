@@ -1,7 +1,7 @@
 // The dialogs in which an operator approves, vetoes or orders a move.
 
-import { ask } from "../lib/dialog.js";
-import { h, replace } from "../lib/dom.js";
+import { ask, troubleIn } from "../lib/dialog.js";
+import { h } from "../lib/dom.js";
 import { clusterHref, clusterPath, count, counted } from "../lib/format.js";
 import { button, muted, notice } from "../lib/widgets.js";
 
@@ -77,8 +77,7 @@ export function decisionButtons(page, proposal, running = false) {
 /** `pod` is `namespace/name`, or empty to ask for it. The order's own page tells the rest. */
 export function moveButton({ signal, caller }, cluster, pod = "") {
   const doubt = h("span", { role: "status" });
-  const told = (tone, text) => replace(doubt, tone !== "info" && notice(tone, text));
-  const open = () => askToMove({ signal, told }, cluster, pod);
+  const open = () => askToMove(troubleIn(doubt, signal), cluster, pod);
   return mayDecide(caller) && [button(pod ? "Move it" : "Move a pod", open), doubt];
 }
 

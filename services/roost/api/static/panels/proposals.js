@@ -1,10 +1,11 @@
 // What waits for approval, what is vetoed, and what has closed.
 
 import { get } from "../lib/api.js";
-import { h, replace } from "../lib/dom.js";
+import { troubleIn } from "../lib/dialog.js";
+import { h } from "../lib/dom.js";
 import { clusterHref, clusterPath, count, counted, query, utc } from "../lib/format.js";
 import { listPanel } from "../lib/list.js";
-import { badge, button, link, muted, notice, row, table } from "../lib/widgets.js";
+import { badge, button, link, muted, row, table } from "../lib/widgets.js";
 import { askToApprove, decisionButtons, isOpen, mayDecide } from "./deciding.js";
 
 const PAGE = 20;
@@ -40,13 +41,7 @@ function route({ moves, nodes }) {
 /** It is hidden where approval is not manual and nothing is open or vetoed. */
 export function proposalsPanel({ signal, name, caller }, isManual) {
   const [requested, all] = [h("div", { role: "status" }), row()];
-  const page = {
-    signal,
-    told(tone, text) {
-      replace(requested, tone !== "info" && notice(tone, text));
-      list.refresh();
-    },
-  };
+  const page = troubleIn(requested, signal, () => list.refresh());
   const columns = [
     ["Proposal", (each) => proposalLink(name, each.id, each.goal), "prose"],
     ["State", proposalBadges],

@@ -8,6 +8,7 @@ import { h, redraw, replace } from "../lib/dom.js";
 import { clusterPath, count } from "../lib/format.js";
 import { live } from "../lib/live.js";
 import { button, figures, muted, notice, row } from "../lib/widgets.js";
+import { mayDecide } from "./deciding.js";
 import { askToPause, askToResume, canResume } from "./pause.js";
 
 function breaker(cluster) {
@@ -28,7 +29,7 @@ const counts = (cluster) =>
 /** `shown(cluster)` is called with each new answer. The caller places the three parts. */
 export function statusPanel({ signal, name, caller }, shown) {
   const [state, actions, requested] = [row(), row(), h("div", { role: "status" })];
-  const mayAct = caller.role === "operator" && !caller.namespaces;
+  const mayAct = mayDecide(caller) && !caller.namespaces;
   let latest, isStored;
 
   const dialog = {
