@@ -43,7 +43,9 @@ def attempt(roost, *arguments):
     return subprocess.run([*roost.roost, *arguments], capture_output=True, text=True)
 
 
-def test_only_what_is_approved_or_ordered_moves_and_a_veto_outlasts_a_kill(cluster, roost, slack):
+def test_only_what_is_approved_or_ordered_moves_and_a_veto_outlasts_a_kill(
+    cluster, roost, slack, monkeypatch
+):
     def waiting(count):
         done = attempt(roost, "proposals", roost.storage, "-o", "json")
         listed = json.loads(done.stdout or "{}").get("proposals", [])
@@ -69,7 +71,9 @@ def test_only_what_is_approved_or_ordered_moves_and_a_veto_outlasts_a_kill(clust
 
     refused = attempt(roost, "move", "default/db-0", "--to=b", roost.storage)
     assert refused.returncode == 1 and "would pass over b" in refused.stderr
-    moved = roost.json("move", "default/db-0", "--by=cy", roost.storage)["move"]
+    # As in the chart's pods: the variable alone hands the order over, with no --apply.
+    monkeypatch.setenv("ROOST_DATABASE", f"sqlite:///{roost.storage.partition('=')[2]}/roost.db")
+    moved = roost.json("move", "default/db-0", "--by=cy")["move"]
     assert (moved["state"], moved["landed_on"], moved["decided_by"]) == ("landed", "home", "cy")
     assert len(cluster.audit.eviction_calls()) == 3
     roost.command("replay", "--verify", roost.storage)

@@ -74,7 +74,7 @@ def upgrade(where: DatabaseOptions) -> None:
 @app.command()
 @with_groups
 def rebuild(where: DatabaseOptions, cluster: OnlyCluster = None) -> None:
-    """Fill the nodes, placements, moves, operations and holds tables anew from the journal."""
+    """Fill the tables of nodes, pods, holds, moves, operations, proposals and orders anew."""
     from roost.store import upkeep
     from roost.store.queries import cluster_names
 

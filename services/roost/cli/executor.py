@@ -21,6 +21,7 @@ from roost.cli.options import (
 from roost.cli.service import ServiceOptions
 from roost.domain.durations import parse_rate
 from roost.domain.errors import InputError
+from roost.domain.scope import NAMESPACE
 from roost.executor.options import DEFAULT_SERVICE, SteeringOptions
 from roost.executor.rules import Rules
 from roost.runtime.health import Readiness
@@ -28,7 +29,6 @@ from roost.runtime.listening import EVERY_ADDRESS
 
 _IN_CLUSTER_LISTEN = ":8443"
 _ADDRESS = re.compile(r"(?:\[([0-9a-f:.]+)\]|([a-z0-9.-]{1,253})):([0-9]{1,5})")
-_NAME = re.compile(r"[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?")
 
 
 @dataclass(frozen=True)
@@ -73,7 +73,7 @@ def _address(flag: str, text: str) -> tuple[str, int]:
 
 
 def _name(flag: str, text: str) -> str:
-    if not _NAME.fullmatch(text):
+    if not NAMESPACE.fullmatch(text):
         raise InputError(f"{flag}: {text[:80]!r} is not a name; use a-z, 0-9 and inner hyphens")
     return text
 

@@ -60,7 +60,7 @@ class KafkaOptions:
     ] = None
     kafka_oauth_extension: Annotated[
         list[str] | None,
-        option("--kafka-oauth-extension", "KEY=VALUE to send with the token. Repeatable."),
+        option("--kafka-oauth-extension", "KEY=VALUE sent with the token. May be repeated."),
     ] = None
     kafka_aws_region: Annotated[
         str | None,

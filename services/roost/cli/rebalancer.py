@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 SMALLEST_JOURNAL = 2**20
 
 Steer = Annotated[
-    bool, option("--steer", "Nominate a replacement's node where the scheduler would not see it.")
+    bool, option("--steer", "Changes no move: a cluster is steered if its executor has --steer.")
 ]
 
 
