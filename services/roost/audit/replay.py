@@ -7,8 +7,8 @@ from itertools import zip_longest
 
 import msgspec
 
-from roost.audit.times import format_time
 from roost.audit.walk import Walk
+from roost.domain.durations import format_moment
 from roost.domain.errors import RoostError
 from roost.journal.entries import PLANNER_VERSION, Round
 from roost.planning.decide import recompute
@@ -102,7 +102,7 @@ class _Replay:
             if recomputed != recorded:
                 raise RoostError(
                     f"the round in entry {link.seq} of {walk.cluster!r}, at "
-                    f"{format_time(moment(link.at))}, differs: "
+                    f"{format_moment(link.at)}, differs: "
                     f"{difference('round', recorded, recomputed)}"
                 )
             report.rounds_recomputed += 1

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import msgspec
 
-from roost.audit.times import format_time
 from roost.domain.commands import Evict, Release, Restore, StepCommand
+from roost.domain.durations import format_moment
 from roost.domain.events import Outcome, Result
 from roost.domain.moves import Move, MoveState
 from roost.journal.entries import Entry, Round, StepChange
@@ -167,11 +167,11 @@ def _first_order(move: Move) -> str:
     )
     if move.surge_until is None:
         return order
-    return f"{order}, until {format_time(moment(move.surge_until))} at the latest"
+    return f"{order}, until {format_moment(move.surge_until)} at the latest"
 
 
 def _order(verb: str, move: Move, expires_at: float) -> str:
-    return f"{verb} UID {move.command.pod_uid} before {format_time(moment(expires_at))}"
+    return f"{verb} UID {move.command.pod_uid} before {format_moment(expires_at)}"
 
 
 def _states(view: MoveView) -> Iterator[Step]:

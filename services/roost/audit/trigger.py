@@ -11,7 +11,6 @@ from roost.domain import blockers
 from roost.domain.durations import format_duration
 from roost.domain.moves import Hold, Move
 from roost.domain.operations import Mention, Subject
-from roost.domain.reasons import Reason
 from roost.journal.entries import Entry
 from roost.journal.mentions import decisive_last, mentions, move_ended
 from roost.store.queries import MoveView, moment
@@ -20,8 +19,7 @@ RECENT_S = 5
 """The rebalancer decides at once, so an entry older than this did not set off the round."""
 _SHOWN = 8
 _REMEDIES: dict[str, blockers.Remedy] = {
-    Reason.RATE: blockers.Remedy.TIME,
-    **{cause.reason: cause.remedy for cause in reversed(blockers.Cause)},
+    cause.reason: cause.remedy for cause in reversed(blockers.Cause)
 }
 """A guess, for a hold that recorded no blocker."""
 

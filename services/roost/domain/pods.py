@@ -7,7 +7,7 @@ from weakref import WeakValueDictionary
 import msgspec
 
 from roost.domain.aside import Aside
-from roost.domain.quantities import Resources
+from roost.domain.quantities import PODS, Resources
 from roost.domain.selectors import NodeTerm, Selector, Toleration, before_binding
 from roost.domain.value import Value
 
@@ -141,6 +141,10 @@ class PodShape(msgspec.Struct, frozen=True, omit_defaults=True, dict=True, weakr
             None if labels is self.labels else shared(msgspec.structs.replace(self, labels=labels))
         )
 
+    def need(self, resource: str) -> int:
+        """What it takes of a node's `allocatable`."""
+        return 1 if resource == PODS else self.requests.get(resource, 0)
+
     @property
     def qos_rank(self) -> int:
         return {"BestEffort": 0, "Guaranteed": 2}.get(self.qos, 1)
@@ -194,6 +198,7 @@ class PodHealth(Value, frozen=True):
 
 
 OwnerSpecs = tuple[tuple[int, str], ...]
+"""Each owner's size and revision, which a rollout, a scale change or a deletion alters."""
 
 
 class Released(Value, frozen=True):

@@ -5,8 +5,6 @@ from roost.domain.pods import OwnerSpecs
 from roost.domain.proposals import Veto
 from roost.domain.value import Value
 
-"""Each owner's size and revision, which a rollout, a scale change or a deletion alters."""
-
 
 class Eviction(Value, frozen=True):
     """An eviction that was made or is about to be, and that counts against limits."""

@@ -45,7 +45,6 @@ from roost.journal.entries import (
 )
 from roost.journal.redating import redate
 from roost.journal.state import Book, OpenMove, OpenOperation, State
-from roost.scheduling.cluster import Cluster
 
 _V = TypeVar("_V")
 
@@ -94,11 +93,7 @@ def _follow_watcher(
             state.cluster.listed.clear()
         case WatcherStatus():
             state.book.watcher = change
-            follow_version(state.cluster, change.server_version)
-
-
-def follow_version(cluster: Cluster, server_version: str) -> None:
-    cluster.version = parse_version(server_version) or cluster.version
+            state.cluster.version = parse_version(change.server_version) or state.cluster.version
 
 
 def _switch_mode(

@@ -45,7 +45,7 @@ def _shared_health(health: PodHealth) -> PodHealth:
     return health
 
 
-def _by_name(pods: Iterable[Pod]) -> list[Pod]:
+def by_name(pods: Iterable[Pod]) -> list[Pod]:
     return sorted(pods, key=lambda pod: (pod.shape.namespace, pod.name, pod.uid))
 
 
@@ -141,7 +141,7 @@ class Cluster:
     def in_namespace(self, fact_class: type[F], namespace: str) -> list[F]:
         if fact_class is Pod:
             groups = self.groups_matching((), (namespace,))
-            return cast("list[F]", _by_name(p for group in groups for p in group.pods.values()))
+            return cast("list[F]", by_name(p for group in groups for p in group.pods.values()))
         return cast("list[F]", self._in_namespace.in_order((fact_class.__name__, namespace)))
 
     def all_facts(self, but: str = "") -> Iterator[Fact]:
@@ -166,11 +166,11 @@ class Cluster:
     def replicas(self, controller_uid: str) -> list[Pod]:
         """Every pod of a controller by name, terminating and finished ones too."""
         groups = self.index.controlled_by(controller_uid)
-        return _by_name(pod for group in groups for pod in group.pods.values())
+        return by_name(pod for group in groups for pod in group.pods.values())
 
     def pods_on(self, node: str) -> list[Pod]:
         """Every pod bound to a node by name, terminating and finished ones too."""
-        return _by_name(self._loads.pods_on(node).values())
+        return by_name(self._loads.pods_on(node).values())
 
     def residents(self, node: str) -> Iterable[Pod]:
         """The same in no order, which is cheaper."""

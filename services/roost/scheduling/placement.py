@@ -7,6 +7,7 @@ import numpy as np
 
 from roost.scheduling.arrays import Ints, Mask
 from roost.scheduling.attempt import Check
+from roost.scheduling.plugins.registry import PLUGINS
 from roost.scheduling.sampling import chance_in_random_sample, chance_in_run, every_run_is_good
 
 Checks = Sequence[tuple[str, Check]]
@@ -41,6 +42,14 @@ class Placement:
     def refused_by(self, row: int) -> dict[str, str]:
         """Every plugin that refuses the node, in running order, with its reason."""
         return refusals(self.checks, row)
+
+    def open_nodes(self) -> Mask:
+        """A new mask of the nodes where nothing but other pods could be in the way."""
+        nodes = np.ones(len(self.fits), np.bool_)
+        for plugin, check in self.checks:
+            if not PLUGINS[plugin].reads_pods:
+                nodes &= check.passes
+        return nodes
 
     def lead(self, good: Mask) -> int | None:
         """By how much the best of these nodes leads the others that fit. None if there is none."""

@@ -7,13 +7,12 @@ from typing import NamedTuple
 
 from roost.domain.facts import PodDisruptionBudget
 from roost.domain.pods import Pod, PodShape
-from roost.domain.quantities import PODS
+from roost.planning.clearing.victims import needs_of
 from roost.planning.trial import supposing
 from roost.scheduling.arrays import Ints, Mask
 from roost.scheduling.cluster import Cluster
 from roost.scheduling.groups import Group, TermKind
 from roost.scheduling.placement import Placement
-from roost.scheduling.plugins.node_resources_fit import is_ignored
 from roost.scheduling.plugins.registry import PLUGINS
 from roost.scheduling.scheduler import Scheduler
 from roost.whatif.orders import shuffled
@@ -46,15 +45,13 @@ class Preemptor:
     def count(self, shape: PodShape, row: int, sign: int) -> None:
         for (priority, resource), amounts in self._below.items():
             if _yields(shape, priority):
-                amounts[row] += sign * _need(shape, resource)
+                amounts[row] += sign * shape.need(resource)
 
     def find(self, pod: Pod, placement: Placement) -> Preemption | None:
         shape, profile = pod.shape, self._scheduler.profile(pod.shape)
         if not (shape.preempts and profile.preempts and priority_of(shape) > self._lowest):
             return None
-        wanted = (r for r in shape.requests if _need(shape, r) and not is_ignored(profile, r))
-        needs = {resource: _need(shape, resource) for resource in (PODS, *wanted)}
-        needs = {} if _ROOM in profile.disabled_filters else needs
+        needs = {} if _ROOM in profile.disabled_filters else needs_of(pod, self._scheduler)
         hopeful, entangled = self._hopeful(shape, needs, placement)
         rows = hopeful.nonzero()[0][:_CANDIDATES].tolist()
         found = (self._on(row, pod, None if entangled[row] else needs) for row in rows)
@@ -73,11 +70,9 @@ class Preemptor:
     ) -> tuple[Mask, Mask]:
         """The nodes where victims might help, and those where more than room is in the way."""
         nodes, priority = self._nodes, priority_of(shape)
-        hopeful, entangled = nodes.ready().copy(), ~nodes.everywhere()
+        hopeful, entangled = placement.open_nodes() & nodes.ready(), ~nodes.everywhere()
         for plugin, check in placement.checks:
-            if not PLUGINS[plugin].reads_pods:
-                hopeful &= check.passes
-            elif plugin != _ROOM:
+            if PLUGINS[plugin].reads_pods and plugin != _ROOM:
                 entangled |= ~check.passes
         for resource, amount in needs.items() if hopeful.any() else ():
             free = nodes.allocatable(resource) - nodes.requested(resource)
@@ -96,7 +91,7 @@ class Preemptor:
             for group in self._cluster.groups.values():
                 if _yields(group.shape, priority):
                     for row in group.rows(self._nodes).tolist():
-                        amounts[row] += _need(group.shape, resource)
+                        amounts[row] += group.shape.need(resource)
         return self._below[priority, resource]
 
     def _rivals(self, shape: PodShape) -> Iterator[Group]:
@@ -118,10 +113,8 @@ class Preemptor:
 
     def _on(self, row: int, pod: Pod, needs: dict[str, int] | None) -> Preemption | None:
         """Take all that yield, then spare each that can stay. `needs` is all that is in the way."""
-        residents, priority = (
-            self._cluster.residents(self._nodes.names[row]),
-            priority_of(pod.shape),
-        )
+        residents = self._cluster.residents(self._nodes.names[row])
+        priority = priority_of(pod.shape)
         lower = [each for each in residents if not each.finished and _yields(each.shape, priority)]
         lower.sort(key=self._importance)
         if needs is None and not self._fits_without(pod, row, lower):
@@ -151,16 +144,16 @@ class Preemptor:
         spare = {
             resource: int(self._nodes.allocatable(resource)[row])
             - int(self._nodes.requested(resource)[row])
-            + sum(_need(each.shape, resource) for each in lower)
+            + sum(each.shape.need(resource) for each in lower)
             - amount
             for resource, amount in needs.items()
         }
 
         def can_stay(other: Pod) -> bool:
-            if any(_need(other.shape, resource) > room for resource, room in spare.items()):
+            if any(other.shape.need(resource) > room for resource, room in spare.items()):
                 return False
             for resource in spare:
-                spare[resource] -= _need(other.shape, resource)
+                spare[resource] -= other.shape.need(resource)
             return True
 
         return can_stay
@@ -183,10 +176,6 @@ class Preemptor:
 
 def _yields(shape: PodShape, priority: int) -> bool:
     return priority_of(shape) < priority and not shape.mirror
-
-
-def _need(shape: PodShape, resource: str) -> int:
-    return 1 if resource == PODS else shape.requests.get(resource, 0)
 
 
 def _harm(salt: int, found: Preemption) -> tuple[int, ...]:

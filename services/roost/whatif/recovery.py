@@ -98,7 +98,7 @@ class Recovery:
                 self._bind(pod, row)
                 preemptor.count(pod.shape, row, 1)
                 progress = True
-            elif not self._open_to(placement).any():
+            elif not placement.open_nodes().any():
                 barred.add(pod.shape.key)
             elif may_preempt:
                 refused.add(pod.shape.key)
@@ -144,13 +144,6 @@ class Recovery:
         if len(rows) == 0:
             rows = (fits & (placement.total == placement.total[fits].max())).nonzero()[0]
         return int(rows[self._order.salt * (len(self.placed) + 1) % len(rows)])
-
-    def _open_to(self, placement: Placement) -> Mask:
-        nodes = self.cluster.nodes.everywhere()
-        for plugin, check in placement.checks:
-            if not PLUGINS[plugin].reads_pods:
-                nodes &= check.passes
-        return nodes
 
     def _preempt(self, victim: Pod, by: Pod) -> None:
         if not (is_wanted(self.cluster, victim) or (is_tied(victim) and victim.active)):

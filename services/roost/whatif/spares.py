@@ -11,7 +11,7 @@ from roost.domain import markers
 from roost.domain.controllers import is_tied
 from roost.domain.facts import CSINode, Node
 from roost.domain.pods import Pod, PodHealth
-from roost.domain.quantities import CPU, MEMORY, PODS
+from roost.domain.quantities import CPU, MEMORY
 from roost.domain.selectors import HOSTNAME, ZONE
 from roost.planning.trial import Trial
 from roost.scheduling.cluster import Cluster
@@ -31,7 +31,7 @@ class Template(NamedTuple):
     csi_node: CSINode | None
 
     def room(self, resource: str) -> int:
-        taken = (1 if resource == PODS else p.shape.requests.get(resource, 0) for p in self.daemons)
+        taken = (pod.shape.need(resource) for pod in self.daemons)
         return self.node.allocatable.get(resource, 0) - sum(taken)
 
     @property

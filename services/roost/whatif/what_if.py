@@ -10,7 +10,7 @@ from roost.domain.value import Value
 from roost.journal.state import State
 from roost.planning.unchecked import unread_kinds
 from roost.safety.owners import workload_of
-from roost.scheduling.cluster import Cluster
+from roost.scheduling.cluster import Cluster, by_name
 from roost.scheduling.scheduler import Scheduler
 from roost.whatif.answer import Affected, Answer, NodesLike, Replacement, Stranded, concluded
 from roost.whatif.budgets import broken_budgets
@@ -180,7 +180,7 @@ def _named(cluster: Cluster, pod: Pod) -> tuple[str, str, str, str | None]:
 
 
 def _by_name(cluster: Cluster, uids: Collection[str]) -> list[Pod]:
-    return sorted(map(cluster.pods.__getitem__, uids), key=lambda p: (p.namespace, p.name, p.uid))
+    return by_name(map(cluster.pods.__getitem__, uids))
 
 
 def _affected(cluster: Cluster, reasons: Mapping[str, str]) -> list[Affected]:

@@ -16,7 +16,8 @@ from roost.audit.report.figures import (
 )
 from roost.audit.report.holds import HoldTally
 from roost.audit.report.words import summary_of
-from roost.audit.times import Span, format_time
+from roost.audit.times import Span
+from roost.domain.durations import format_moment
 from roost.domain.marks import NodeMark
 from roost.domain.moves import MoveState
 from roost.domain.operations import Operation
@@ -193,7 +194,7 @@ class _Sheet:
 def _for_each(times: dict[str, float]) -> str:
     """The latest first, as those cut the most."""
     names = sorted(times, key=lambda name: -times[name])
-    said = ", ".join(f"{format_time(moment(times[name]))} for {name}" for name in names[:_NAMED])
+    said = ", ".join(f"{format_moment(times[name])} for {name}" for name in names[:_NAMED])
     more = len(names) - _NAMED
     return f"{said}, and earlier for {counted(more, 'more cluster')}" if more > 0 else said
 

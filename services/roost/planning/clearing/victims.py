@@ -13,7 +13,6 @@ from roost.scheduling.arrays import Mask
 from roost.scheduling.cluster import Cluster
 from roost.scheduling.placement import Placement
 from roost.scheduling.plugins.node_resources_fit import is_ignored
-from roost.scheduling.plugins.registry import PLUGINS
 from roost.scheduling.scheduler import Scheduler
 
 MOST_VICTIMS = 8
@@ -27,10 +26,7 @@ _ROOM = "NodeResourcesFit"
 
 def could_ever_fit(cluster: Cluster, placement: Placement, needs: dict[str, int]) -> Mask:
     """The nodes that it would fit if they were empty."""
-    possible = cluster.nodes.everywhere()
-    for plugin, check in placement.checks:
-        if not PLUGINS[plugin].reads_pods:
-            possible &= check.passes
+    possible = placement.open_nodes()
     for name, need in needs.items():
         possible &= cluster.nodes.allocatable(name) >= need
     return possible

@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 from msgspec.structs import replace
 
-from roost.domain.controllers import controller_of
+from roost.domain.controllers import REVISION_LABEL, controller_of
 from roost.domain.facts import Service
 from roost.domain.pods import PodShape, SpreadConstraint
 from roost.domain.selectors import (
@@ -28,7 +28,7 @@ _SYSTEM_DEFAULTS = (
 )
 _PER_POD_LABELS = (
     "apps.kubernetes.io/pod-index",
-    "controller-revision-hash",
+    REVISION_LABEL,
     "statefulset.kubernetes.io/pod-name",
     *BINDING_LABELS,
 )
