@@ -73,16 +73,13 @@ async def export_journal(database: Database, cluster: str, span: Span, file: IO[
 
         async with database.read() as connection:
             walk = await Walk.start(connection, cluster, span.since)
-            async for page in walk.pages(connection):
-                wanted = [link for link in page if not span.over(link.at)]
-                for link, _ in walk.through(wanted):
+            async for page in walk.pages(connection, until=span.until):
+                for link, _ in walk.through(page):
                     if base is None and span.started(link.at):
                         base = walk.head
                         write(_Header(FORMAT, cluster, base, dump_state(walk.state)))
                 if base is not None:
-                    write(*(link for link in wanted if link.seq > base.seq))
-                if len(wanted) < len(page):
-                    break
+                    write(*(link for link in page if link.seq > base.seq))
         if base is None:
             raise nothing_recorded(cluster)
         write(_Trailer(digest.hexdigest()))

@@ -68,12 +68,9 @@ async def compare(
     async with database.read() as connection:
         walk = await Walk.start(connection, cluster, span.since)
         run = _Comparing(walk.state, policy, span, every_s)
-        async for page in walk.pages(connection):
-            wanted = [link for link in page if not span.over(link.at)]
-            for _, entry in walk.through(wanted):
+        async for page in walk.pages(connection, until=span.until):
+            for _, entry in walk.through(page):
                 run.before(entry, walk.head.at)
-            if len(wanted) < len(page):
-                break
     if walk.state.complete and not span.over(walk.head.at):
         run.look(max(walk.head.at, span.since or 0))
     if not run.looks:
@@ -95,6 +92,8 @@ class _Comparing:
         """The state has stood since `last_at`, and `entry` is about to change it."""
         if not self._span.started(entry.at):
             return
+        if entry.sets_time_back:
+            self._due = entry.at
         round_ = entry.change if isinstance(entry.change, Round) else None
         for step in round_.transitions if round_ else ():
             if step.move in self._open:

@@ -79,11 +79,8 @@ async def _last_complete(database: Database, cluster: str, before: Head) -> tupl
     async with database.read() as connection:
         while (walk := await Walk.start(connection, cluster, since)).head != tried:
             tried, found = walk.head, None
-            async for page in walk.pages(connection):
-                wanted = [link for link in page if link.seq <= before.seq]
-                found = await asyncio.to_thread(_last_in, walk, wanted) or found
-                if len(wanted) < len(page):
-                    break
+            async for page in walk.pages(connection, seq=before.seq):
+                found = await asyncio.to_thread(_last_in, walk, page) or found
             if found:
                 return found
             since, before = tried.at, tried

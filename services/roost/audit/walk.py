@@ -1,6 +1,7 @@
 """Walking along a journal, and checking its chain on the way."""
 
-from collections.abc import AsyncIterator, Iterable, Iterator
+from collections.abc import AsyncIterator, Callable, Iterable, Iterator
+from itertools import takewhile
 
 from roost.domain.errors import InputError
 from roost.journal.entries import Entry
@@ -15,7 +16,7 @@ from roost.store.history import (
     read_extent,
     read_snapshot,
 )
-from roost.store.queries_journal import Connection, read_links
+from roost.store.queries_journal import Connection, read_links, snapshot_heads
 
 
 class Walk:
@@ -35,12 +36,29 @@ class Walk:
                 return cls(cluster, state, head)
         return cls(cluster, *await read_base(connection, cluster, base_seq))
 
-    async def pages(self, connection: Connection) -> AsyncIterator[list[Link]]:
-        """The rest of the journal. Each page must be walked before the next is asked for."""
-        _, last = await read_extent(connection, self.cluster)
-        async for page in read_links(connection, self.cluster, self.head.seq, last.seq):
-            yield page
-        check_end(self.cluster, self.head, last)
+    async def pages(
+        self, connection: Connection, *, until: float | None = None, seq: int | None = None
+    ) -> AsyncIterator[list[Link]]:
+        """The rest of the journal, or as far as `load_state` goes for that time or entry.
+
+        Each page must be walked before the next is asked for.
+        """
+        _, head = await read_extent(connection, self.cluster)
+        last = head.seq if seq is None else min(seq, head.seq)
+        is_wanted = await self._up_to(connection, until)
+        async for page in read_links(connection, self.cluster, self.head.seq, last):
+            yield (wanted := list(takewhile(is_wanted, page)))
+            if len(wanted) < len(page):
+                return
+        check_end(self.cluster, self.head, head, last)
+
+    async def _up_to(self, connection: Connection, until: float | None) -> Callable[[Link], bool]:
+        if until is None:
+            return lambda _: True
+        # Entries before a snapshot of that time are dated later only if their clock was ahead.
+        taken = await snapshot_heads(connection, self.cluster)
+        past = max((head.seq for head in taken if head.at <= until), default=0)
+        return lambda link: link.seq <= past or link.at <= until
 
     def through(self, links: Iterable[Link]) -> Iterator[tuple[Link, Entry]]:
         """Gives each entry while `state` and `head` are still those from before it."""
