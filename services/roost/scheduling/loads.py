@@ -41,6 +41,12 @@ class Loads:
         del self._pods[node][pod.uid]
         if not self._pods[node]:
             del self._pods[node], self._totals[node]
+            return
+        totals = self._totals[node]
+        # A pod can name any resource, and a node's DaemonSets never leave.
+        for resource in pod.shape.requests:
+            if totals.get(resource) == 0:
+                del totals[resource]
 
     def pods_on(self, node: str) -> Mapping[str, Pod]:
         return self._pods.get(node) or {}
