@@ -31,6 +31,7 @@ def test_durations_and_rates():
     assert [parse_duration(t) for t in ("0", "1h30m", "1.5s", "30d")] == [0, 5400, 1.5, 2592000]
     assert format_duration(5400) == "1h30m"
     assert [parse_rate(t) for t in ("10/m", "5 / 30s")] == [Rate(10, 60), Rate(5, 30)]
+    assert parse_rate("5/.5h") == Rate(5, 1800)
 
 
 @pytest.mark.parametrize(

@@ -51,7 +51,7 @@ def parse_rate(text: str) -> Rate:
     match = re.fullmatch(r"\s*(\d{1,6})\s*/\s*(\S+)\s*", text)
     if match:
         window = {"sec": "s", "min": "m", "hour": "h", "day": "d"}.get(match[2], match[2])
-        rate = Rate(int(match[1]), parse_duration(window if window[0].isdigit() else f"1{window}"))
+        rate = Rate(int(match[1]), parse_duration(f"1{window}" if window[0].isalpha() else window))
         if rate.count and rate.per_s:
             return rate
     raise InputError(f"{text[:60]!r} is not a rate above zero; write one like 10/m or 5/30s")
