@@ -5,6 +5,7 @@ import pytest
 from roost.explain.explanation import explain
 from roost.journal.snapshot import dump_state
 from roost.policy.model import RemovePodsViolatingNodeTaints
+from roost.scheduling.config import Profile, SchedulerConfig
 from tests.support.manifests import (
     HOSTNAME,
     ZONE,
@@ -49,6 +50,15 @@ def test_it_names_every_filter_and_resource_that_the_better_node_fails():
         "home needs room for 512Mi more memory.",
         "home needs room for 1 more pod.",
     ]
+
+
+def test_it_asks_no_room_for_a_resource_that_the_scheduler_ignores():
+    requests = {"cpu": "2", "example.com/seat": "1"}
+    container = {"name": "app", "image": "app", "resources": {"requests": requests}}
+    ignoring = SchedulerConfig((Profile(ignored_resources=("example.com/seat",)),))
+    objects = node("a"), node("home", cpu="1"), web("a", containers=[container])
+    explanation = explain(state_of(objects, scheduler=ignoring), NOW, "web-0")
+    assert explanation.advice[1:] == ["home needs room for 1000m more cpu."]
 
 
 def test_it_gives_the_points_by_which_the_better_node_loses():

@@ -8,19 +8,21 @@ from msgspec.structs import replace
 from roost.domain.durations import Rate
 from roost.domain.errors import InputError
 from roost.domain.events import Deleted, Outcome, Result, WatcherStatus
+from roost.domain.moves import Hold
 from roost.domain.scope import Scope
 from roost.explain.explanation import explain, explanation_of
 from roost.explain.picture import Picture
 from roost.explain.targets import find_pods, matching
 from roost.explain.verdicts import Verdicts
 from roost.journal.consequences import BackOff, Eviction
-from roost.journal.entries import ExecutorLost, Paused
+from roost.journal.entries import ExecutorLost, Paused, Round
 from roost.planning.plan import plan
 from roost.policy import model
 from roost.rebalancer.reporting import status_of
 from tests.planning.test_life_of_a_move import NODES, Hub, web
 from tests.rebalancer.rig import Rig
 from tests.support import clearings
+from tests.support.approving import Attended
 from tests.support.hub import away_from_home, configured, full_list
 from tests.support.manifests import node, pod, running, taint
 from tests.support.obedient import Obedient
@@ -40,6 +42,15 @@ def test_a_pod_that_the_mode_holds_is_not_said_to_move():
         assert answer.verdict.startswith(f"default/web-1 is held on b ({reason}): it prefers")
         assert answer.verdict.endswith("It would go to home.") and cure in answer.advice[0]
     assert explain(state_of(NODES, web()), NOW, "web-1").action == "move"
+
+
+def test_an_order_may_name_a_pod_whose_hold_is_still_that_of_the_first_release():
+    hub = Attended(NODES, running("db", ["a"]), restarts=False)
+    ordered = hub.pod("db-0")
+    names = ordered.uid, ordered.namespace, ordered.name, ordered.node, "default/Deployment/db"
+    hub.tell(Round(1, held=(Hold(*names, "RemovePodsViolatingNodeAffinity", "pdb", "spent"),)))
+    hub.move("db-0")
+    assert told(hub, "db-0").reason != "pdb"
 
 
 def test_a_spent_rate_is_named_with_its_end_when_no_move_is_open():

@@ -23,6 +23,7 @@ _CURES: dict[str, str] = {
     Reason.LOCAL_STORAGE: "Add PodsWithLocalStorage to podProtections.defaultDisabled, or annotate "
     "the pod descheduler.alpha.kubernetes.io/evict: true.",
     Reason.POLICY: "Change that setting; `roost policy check` shows the policy in force.",
+    Reason.SET_ASIDE: "Mend or delete the object that is set aside; `roost plan` says what is odd.",
     Reason.ROLLOUT: "Let the rollout finish, or undo it.",
     Reason.SCALING: "The workload must reach the number of replicas that it wants.",
     Reason.UNREADY: "Every replica must be Ready.",
@@ -68,6 +69,8 @@ _CURES_BY_CAUSE: dict[str, str] = {
     Cause.NOT_PROPOSED: "Decide the proposals that wait. Its own follows.",
     Cause.IN_FLIGHT: "Wait for an open move to end, or raise that limit.",
     Cause.PAUSED_IN_CLUSTER: "Lift the switch in the cluster; a resume at the hub leaves it set.",
+    Cause.SETTINGS_REJECTED: "Mend the cluster's settings file. A resume does not lift this.",
+    Cause.NOMINATIONS_IGNORED: "Wait for roost to try steering again, or run `roost resume`.",
     Cause.PREDICTIVE: "Set the policy's mode to Automatic.",
     Cause.NO_EXECUTOR: "Start the cluster's executor.",
     Cause.NO_PRIMARY: "Let the failover finish.",
@@ -120,16 +123,17 @@ def drain_cure(reason: str, cause: str) -> str:
 def hold_cure(strategy: str | None, reason: str, blocker: BlockerView | None) -> str:
     if strategy == DRAIN and blocker:
         return drain_cure(reason, blocker.cause)
-    return cure_for(reason, blocker)
+    return _cure_for(reason, blocker)
 
 
 def order_cure(blocker: BlockerView) -> str:
     """Nothing tries a refused order again."""
-    cure = _CURES_OF_AN_ORDER.get(blocker.reason) or cure_for(blocker.reason, blocker)
+    found = _CURES_BY_CAUSE.get(blocker.cause) or _CURES_OF_AN_ORDER.get(blocker.reason)
+    cure = found or _cure_for(blocker.reason, blocker)
     return "Order it again later." if cure == _WAIT else cure
 
 
-def cure_for(reason: str, blocker: BlockerView | None) -> str:
+def _cure_for(reason: str, blocker: BlockerView | None) -> str:
     if blocker and blocker.cause in _CURES_BY_CAUSE:
         return _CURES_BY_CAUSE[blocker.cause]
     if blocker and blocker.kind == "ReplicaSet" and reason in (Reason.OPTED_OUT, Reason.WINDOW):

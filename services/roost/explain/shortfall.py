@@ -7,8 +7,9 @@ import numpy as np
 from msgspec.structs import replace
 
 from roost.domain.pods import Pod
-from roost.domain.quantities import CPU, MEMORY, PODS
+from roost.domain.quantities import CPU, MEMORY, PODS, Resources
 from roost.journal.state import State
+from roost.planning.clearing.victims import needs_of
 from roost.planning.operations import rehearsing
 from roost.planning.penalties import Judgement
 from roost.planning.plan import PlannedMove
@@ -44,22 +45,22 @@ def shortfall(
         judgement = next((each for each in judgements if each.better.any()), None)
         if judgement is None:
             return None
+        needs = needs_of(pod, rehearsal.scheduler)
         for old in (pod, None) if beside else (as_replaced(cluster, pod), None):
             trial.set("Pod", pod.uid, old)
-            if found := _measure(
-                cluster.nodes, pod, judgement, rehearsal.scheduler.place(pod.shape)
-            ):
+            placement = rehearsal.scheduler.place(pod.shape)
+            if found := _measure(cluster.nodes, needs, judgement, placement):
                 return found
     return None
 
 
 def _measure(
-    nodes: NodeTable, pod: Pod, judgement: Judgement, placement: Placement
+    nodes: NodeTable, needs: Resources, judgement: Judgement, placement: Placement
 ) -> Shortfall | None:
     reachable, good = judgement.better & placement.fits, judgement.good
     if not reachable.any():
         row = int(judgement.gains.argmax())
-        advice = list(_missing_room(nodes, row, pod, placement))
+        advice = list(_missing_room(nodes, row, needs, placement))
     elif not (reachable & good).any():
         row = int(np.where(reachable, judgement.gains, -np.inf).argmax())
         against = " and ".join(name for name, rows in judgement.raised.items() if rows[row])
@@ -72,14 +73,16 @@ def _measure(
     return Shortfall(nodes.names[row], advice)
 
 
-def _missing_room(nodes: NodeTable, row: int, pod: Pod, placement: Placement) -> Iterator[str]:
+def _missing_room(
+    nodes: NodeTable, row: int, needs: Resources, placement: Placement
+) -> Iterator[str]:
     for plugin, why in placement.refused_by(row).items():
         if plugin != "NodeResourcesFit":
             yield f"{nodes.names[row]} must pass {plugin}: {why}."
             continue
-        for resource, need in sorted({**pod.shape.requests, PODS: 1}.items()):
+        for resource, need in sorted(needs.items()):
             free = int(nodes.allocatable(resource)[row] - nodes.requested(resource)[row])
-            if need and need > free:
+            if need > free:
                 yield f"{nodes.names[row]} needs room for {_more(resource, need - free)}."
 
 

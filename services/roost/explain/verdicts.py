@@ -155,7 +155,9 @@ class Verdicts:
                 yield self._as_proposed(hold, pods[uid])
         yield from (self._held(h) for uid, h in self._starting.delayed.items() if uid in pods)
         for order in book.orders.values():
-            if order.pod_uid in pods and (waiting := book.held.get(order.pod_uid)):
+            # A hold of release 0.1.0 has no blocker, and stands until the first round after it.
+            waiting = book.held.get(order.pod_uid)
+            if order.pod_uid in pods and waiting and waiting.blocker:
                 yield self._held(waiting)
 
     def _as_proposed(self, hold: Hold, pod: Pod) -> Verdict:
