@@ -2,12 +2,11 @@
 
 import pytest
 
-from roost.explain.explanation import explain
 from roost.planning.plan import plan
 from tests.support.clearings import CONSOLIDATE, HALF_FULL, MAKE_ROOM, NODES, PODS, pending
 from tests.support.manifests import pod
 from tests.support.obedient import Obedient
-from tests.support.planning import NOW, state_of
+from tests.support.planning import NOW, explain, state_of
 
 
 def draining(*pods, nodes="a"):

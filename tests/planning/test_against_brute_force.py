@@ -16,14 +16,14 @@ from roost.planning.plan import plan
 from roost.policy import model
 from tests.strategies.test_penalties import PENALTIES
 from tests.support import manifests as m
-from tests.support.planning import NOW, facts_of, state_of
+from tests.support.planning import NOW, facts_of, meets, state_of
 
 SEEDS = range(40)
 
 
 def unmet_node_preferences(nodes, pods):
     return sum(
-        wish.weight * (not wish.term.matches(pod.node, nodes[pod.node].labels))
+        wish.weight * (not meets(nodes[pod.node], wish.term))
         for pod in pods
         for wish in pod.shape.preferred_nodes
     )

@@ -2,7 +2,6 @@
 
 import pytest
 
-from roost.explain.explanation import explain
 from roost.journal.snapshot import dump_state
 from roost.policy.model import RemovePodsViolatingNodeTaints
 from roost.scheduling.config import Profile, SchedulerConfig
@@ -18,7 +17,7 @@ from tests.support.manifests import (
     running,
     taint,
 )
-from tests.support.planning import NOW, policy_with, state_of
+from tests.support.planning import NOW, explain, policy_with, state_of
 from tests.support.surges import with_last_released
 
 

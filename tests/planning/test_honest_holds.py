@@ -8,11 +8,10 @@ from msgspec.structs import replace
 from roost.domain import markers
 from roost.domain.facts import PodDisruptionBudget
 from roost.domain.selectors import Taint, Toleration
-from roost.explain.explanation import explain
 from tests.support.cases import planned_case
 from tests.support.facts import fact_from_manifest
 from tests.support.manifests import HOSTNAME, node, pdb, prefers, running, taint
-from tests.support.planning import NOW, destinations, plan_of, policy_with, state_of
+from tests.support.planning import NOW, destinations, explain, plan_of, policy_with, state_of
 
 NODES = [node("a"), node("b"), node("home")]
 

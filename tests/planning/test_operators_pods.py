@@ -6,11 +6,10 @@ from roost.cli.descheduler.flags import Own, Run
 from roost.cli.options import Planning
 from roost.domain import markers
 from roost.domain.errors import InputError
-from roost.explain.explanation import explain
 from tests.support.cases import planned_case
 from tests.support.manifests import HOSTNAME, mounts, node, prefers, resource, running
 from tests.support.operators import ADVANCED_SET, CLONE_SET, CNPG, STRIMZI, UNHEARD_OF, operated
-from tests.support.planning import NOW, destinations, plan_of, reasons, state_of
+from tests.support.planning import NOW, destinations, explain, plan_of, reasons, state_of
 
 NODES = [node("a"), node("home")]
 HOME = prefers(HOSTNAME, "home")

@@ -21,7 +21,7 @@ from roost.policy import model
 from roost.policy.model import Policy, Profile
 from roost.safety.clock import Clock
 from tests.support import manifests as k
-from tests.support.planning import NOW, facts_of, policy_with, state_of
+from tests.support.planning import NOW, facts_of, meets, policy_with, state_of
 
 APPS = ["web", "db", "cache"]
 
@@ -147,7 +147,7 @@ def stranded(nodes, pods):
 
 
 def liking(node, shape):
-    return sum(p.weight for p in shape.preferred_nodes if p.term.matches(node.name, node.labels))
+    return sum(p.weight for p in shape.preferred_nodes if meets(node, p.term))
 
 
 def moves_to_even_zones(nodes, pods):
@@ -185,7 +185,7 @@ def moves_to_even_zones(nodes, pods):
 
 def eligible(node, shape, constraint, keys):
     required = shape.required_nodes
-    allowed = required is None or any(term.matches(node.name, node.labels) for term in required)
+    allowed = required is None or any(meets(node, term) for term in required)
     tolerated = all(tolerates(shape.tolerations, taint) for taint in node.taints)
     return (
         keys <= node.labels.keys()

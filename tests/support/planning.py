@@ -1,7 +1,12 @@
 """The pure core, fed with Kubernetes JSON from `tests.support.manifests`."""
 
 from roost.domain.facts import REQUIRED_KINDS
+from roost.domain.selectors import selects
 from roost.domain.settings import Settings
+from roost.explain.explanation import explanation_of
+from roost.explain.picture import Picture
+from roost.explain.targets import find_pods
+from roost.explain.verdicts import Verdicts
 from roost.journal.entries import Configured
 from roost.journal.state import Book, State
 from roost.planning.plan import plan
@@ -42,6 +47,16 @@ def state_of(*objects, policy=DEFAULT_POLICY, scheduler=None, **settings):
 
 def plan_of(*objects, now=NOW, **options):
     return plan(state_of(*objects, **options), now)
+
+
+def explain(state, now, target):
+    return explanation_of(find_pods(state.cluster, target), Verdicts(Picture(state, now)))
+
+
+def meets(node, term):
+    """A node selector's term, read plainly and not by the model's columns."""
+    named = selects(term.fields, {"metadata.name": node.name})
+    return bool(term.labels or term.fields) and selects(term.labels, node.labels) and named
 
 
 def destinations(planned):

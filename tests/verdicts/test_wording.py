@@ -10,7 +10,7 @@ from roost.domain.errors import InputError
 from roost.domain.events import Deleted, Outcome, Result, WatcherStatus
 from roost.domain.moves import Hold
 from roost.domain.scope import Scope
-from roost.explain.explanation import explain, explanation_of
+from roost.explain.explanation import explanation_of
 from roost.explain.picture import Picture
 from roost.explain.targets import find_pods, matching
 from roost.explain.verdicts import Verdicts
@@ -26,7 +26,7 @@ from tests.support.approving import Attended
 from tests.support.hub import away_from_home, configured, full_list
 from tests.support.manifests import node, pod, running, taint
 from tests.support.obedient import Obedient
-from tests.support.planning import NOW, policy_with, state_of
+from tests.support.planning import NOW, explain, policy_with, state_of
 
 
 def told(hub, target, stale=None):

@@ -82,13 +82,6 @@ class NodeTerm(Value, frozen=True):
     labels: Selector = ()
     fields: Selector = ()
 
-    def matches(self, name: str, labels: Labels) -> bool:
-        return (
-            bool(self.labels or self.fields)
-            and selects(self.labels, labels)
-            and selects(self.fields, {"metadata.name": name})
-        )
-
     def __str__(self) -> str:
         return " and ".join(map(str, self.labels + self.fields))
 

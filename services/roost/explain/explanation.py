@@ -10,10 +10,8 @@ from roost.domain.pods import Pod
 from roost.domain.reasons import Reason
 from roost.domain.value import Value
 from roost.explain.node_pools import supply_advice
-from roost.explain.picture import Picture
 from roost.explain.shortfall import shortfall
 from roost.explain.surges import Surge
-from roost.explain.targets import find_pods
 from roost.explain.verdicts import Action, Verdicts
 from roost.explain.whole_nodes import marking_for
 from roost.explain.wording import cures, sentence
@@ -70,11 +68,6 @@ class Explanation(Value, frozen=True):
     as_of: datetime
     stale: str | None
     """Why roost is not deciding for the cluster."""
-
-
-def explain(state: State, now: float, target: str) -> Explanation:
-    pods = find_pods(state.cluster, target)
-    return explanation_of(pods, Verdicts(Picture(state, now)))
 
 
 def explanation_of(pods: list[Pod], verdicts: Verdicts) -> Explanation:
