@@ -58,6 +58,10 @@ class Penalties:
     def strategies(self) -> list[Strategy]:
         return [each for profile in self._profiles for each in self.strategies_of(profile)]
 
+    def named(self, strategy: str, profile: str) -> list[Strategy]:
+        """A rule's hard and soft strategies share their name."""
+        return [s for s in self.strategies if (s.name, s.profile.name) == (strategy, profile)]
+
     def strategies_of(self, profile: Profile) -> list[Strategy]:
         context = self.context(profile)
         return [strategy for rule in profile.rules for strategy in strategies_for(rule, context)]

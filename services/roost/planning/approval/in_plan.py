@@ -17,13 +17,12 @@ def play_proposals(rehearsal: Rehearsal) -> Iterator[tuple[str, Choice]]:
 
 
 def _weighed(move: ProposedMove, rehearsal: Rehearsal) -> Choice | None:
-    pod, names = rehearsal.state.cluster.pods.get(move.pod_uid), (move.strategy, move.profile)
-    own = (s for s in rehearsal.penalties.strategies if (s.name, s.profile.name) == names)
+    pod = rehearsal.state.cluster.pods.get(move.pod_uid)
     if pod is None or not pod.active or pod.released or pod.node != move.from_node:
         return None
     if rehearsal.state.cluster.nodes.row(pod.node) is None:
         return None
-    for strategy in own:
+    for strategy in rehearsal.penalties.named(move.strategy, move.profile):
         wish = Wish(pod, move.workload, strategy, move.why)
         choice = rehearsal.weigh(wish, move.to if rehearsal.state.book.steers else None)
         if isinstance(choice, Choice):

@@ -109,9 +109,7 @@ class _Search:
         # One that is approved may be waiting for the others, and need not wait for a sweep too.
         forecast = self._search.sweeping or bool(self._desk.consent_to(proposal))
         verdict, [move] = self._check(proposal, forecast), proposal.moves
-        wanted = move.strategy, move.profile
-        strategies = self._rehearsal.penalties.strategies
-        strategy = next((s for s in strategies if (s.name, s.profile.name) == wanted), None)
+        strategy = next(iter(self._rehearsal.penalties.named(move.strategy, move.profile)), None)
         if isinstance(verdict, Closed) or strategy is None:
             self._desk.close(verdict if isinstance(verdict, Closed) else _unwanted(proposal))
             return

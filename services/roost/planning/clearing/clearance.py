@@ -11,6 +11,7 @@ from roost.domain.moves import Hold
 from roost.domain.operations import StepState, VacateNodes
 from roost.domain.pods import Pod
 from roost.journal.state import State
+from roost.journal.whole_nodes import vacating
 from roost.planning.aftermath import UNDO_WINDOW_S
 from roost.planning.rehearsal import Rehearsal
 from roost.planning.strategies.base import Strategy
@@ -77,7 +78,7 @@ def trying(cluster: Cluster, marking: Marking) -> Iterator[Trial]:
 def under_way(state: State) -> list[VacateNodes]:
     """Of the open operations that are not being undone."""
     going = (each for each in state.book.operations.values() if each.state is not StepState.UNDOING)
-    return [s for each in going for s in each.operation.steps if isinstance(s, VacateNodes)]
+    return [step for each in going if (step := vacating(each.operation))]
 
 
 def lately_moved(pod: Pod, rehearsal: Rehearsal) -> bool:

@@ -42,6 +42,12 @@ def holding_room(pod: Pod, node: str) -> Pod:
     return _placed(replace(pod, uid=pod.uid + _STAND_IN, deleted=None), node)
 
 
+def scheduling_queue(cluster: Cluster) -> list[Pod]:
+    """The Pending pods that have not even a nominated node, in the scheduler's order."""
+    pods = (p for p in cluster.unbound.values() if p.active and not (p.gates or p.nominated_node))
+    return sorted(pods, key=lambda pod: (-(pod.shape.priority or 0), pod.created, pod.uid))
+
+
 def _placed(pod: Pod, node: str) -> Pod:
     return replace(pod, node=node, health=STARTING, nominated_node=None, gates=())
 
@@ -55,6 +61,11 @@ class Bookings:
         """The stand-ins for replacements that are not bound yet, by UID."""
         self.pending: set[str] = set()
         self.crowd = Crowd(cluster.nodes)
+
+    @property
+    def unreal(self) -> set[str]:
+        """The UIDs of the pods that are on a node only in the rehearsal."""
+        return self.pending | self.replacements.keys()
 
     def book(self, old: Pod, landings: Sequence[str], replacement: Pod | None = None) -> None:
         if (current := self._cluster.pods.get(old.uid)) is not None:
@@ -78,13 +89,8 @@ class Bookings:
             self._trial.set("Pod", old_uid + _STAND_IN, None)
 
     def book_pending(self) -> None:
-        """In the order of the scheduler's queue. It counts nominated pods by itself."""
-        waiting = [
-            pod
-            for pod in self._cluster.unbound.values()
-            if pod.active and not pod.gates and not pod.nominated_node and self._is_placed(pod)
-        ]
-        waiting.sort(key=lambda pod: (-(pod.shape.priority or 0), pod.created, pod.uid))
+        """The scheduler counts nominated pods by itself."""
+        waiting = list(filter(self._is_placed, scheduling_queue(self._cluster)))
         unschedulable: set[str] = set()
         names = self._cluster.nodes.names
         waiting, rest = split(waiting, max(MAX_PENDING - len(self.pending), 0))

@@ -57,8 +57,7 @@ class Crowd:
 
     def _add(self, needs: Needs, requests: dict[str, int], count: int) -> bool:
         nodes = self._nodes
-        open_ = nodes.matching(needs.node_selector) & nodes.matching_any(needs.required_nodes)
-        open_ &= ~nodes.untolerated(needs.tolerations)
+        open_ = nodes.required_by(needs) & ~nodes.untolerated(needs.tolerations)
         for name, amount in requests.items():
             open_ &= self._free(name) >= amount
         if not (size := int(open_.sum())):

@@ -3,7 +3,6 @@
 import numpy as np
 from msgspec.structs import replace
 
-from roost.domain import markers
 from roost.domain.blockers import Blocker, Cause
 from roost.domain.commands import Evict
 from roost.domain.moves import Candidate, Move, MoveState
@@ -57,16 +56,15 @@ def choose_again(step: EvictPod, rehearsal: Rehearsal) -> Choice | Blocked:
     pod = cluster.pods.get(step.pod_uid)
     if pod is None or pod.terminating or cluster.nodes.row(pod.node) is None:
         return blocked
-    for strategy in rehearsal.penalties.strategies:
-        if (strategy.name, strategy.profile.name) == (step.strategy, step.profile):
-            wish = Wish(pod, workload_of(cluster, pod), strategy, step.why)
-            in_turn = rehearsal.pacing is None or rehearsal.pacing.has_turn(pod)
-            verdict = rehearsal.weigh(wish, step.to) if in_turn else Cause.BEHIND_MOVES()
-            verdict = as_approved(verdict, step)
-            if isinstance(verdict, Choice):
-                return verdict
-            if blocked.hold is None or verdict.cause is not Cause.NOWHERE_BETTER:
-                blocked = Blocked(verdict, wish.held(verdict))
+    for strategy in rehearsal.penalties.named(step.strategy, step.profile):
+        wish = Wish(pod, workload_of(cluster, pod), strategy, step.why)
+        in_turn = rehearsal.pacing is None or rehearsal.pacing.has_turn(pod)
+        verdict = rehearsal.weigh(wish, step.to) if in_turn else Cause.BEHIND_MOVES()
+        verdict = as_approved(verdict, step)
+        if isinstance(verdict, Choice):
+            return verdict
+        if blocked.hold is None or verdict.cause is not Cause.NOWHERE_BETTER:
+            blocked = Blocked(verdict, wish.held(verdict))
     return blocked
 
 
@@ -153,8 +151,7 @@ def _command(choice: Choice, name: str, rehearsal: Rehearsal) -> Evict:
         expires_at=rehearsal.clock.now + COMMAND_LIFE_S,
         unhealthy=choice.wish.unhealthy,
         steer=choice.forecast.steer,
-        background=policy.background_evictions
-        and markers.REQUEST_EVICT_ONLY in pod.shape.annotations,
+        background=rehearsal.guard.goes_in_background(pod),
         grace_s=policy.grace_s,
         report_failure=policy.report_failures,
         waivers=choice.wish.waivers,

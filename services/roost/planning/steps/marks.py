@@ -51,8 +51,7 @@ class Setting(_WithoutRoom, StepKind[MarkNodes]):
         # The facts may not show the mark yet, so only the executor's word rules it out.
         if operation.outcome is None and not _is_late(operation, clock):
             return Review()
-        review = _shown(operation, state, clock, lambda node: not bears(node, command.marking))
-        return review if operation.outcome or not review.done else Review(done=True)
+        return _shown(operation, state, clock, lambda node: not bears(node, command.marking))
 
     def undo(self, step: MarkNodes, ids: Ids, state: State, now: float, why: str) -> Unmark | None:
         """A node that has been emptied stays marked, and a drain that has ended stays cordoned."""

@@ -8,10 +8,10 @@ from roost.domain.events import Result
 from roost.domain.facts import Node
 from roost.domain.marks import Marking, is_whole
 from roost.domain.moves import MoveState
-from roost.domain.operations import VacateNodes
 from roost.domain.pods import Pod
 from roost.journal.entries import Transition
 from roost.journal.state import OpenMove, OpenOperation, State
+from roost.journal.whole_nodes import vacating
 from roost.planning.aftermath import DAY_S
 from roost.planning.penalties import Penalties
 from roost.planning.steps.base import Review
@@ -167,8 +167,8 @@ def is_good(move: OpenMove, new: Pod, state: State, clock: Clock, old: Pod | Non
 
 def _marking_behind(move: OpenMove, state: State) -> Marking | None:
     parent = state.book.operations.get(move.move.parent)
-    steps = parent.operation.steps if parent else ()
-    return next((step.marking for step in steps if isinstance(step, VacateNodes)), None)
+    step = vacating(parent.operation) if parent else None
+    return step.marking if step else None
 
 
 def _of_parent(move: OpenMove, state: State, penalties: Penalties) -> Strategy | None:

@@ -155,11 +155,10 @@ def _remaining(step: VacateNodes, state: State) -> list[Pod]:
 
 
 def _wishes(step: VacateNodes, rehearsal: Rehearsal) -> list[Wish]:
-    state, bookings = rehearsal.state, rehearsal.bookings
+    state, unreal = rehearsal.state, rehearsal.bookings.unreal
     strategy = strategy_for(step.marking, state.book.configuration.policy, rehearsal.penalties)
     assert strategy is not None
     strategy.planned = {move.pod_uid: move.to for move in step.moves}
-    unreal = bookings.pending | bookings.replacements.keys()
     pods = [
         p for p in _remaining(step, state) if p.active and not p.released and p.uid not in unreal
     ]

@@ -1,12 +1,13 @@
 """Counting pods by topology domain, in time that grows with the pods and not with the nodes."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
 
 from roost.domain.marks import PASSING_MARKS, is_emptied
 from roost.domain.pods import Pod
 from roost.safety.destination import unfit
 from roost.scheduling.arrays import Mask
+from roost.scheduling.cluster import Cluster
 from roost.scheduling.groups import Group
 from roost.scheduling.nodes import NodeTable
 
@@ -24,6 +25,21 @@ def count_by_domain(
     counts = Counter(found)
     counts.pop(NO_DOMAIN, None)
     return counts
+
+
+class Tallies:
+    """Counts by domain, kept until a pod or a node changes."""
+
+    def __init__(self, cluster: Cluster) -> None:
+        self._cluster, self._as_of = cluster, (-1, -1)
+        self._counts: dict[Hashable, Counter[int]] = {}
+
+    def get(self, key: Hashable, count: Callable[[], Counter[int]]) -> Counter[int]:
+        if self._as_of != (now := (self._cluster.revisions["Pod"], self._cluster.nodes.version)):
+            self._counts, self._as_of = {}, now
+        if (counts := self._counts.get(key)) is None:
+            counts = self._counts[key] = count()
+        return counts
 
 
 def placed(nodes: NodeTable, group: Group) -> Iterator[tuple[Pod, int]]:

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from roost.domain.pods import PodShape, PodTerm
-from roost.planning.strategies.domains import count_by_domain
+from roost.planning.strategies.domains import Tallies, count_by_domain
 from roost.scheduling.arrays import Ints
 from roost.scheduling.cluster import Cluster
 from roost.scheduling.groups import Group, TermKind
@@ -14,21 +14,14 @@ class Matches:
     """How many pods each term matches in each domain."""
 
     def __init__(self, cluster: Cluster) -> None:
-        self._cluster = cluster
-        self._counts: dict[tuple[PodTerm, str], Counter[int]] = {}
-        self._as_of = -1, -1
+        self._cluster, self._tallies = cluster, Tallies(cluster)
 
     def of(self, term: PodTerm, holder: PodShape) -> Counter[int]:
-        key, now = (
-            (term, holder.namespace),
-            (self._cluster.revisions["Pod"], self._cluster.nodes.version),
-        )
-        if self._as_of != now:
-            self._counts, self._as_of = {}, now
-        if key not in self._counts:
+        def count() -> Counter[int]:
             groups = self._cluster.groups_matching_term(term, holder)
-            self._counts[key] = count_by_domain(self._cluster.nodes, groups, term.topology_key)
-        return self._counts[key]
+            return count_by_domain(self._cluster.nodes, groups, term.topology_key)
+
+        return self._tallies.get((term, holder.namespace), count)
 
     def others(self, term: PodTerm, holder: Group) -> dict[int, int]:
         """For each domain that has a pod of `holder`, the matches that such a pod sees there."""

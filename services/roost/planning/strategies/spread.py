@@ -9,7 +9,7 @@ import numpy as np
 from roost.domain.pods import Pod, PodShape, SpreadConstraint
 from roost.domain.selectors import Requirement, selects
 from roost.planning.strategies.base import Context, Costs, Misplaced, Rank, Strategy
-from roost.planning.strategies.domains import NO_DOMAIN, count_by_domain, placed
+from roost.planning.strategies.domains import NO_DOMAIN, Tallies, count_by_domain, placed
 from roost.planning.strategies.pod_terms import total
 from roost.planning.strategies.reach import Reach
 from roost.policy.model import BaseRule
@@ -58,8 +58,7 @@ class TopologySpread(Strategy):
         self._hard = hard
         self._reach = context.reach
         self._spreads: Cache[str, list[_Spread]] = Cache(4096)
-        self._counted: dict[_Spread, Counter[int]] = {}
-        self._counted_at = -1, -1
+        self._tallies = Tallies(self.cluster)
 
     def misplaced(self, groups: Collection[Group]) -> Iterator[Misplaced]:
         holders: dict[_Spread, list[Group]] = {}
@@ -107,15 +106,13 @@ class TopologySpread(Strategy):
         return self._reach.work_out(_eligible, spread.eligibility)
 
     def _counts(self, spread: _Spread) -> Counter[int]:
-        cluster, constraint = self.cluster, spread.constraint
-        if self._counted_at != (now := (cluster.revisions["Pod"], cluster.nodes.version)):
-            self._counted, self._counted_at = {}, now
-        if spread not in self._counted:
+        def count() -> Counter[int]:
+            cluster, constraint = self.cluster, spread.constraint
             groups = cluster.groups_matching(constraint.selector, (spread.namespace,))
             among = self._eligible_for(spread).nodes
-            counts = count_by_domain(cluster.nodes, groups, constraint.topology_key, among)
-            self._counted[spread] = counts
-        return self._counted[spread]
+            return count_by_domain(cluster.nodes, groups, constraint.topology_key, among)
+
+        return self._tallies.get(spread, count)
 
     def _allowed(self, spread: _Spread, counts: Counter[int]) -> int:
         """The most pods that a domain may have."""
