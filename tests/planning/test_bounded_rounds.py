@@ -1,13 +1,14 @@
 """A round's forecasts and holds are bounded, and still no pod is overlooked or left unlisted."""
 
 import pytest
+from msgspec.structs import replace
 
 from roost.domain.events import Deleted
 from roost.journal.entries import Round
 from roost.planning.decide import decide
 from roost.planning.forecast.landing import Forecaster
-from roost.planning.search import recheck
 from roost.planning.search import rounds as search
+from roost.planning.search import sweep
 from roost.policy import model
 from tests.planning.test_life_of_a_move import Hub
 from tests.support.hub import pod_named
@@ -20,7 +21,7 @@ def forecasts(monkeypatch):
     """Makes the bounds small, and lists the pods that are forecast."""
     monkeypatch.setattr(search, "ROUND_EFFORT", 24)
     monkeypatch.setattr(search, "MOST_HOLD_CHANGES", 20)
-    monkeypatch.setattr(recheck, "EFFORT", 12)
+    monkeypatch.setattr(sweep, "EFFORT", 12)
     monkeypatch.setattr(Hub, "decide", lambda hub: decide(hub.state, hub.now, memory=hub.memory))
     seen, forecast = [], Forecaster.forecast
     monkeypatch.setattr(
@@ -100,6 +101,36 @@ def test_a_sweep_finds_room_on_a_node_that_no_blocker_names(forecasts):
     assert swept(hub) == []
     hub.tell(Deleted("Pod", pod_named(hub.state.cluster.all_facts(), "guest").uid))
     assert [move.command.pod for move in swept(hub)] == ["lucky-0"]
+
+
+def test_a_sweep_gets_round_the_plights_long_before_it_gets_round_the_pods(forecasts):
+    home = {"affinity": prefers(HOSTNAME, "home")}
+    crowd = [running(f"w{n}", ["a"] * 15, cpu=f"{1001 + n}m", **home) for n in range(20)]
+    lucky = running("lucky", "a", cpu="2", affinity=prefers(HOSTNAME, "home", "villa"))
+    hub = Hub(full_home(), node("villa", 2), pod("guest", "villa", cpu="2"), crowd, lucky)
+    assert swept(hub) == []
+    agenda = hub.memory.agenda
+    [place] = min(agenda.ring_of.values(), key=len)
+    hub.state.book.sweep = replace(hub.state.book.sweep, after=place)  # It has just had its turn.
+    forecasts.clear()
+    hub.tell(Deleted("Pod", pod_named(hub.state.cluster.all_facts(), "guest").uid))
+    assert [move.command.pod for move in swept(hub)] == ["lucky-0"]
+    assert len(forecasts) < len(agenda.ring) / 3
+
+
+def test_a_moment_that_a_forecast_waited_for_has_the_sweep_go_round_again(forecasts, monkeypatch):
+    hub, forecast = Hub(full_home(), wanting_home(60)), Forecaster.forecast
+    moment, seen_since = hub.now + 3600, set()
+
+    def minding_the_time(self, pod, *rest):
+        if pod.name == "w007-0":
+            self._odds._clock.reached(moment)
+        seen_since.update([pod.name] * (hub.now >= moment))
+        return forecast(self, pod, *rest)
+
+    monkeypatch.setattr(Forecaster, "forecast", minding_the_time)
+    assert swept(hub) == []
+    assert len(seen_since) == 60
 
 
 def test_between_sweeps_churn_costs_no_forecast_and_a_returned_node_wakes_its_pod(forecasts):

@@ -4,10 +4,11 @@ import os
 
 import pytest
 
-from roost.domain.events import Upserted
+from roost.domain.events import Deleted, Upserted
+from roost.domain.facts import CSINode, VolumeAttachment
 from roost.planning.decide import decide
 from roost.planning.rehearsal import Rehearsal
-from roost.planning.search import recheck, rounds
+from roost.planning.search import rounds, sweep
 from roost.planning.search.memory import Memory
 from roost.planning.search.survey import Survey
 from roost.planning.search.touched import Touched
@@ -15,19 +16,31 @@ from roost.planning.strategies.reach import Reach
 from roost.policy.model import RECOMMENDED_POLICY
 from tests.planning.restless import Restless
 from tests.support.both_ways import decide_both_ways
-from tests.support.manifests import HOSTNAME, ZONE, avoids, node, prefers, running, spread
+from tests.support.manifests import (
+    HOSTNAME,
+    ZONE,
+    avoids,
+    claim,
+    mounts,
+    node,
+    prefers,
+    running,
+    spread,
+    volume,
+)
 from tests.support.obedient import Obedient
 from tests.support.planning import facts_of
 
 SEEDS = int(os.getenv("INCREMENTAL_SEEDS", "16"))
 FIRST = int(os.getenv("INCREMENTAL_FIRST_SEED", "0"))
+DRIVER = "csi.example.com"
 
 
 def play(seed):
     """On every other seed, the bounds are as tight as on a large cluster."""
     with pytest.MonkeyPatch.context() as patch:
         if seed % 2:
-            patch.setattr(recheck, "EFFORT", 2)
+            patch.setattr(sweep, "EFFORT", 2)
             patch.setattr(rounds, "ROUND_EFFORT", 20)
             patch.setattr(rounds, "MOST_HOLD_CHANGES", 3)
         Restless(seed, decide_both_ways).play(50)
@@ -110,3 +123,32 @@ def test_a_round_looks_only_at_the_workloads_that_a_change_concerns(monkeypatch)
     assert after(node("n29", 99, zone="c", cordoned=True)) == []
     assert after(node("n07", 99, zone="b", cordoned=True)) == ["w7"]
     assert len(after(node("n29", 99, zone="d"))) > 8
+
+
+@pytest.mark.parametrize(
+    "relief", [Deleted("VolumeAttachment", "left"), Upserted(CSINode("home", {DRIVER: 2}))]
+)
+def test_a_node_that_can_attach_one_more_volume_is_seen_in_the_next_round(relief, monkeypatch):
+    monkeypatch.setattr(sweep, "EFFORT", 1)
+    home = {"affinity": prefers(HOSTNAME, "home")}
+    hub = Obedient(
+        (node("a", 99), node("home", 2), CSINode("home", {DRIVER: 1})),
+        (volume("old"), VolumeAttachment("left", "home", DRIVER, "old")),
+        (volume("data", "data"), claim("data", "data")),
+        running("db", ["a"], volumes=[mounts("data")], **home),
+        running("big", ["a"] * 9, cpu="3", **home),
+    )
+    hub.think()
+    assert hub.held["db-0"] == "no-room"
+    hub.tell(relief)
+    hub.think()
+    assert [command.pod for command in hub.inbox] == ["db-0"]
+
+
+def test_what_is_kept_of_a_quiet_node_does_not_grow_with_the_pods_that_have_wanted_it():
+    hub = Obedient(node("a", 99), node("home", 2), restarts=False)
+    for n in range(5):
+        hub.tell(*(Deleted("Pod", each.uid) for each in hub.pods))
+        hub.see(running(f"w{n}", ["a"], cpu="3", affinity=prefers(HOSTNAME, "home")))
+        hub.think()
+    assert len(hub.memory.agenda.refusals["home"]) == 1

@@ -3,6 +3,7 @@
 from roost.journal.snapshot import dump_state, load_state
 from roost.planning.decide import decide
 from roost.planning.haste import UNHURRIED
+from roost.planning.search.held import HoldIndex
 from roost.planning.search.memory import Memory
 
 
@@ -15,7 +16,13 @@ def decide_both_ways(state, now, fleet_slots=None, memory=None, haste=UNHURRIED,
     _expect_same(kept, full)
     if fresh.agenda.batches:  # Otherwise the round may have made no search.
         _expect_same(_surveyed(memory), _surveyed(fresh))
+    if memory and memory._hold_index:
+        _expect_same(_indexed(memory.hold_index(state)), _indexed(HoldIndex(state.book.held)))
     return kept
+
+
+def _indexed(index):
+    return [{key: each[key] for key in each} for each in (index.alike, index.by_node)]
 
 
 def _surveyed(memory):

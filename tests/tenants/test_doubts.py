@@ -232,6 +232,14 @@ def test_the_room_of_thousands_of_containers_is_still_counted():
     assert held.detail.endswith("home cannot take it: Insufficient cpu")
 
 
+@pytest.mark.parametrize(("aside", "sound"), [("away", "beside"), ("beside", "away")])
+def test_a_node_that_is_set_aside_holds_only_the_replicas_on_it(aside, sound):
+    replicas = m.running("web", ["away", "beside"], affinity=HOME)
+    planned = plan_of(m.node("home"), m.node(sound), odd_node(aside, spec=NEW_TAINT), replicas)
+    assert [move.source for move in planned.moves] == [sound]
+    assert [(held.node, held.reason) for held in planned.held] == [(aside, "set-aside")]
+
+
 def test_a_mended_object_holds_nothing():
     state = state_of(NODES, web(), budget("web"), odd(memory="1e1002"))
     for fact in facts_of(m.pdb("odd", "web"), odd()):

@@ -1,6 +1,6 @@
 """One planning round. The same state and time always give the same round."""
 
-from functools import partial
+from functools import cache, partial
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -16,6 +16,7 @@ from roost.planning.haste import UNHURRIED, Haste
 from roost.planning.limits import Pacing
 from roost.planning.operations import Conductor, rehearsing
 from roost.planning.orders import answer_orders
+from roost.planning.search.held import Holds
 from roost.planning.search.memory import Memory
 from roost.planning.search.rounds import Found, next_moves, start_operations
 from roost.planning.triggers import with_triggers
@@ -79,7 +80,8 @@ def _search(conductor: Conductor, fleet_slots: int | None, memory: Memory, haste
         desk = Desk(rehearsal)
         conductor.carry_on(rehearsal)
         answered = tuple(answer_orders(rehearsal, conductor))
-        clearing = Clearing(rehearsal, conductor, desk, haste)
+        standing = Holds(cache(partial(memory.hold_index, state)))
+        clearing = Clearing(rehearsal, conductor, desk, standing, haste)
         clearing.before_other_moves()
         if state.book.configuration.settings.only_drains:
             found = Found([], {}, set(before), state.book.sweep)
@@ -89,7 +91,7 @@ def _search(conductor: Conductor, fleet_slots: int | None, memory: Memory, haste
             found = propose_moves(rehearsal, memory.refresh(rehearsal), conductor, desk)
         else:
             found = start_operations(rehearsal, memory.refresh(rehearsal), conductor)
-        clearing.after_other_moves(partial(found.standing, before), at_rest=not found.choices)
+        clearing.after_other_moves(found.after(standing), at_rest=not found.choices)
     holds = found.changed | clearing.holds | ({} if idle else desk.holds()) | conductor.holds
     if idle:
         holds |= {each.wish.pod.uid: each.proposed(idle) for each in found.choices}

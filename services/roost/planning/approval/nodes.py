@@ -1,7 +1,7 @@
 """Proposals on whole nodes: what one shows, and its proof on the cluster as it is now."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable
 
 from roost.domain.blockers import Blocker, Cause
 from roost.domain.facts import Node
@@ -33,9 +33,7 @@ def draft_of(clearance: Clearance, rehearsal: Rehearsal) -> Proposal:
     return Proposal("", 0, 0, *about, gain, benefit, moves, nodes, seat)
 
 
-def check(
-    proposal: Proposal, rehearsal: Rehearsal, holds: Mapping[str, Hold]
-) -> Clearance | Closed:
+def check(proposal: Proposal, rehearsal: Rehearsal, holds: Iterable[Hold]) -> Clearance | Closed:
     """`holds` tell Consolidate which nodes misplaced pods want."""
     found = (
         _free(proposal, rehearsal, holds) if proposal.frees_nodes else _seat(proposal, rehearsal)
@@ -46,13 +44,13 @@ def check(
     return Closed(proposal.id, ProposalState.CHANGED, change) if change else found
 
 
-def _free(proposal: Proposal, rehearsal: Rehearsal, holds: Mapping[str, Hold]) -> Clearance | str:
+def _free(proposal: Proposal, rehearsal: Rehearsal, holds: Iterable[Hold]) -> Clearance | str:
     rule = rehearsal.state.book.configuration.policy.first(model.Consolidate)
     if rule is None:
         return "the policy has Consolidate no more"
     if resting := rehearsal.restraints.resting(proposal.subject):
         return resting.detail
-    search = Consolidation(*rule, rehearsal, wanted_nodes(holds.values()))
+    search = Consolidation(*rule, rehearsal, wanted_nodes(holds))
     finding = search.find_again(proposal.nodes, {m.pod_uid: m.to for m in proposal.moves})
     if finding.clearance:
         return finding.clearance

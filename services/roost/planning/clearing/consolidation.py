@@ -47,14 +47,21 @@ _GUARDS_AN_EFFORT = 8
 Pins = dict[str, tuple[Pod | None, Blocker]]
 
 
+def wants_a_node(hold: Hold) -> bool:
+    """If its blocker names a node, that one has room for the pod."""
+    return (
+        hold.blocker is not None
+        and hold.blocker.cause.reason in (Reason.NOT_BETTER, Reason.NEEDS_STEERING, Reason.SETTLING)
+        and hold.strategy not in (CONSOLIDATE, model.HighNodeUtilization.__name__)
+    )
+
+
 def wanted_nodes(holds: Iterable[Hold]) -> dict[str, Hold]:
     """Those that have room for a misplaced pod, which is held for another reason."""
-    reasons = Reason.NOT_BETTER, Reason.NEEDS_STEERING, Reason.SETTLING
     found = (
         (hold.blocker.name, hold)
-        for hold in holds
-        if hold.blocker and hold.blocker.kind == "Node" and hold.reason in reasons
-        if hold.strategy not in (CONSOLIDATE, model.HighNodeUtilization.__name__)
+        for hold in filter(wants_a_node, holds)
+        if hold.blocker and hold.blocker.kind == "Node"
     )
     return dict(sorted(found, key=lambda each: (each[0], each[1].uid)))
 

@@ -26,9 +26,9 @@ from roost.planning.clearing.victims import (
     needs_of,
     ways_in,
 )
-from roost.planning.forecast.bookings import holding_room
+from roost.planning.forecast.bookings import holding_room, scheduling_queue
 from roost.planning.rehearsal import Rehearsal
-from roost.planning.strategies.base import Rank
+from roost.planning.strategies.base import Rank, Strategy
 from roost.planning.strategies.domains import in_operation
 from roost.planning.strategies.leaving import MakeRoom
 from roost.planning.strategies.usage import can_relocate
@@ -47,6 +47,10 @@ _GROUPS_AN_EFFORT = 25
 _CROWDED = Cause.NODE_FULL, Cause.NODE_SHARED
 
 
+def _homing(rehearsal: Rehearsal) -> list[Strategy]:
+    return [each for each in rehearsal.penalties.strategies if each.rank <= Rank.NODE_PREFERENCE]
+
+
 class Rooms:
     def __init__(
         self,
@@ -63,6 +67,7 @@ class Rooms:
         self._strategy = MakeRoom(rule, profile, rehearsal.penalties)
         self._autoscalers = Autoscalers(self._cluster, rehearsal.clock)
         self._movable: dict[tuple[str, bool], bool] = {}
+        self._homing_names = {strategy.name for strategy in _homing(rehearsal)}
 
     def for_pending(self, skip: int, most_effort: float) -> Finding:
         """In the order of the scheduler's queue, which decides who gets a free place."""
@@ -95,10 +100,8 @@ class Rooms:
 
     def _pending(self) -> list[list[Pod]]:
         rehearsal, alike = self._rehearsal, dict[str, list[Pod]]()
-        pods = self._cluster.unbound.values()
-        for pod in sorted(pods, key=lambda pod: (-(pod.shape.priority or 0), pod.created, pod.uid)):
-            waits = pod.active and not (pod.gates or pod.nominated_node)
-            if waits and self._strategy.covers(pod) and rehearsal.scheduler.knows(pod.shape):
+        for pod in scheduling_queue(self._cluster):
+            if self._strategy.covers(pod) and rehearsal.scheduler.knows(pod.shape):
                 alike.setdefault(pod.shape.key, []).append(pod)
         return list(filter(self._is_asked_for, alike.values()))
 
@@ -110,15 +113,15 @@ class Rooms:
     def _subject(self, pod: Pod) -> str:
         return f"{MAKE_ROOM}/{workload_of(self._cluster, pod)}"
 
+    def is_kept_out(self, hold: Hold) -> bool:
+        """A hard rule or its node preference would move it, to a node that is crowded."""
+        crowded = hold.blocker is not None and hold.blocker.cause in _CROWDED
+        return crowded and hold.strategy in self._homing_names
+
     def _kept_out(self, holds: Iterable[Hold]) -> Iterator[Wish]:
-        """One pod of each shape that a hard rule or its node preference would move."""
-        full = (hold for hold in holds if hold.blocker and hold.blocker.cause in _CROWDED)
-        strategies = [
-            s for s in self._rehearsal.penalties.strategies if s.rank <= Rank.NODE_PREFERENCE
-        ]
-        names, seen = {strategy.name for strategy in strategies}, set()
-        uids = {hold.uid for hold in full if hold.strategy in names}
-        for strategy in strategies if uids else ():
+        """One pod of each shape."""
+        uids, seen = {hold.uid for hold in holds if self.is_kept_out(hold)}, set()
+        for strategy in _homing(self._rehearsal) if uids else ():
             self._rehearsal.exert(len(self._cluster.groups) // _GROUPS_AN_EFFORT)
             named = strategy.misplaced(self._cluster.groups.values())
             found = (each for each in named if each.pod.uid in uids)

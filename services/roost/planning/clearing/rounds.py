@@ -1,6 +1,6 @@
 """What a round does about whole nodes. A costly search that finds nothing rests a while."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from functools import partial
 
 from msgspec.structs import replace
@@ -32,11 +32,13 @@ from roost.planning.clearing.consolidation import (
     Consolidation,
     marked_nodes,
     wanted_nodes,
+    wants_a_node,
 )
 from roost.planning.clearing.room import MAKE_ROOM, Rooms
 from roost.planning.haste import MANY_PODS, UNHURRIED, Haste, never
 from roost.planning.operations import Conductor, new_id, steps_of
 from roost.planning.rehearsal import Rehearsal
+from roost.planning.search.held import Holds
 from roost.planning.steps import evict
 from roost.planning.steps.marks import DONE
 from roost.planning.strategies.domains import in_operation
@@ -51,14 +53,15 @@ _CHEAP = 200
 _EFFORT_A_SECOND = 100
 """A search rests a second for this much effort, and so takes a few percent of a core."""
 _NEEDED = "they are needed again"
+_BARRED = "they may not be freed"
 _STRATEGIES = {NodeMark.DRAINING: DRAIN, NodeMark.MAKING_ROOM: MAKE_ROOM}
 
 
 class Clearing:
     def __init__(
-        self, rehearsal: Rehearsal, conductor: Conductor, desk: Desk, haste: Haste
+        self, rehearsal: Rehearsal, conductor: Conductor, desk: Desk, held: Holds, haste: Haste
     ) -> None:
-        self._desk, self._haste = desk, haste
+        self._desk, self._held, self._haste = desk, held, haste
         self.put_off = False
         self._rehearsal, self._conductor, self._state = rehearsal, conductor, rehearsal.state
         self._book = book = rehearsal.state.book
@@ -84,20 +87,20 @@ class Clearing:
         for marking in drains.orders(self._state, self._busy):
             self._drain(marking)
         self._lift_orphans()
-        self._attend([each for each in self._desk.standing if each.seat], {})
+        self._attend([each for each in self._desk.standing if each.seat], self._held)
         if self._state.cluster.unbound and (rooms := self._rooms()):
             search = partial(rooms.for_pending, most_effort=LOOK_EFFORT)
             self._look(MAKE_ROOM, search, lambda hold: hold.strategy == MAKE_ROOM)
 
-    def after_other_moves(self, holds: Callable[[], Mapping[str, Hold]], *, at_rest: bool) -> None:
-        """`holds` gives all that stand after this round's search."""
+    def after_other_moves(self, holds: Holds, *, at_rest: bool) -> None:
+        """`holds` are those that stand after this round's search."""
         if rooms := self._rooms():
-            search = partial(rooms.for_misplaced, holds().values(), most_effort=LOOK_EFFORT)
+            kept_out = holds.where(rooms.is_kept_out)
+            search = partial(rooms.for_misplaced, kept_out, most_effort=LOOK_EFFORT)
             self._look(f"{MAKE_ROOM}/misplaced", search, lambda hold: hold.strategy == MAKE_ROOM)
-        if freeing := [each for each in self._desk.standing if each.frees_nodes]:
-            self._attend(freeing, holds())
+        self._attend([each for each in self._desk.standing if each.frees_nodes], holds)
         if found := self._policy.first(model.Consolidate):
-            self._consolidate(*found, holds(), at_rest)
+            self._consolidate(*found, holds, at_rest)
         elif not self._book.configuration.settings.only_drains:
             nodes = tuple(name for name in marked_nodes(self._rehearsal) if name not in self._busy)
             self._lift(Marking(NodeMark.EMPTIED, nodes, ""), CONSOLIDATE, "nothing consolidates")
@@ -113,7 +116,7 @@ class Clearing:
         most = self._book.configuration.settings.max_in_flight
         return len(under_way(self._state)) + proposed >= most
 
-    def _attend(self, standing: list[Proposal], holds: Mapping[str, Hold]) -> None:
+    def _attend(self, standing: list[Proposal], holds: Holds) -> None:
         """One that waits is proved again as seldom as a search is made."""
         for proposal in () if self._idle else standing:
             settle = partial(self._settle, proposal, holds)
@@ -122,12 +125,12 @@ class Clearing:
             else:
                 self._look(f"{PROPOSAL}/{proposal.id}", settle, lambda _: False)
 
-    def _settle(self, proposal: Proposal, holds: Mapping[str, Hold], _skip: int) -> Finding:
+    def _settle(self, proposal: Proposal, holds: Holds, _skip: int) -> Finding:
         """Start it, close it or leave it. While other pods move, a failed proof says little."""
         in_flux = self._book.operations or self._conductor.started
         if proposal.frees_nodes and (in_flux or self._rehearsal.bookings.pending):
             return Finding()
-        verdict = proposals.check(proposal, self._rehearsal, holds)
+        verdict = proposals.check(proposal, self._rehearsal, holds.where(wants_a_node))
         if not isinstance(verdict, Clearance):
             if not in_flux:
                 self._desk.close(verdict)
@@ -156,22 +159,27 @@ class Clearing:
             self._start(goal, Origin(DRAIN, subject=subject), marking, UnmarkNodes(marking, report))
 
     def _consolidate(
-        self, rule: model.Consolidate, profile: model.Profile, holds: Mapping[str, Hold], rest: bool
+        self, rule: model.Consolidate, profile: model.Profile, holds: Holds, rest: bool
     ) -> None:
         rehearsal = self._rehearsal
         if _lifting(CONSOLIDATE) in self._subjects:
             return  # Those nodes do not count as room yet, so each round would lift more.
-        search = Consolidation(rule, profile, rehearsal, wanted_nodes(holds.values()))
-        if needed := search.to_lift(self._busy):
-            self._lift(Marking(NodeMark.EMPTIED, needed, ""), CONSOLIDATE, _NEEDED)
-            return
-        if barred := search.disowned(self._busy):
-            self._lift(Marking(NodeMark.EMPTIED, barred, ""), CONSOLIDATE, "they may not be freed")
-            return
-        behind = any(h.blocker and h.blocker.cause is Cause.BEHIND_MOVES for h in holds.values())
+        if marked := marked_nodes(rehearsal):
+            marks = Consolidation(rule, profile, rehearsal, wanted_nodes(holds.naming(marked)))
+            if needed := marks.to_lift(self._busy):
+                self._lift(Marking(NodeMark.EMPTIED, needed, ""), CONSOLIDATE, _NEEDED)
+                return
+            if barred := marks.disowned(self._busy):
+                self._lift(Marking(NodeMark.EMPTIED, barred, ""), CONSOLIDATE, _BARRED)
+                return
+
+        def find(skip: int) -> Finding:
+            wanted = wanted_nodes(holds.where(wants_a_node))
+            return Consolidation(rule, profile, rehearsal, wanted).find(skip, LOOK_EFFORT, {})
+
+        behind = any(holds.where(_is_behind))
         busy = self._busy or rehearsal.bookings.pending or behind or not rest or self._desk.standing
         if (self._idle or not busy) and not rehearsal.restraints.resting(CONSOLIDATE):
-            find = partial(search.find, most_effort=LOOK_EFFORT, pins={})
             self._look(CONSOLIDATE, find, lambda hold: hold.strategy == CONSOLIDATE)
 
     def _lift_orphans(self) -> None:
@@ -203,8 +211,8 @@ class Clearing:
         self.put_off |= put_off
         if put_off or not due:
             self._looks |= {subject: last} if last else {}
-            held = self._book.held.items()
-            kept = {uid: h for uid, h in held if owns(h) and uid in pods and not _is_proposed(h)}
+            held = self._held.where(lambda hold: hold.strategy in (DRAIN, MAKE_ROOM, CONSOLIDATE))
+            kept = {h.uid: h for h in held if owns(h) and h.uid in pods and not _is_proposed(h)}
             self.holds = kept | self.holds
             return None
         before, rehearsal.pressed = rehearsal.effort, haste.pressed
@@ -254,7 +262,7 @@ class Clearing:
     def _submit(self, clearance: Clearance) -> None:
         """Only what passes the check that it will face, or each round would propose it anew."""
         draft = proposals.draft_of(clearance, self._rehearsal)
-        if isinstance(checked := proposals.check(draft, self._rehearsal, {}), Clearance):
+        if isinstance(checked := proposals.check(draft, self._rehearsal, ()), Clearance):
             self._desk.propose(proposals.draft_of(checked, self._rehearsal))
 
     def _start(self, goal: str, origin: Origin, marking: Marking, *steps: Step) -> None:
@@ -277,6 +285,10 @@ def _is_due(look: Look, clock: Clock) -> bool:
 def _eviction(choice: Choice, consent: Consent | None) -> EvictPod:
     [step] = evict.steps_of(choice)
     return replace(step, approved=Way.of(choice.surge, choice.downtime)) if consent else step
+
+
+def _is_behind(hold: Hold) -> bool:
+    return hold.blocker is not None and hold.blocker.cause is Cause.BEHIND_MOVES
 
 
 def _is_proposed(hold: Hold) -> bool:

@@ -69,7 +69,7 @@ class Agenda:
         self.strays: set[str] = set()
         """The UIDs of held pods that no batch has."""
         self.refusals: dict[str, dict[tuple[str, int], bool]] = {}
-        """By node, whether it refuses a shape, while neither it nor its pods change."""
+        """By node, whether it refuses the shapes last asked about, until it or its pods change."""
         self._manner: object = None
         self._waiting: set[str] = set()
         self._workload_of: dict[str, str] = {}

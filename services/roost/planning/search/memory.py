@@ -13,6 +13,7 @@ from roost.domain.facts import Fact, PodDisruptionBudget, ResourceQuota
 from roost.journal.state import State
 from roost.planning.rehearsal import Circumstances, Rehearsal
 from roost.planning.search.agenda import Agenda
+from roost.planning.search.held import HoldIndex
 from roost.planning.search.survey import Batch, Survey
 from roost.planning.search.touched import Touched
 from roost.planning.strategies.base import Misplaced
@@ -49,12 +50,22 @@ class Memory:
         self._from_everywhere: dict[int, dict[str, list[Misplaced]]] = {}
         self._circumstances: Circumstances | None = None
         self._unreal: set[str] = set()
+        self._hold_index: HoldIndex | None = None
+
+    def hold_index(self, state: State) -> HoldIndex:
+        if self._hold_index is None or not self._follows(state):
+            self._hold_index = HoldIndex(state.book.held)
+        else:
+            self._hold_index.follow(state.book.held, self._holds)
+        return self._hold_index
 
     def refresh(self, rehearsal: Rehearsal) -> Agenda:
         """Bring it up to the cluster as the rehearsal now has it."""
         state, cluster = rehearsal.state, rehearsal.state.cluster
-        survey = self._survey = self._survey or Survey(rehearsal)
-        survey.take_up(rehearsal)
+        if survey := self._survey:
+            survey.take_up(rehearsal)
+        else:
+            survey = self._survey = Survey(rehearsal)
         touched, holds = Touched(cluster, self._facts), self._holds
         ground = state.book.configuration, cluster.version, frozenset(cluster.listed)
         went_back, self._now = rehearsal.clock.now < self._now, rehearsal.clock.now
@@ -63,6 +74,8 @@ class Memory:
             self._ground = ground
             touched.families = {family_key(group.shape) for group in cluster.groups.values()}
             holds = set(state.book.held)
+        if self._hold_index:
+            self._hold_index.follow(state.book.held, holds)
         if self._lasting:
             self._facts = cluster.changes = {}
             self._holds = state.hold_changes = set()

@@ -9,8 +9,9 @@ from roost.journal.consequences import Sweep
 from roost.planning.forecast.landing import Forecast
 from roost.planning.operations import Conductor
 from roost.planning.rehearsal import Rehearsal
-from roost.planning.search import recheck
+from roost.planning.search import sweep
 from roost.planning.search.agenda import PARKING, Agenda
+from roost.planning.search.held import Holds
 from roost.planning.search.listing import Listing, Queued
 from roost.planning.search.recheck import Recheck
 from roost.planning.search.turns import Turns
@@ -35,13 +36,9 @@ class Found(NamedTuple):
     """The UIDs of the book's held pods that are not misplaced."""
     sweep: Sweep
 
-    def standing(self, before: dict[str, Hold]) -> dict[str, Hold]:
-        """All the holds of the pods that it names."""
-        holds = before.copy()
-        for uid in (*self.unnamed, *(choice.wish.pod.uid for choice in self.choices)):
-            holds.pop(uid, None)
-        holds.update(self.changed)
-        return holds
+    def after(self, before: Holds) -> Holds:
+        gone = self.unnamed.union(choice.wish.pod.uid for choice in self.choices)
+        return Holds(before.indexed, self.changed, gone)
 
 
 def start_operations(rehearsal: Rehearsal, agenda: Agenda, conductor: Conductor) -> Found:
@@ -87,12 +84,12 @@ class Search:
         standing = self._play_standing() if self._parked else {}
         turns.chosen.update(played or standing)
         if self._parked:
-            effort = recheck.EFFORT * (len(standing) < _MOST_PROPOSED_BETWEEN_SWEEPS)
+            effort = sweep.EFFORT * (len(standing) < _MOST_PROPOSED_BETWEEN_SWEEPS)
         turns.run(self._bids(), effort, effort if self._proposing else min(HASTE, effort))
         chosen = {uid: choice for uid, choice in turns.chosen.items() if uid not in standing}
         listing = self._list(chosen, standing, queued)
         unnamed = agenda.strays | {uid for uid in listing.mended if uid in self._held}
-        return Found(list(chosen.values()), listing.changed, unnamed, looks.sweep())
+        return Found(list(chosen.values()), listing.changed, unnamed, looks.next_sweep())
 
     def _bids(self) -> Iterator[tuple[Urgency, str]]:
         agenda = self._agenda

@@ -14,9 +14,14 @@ _OF_ONE_POD = (
     *(Cause.YOUNG, Cause.OPTED_OUT_FOR_NOW, Cause.NEWLY_UNREADY),
     *(Cause.RUNNING_JOB, Cause.REPLICA_AWAITED, Cause.VETOED),
 )
-"""These go by a pod's age, node or name, and so say nothing of the rest of its batch."""
 
 _Likeness = tuple[str, bool, str]
+
+
+def _is_of_one_pod(blocker: Blocker) -> bool:
+    """It goes by a pod's age, node or name, and so says nothing of the rest of its batch."""
+    of_a_node = blocker.cause is Cause.SET_ASIDE and blocker.kind == "Node"
+    return of_a_node or blocker.cause in _OF_ONE_POD
 
 
 class Batch:
@@ -43,7 +48,7 @@ class Batch:
     def guarded(self) -> tuple[Blocker | None, Mapping[str, Blocker]]:
         """What holds them all, and by UID what holds single pods."""
         shared = self._obstacle(min(self.found, key=lambda found: found.pod.uid))
-        if shared and shared.cause in _OF_ONE_POD:
+        if shared and _is_of_one_pod(shared):
             shared, singled = None, self.found
         else:
             vetoed = self._survey.rehearsal.restraints.vetoed_pods
@@ -63,12 +68,12 @@ class Survey:
         self.take_up(rehearsal)
 
     def take_up(self, rehearsal: Rehearsal) -> None:
-        bookings, penalties = rehearsal.bookings, rehearsal.penalties
+        penalties = rehearsal.penalties
         penalties.renew()
         rehearsal.guard.forget_all()
         self.rehearsal = rehearsal
         self.strategies = sorted(penalties.strategies, key=lambda each: each.rank)
-        self.unreal = bookings.pending | bookings.replacements.keys()
+        self.unreal = rehearsal.bookings.unreal
         self._sources = [penalties.sources(strategy) for strategy in self.strategies]
 
     def batches(
