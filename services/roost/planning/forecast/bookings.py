@@ -148,15 +148,11 @@ class Bookings:
         for resource in (PODS, *shape.requests) if self._rivals else ():
             wanted = nodes.zeros()
             for rival in self._rivals:
-                wanted[rival.rows] += _need(rival.shape, resource)
-            if need := _need(shape, resource):
+                wanted[rival.rows] += rival.shape.need(resource)
+            if need := shape.need(resource):
                 free = nodes.allocatable(resource) - nodes.requested(resource)
                 risk |= (wanted > 0) & (wanted + need > free)
         return risk
-
-
-def _need(shape: PodShape, resource: str) -> int:
-    return 1 if resource == PODS else shape.requests.get(resource, 0)
 
 
 def _may_clash(one: PodShape, other: PodShape) -> bool:
