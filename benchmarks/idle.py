@@ -14,5 +14,6 @@ def run(lab: Lab) -> Figures:
     with lab.profiler.window(), split.metered() as cores:
         time.sleep(lab.watch_s)
     expect("a fresh picture", split.hub.metric("roost_cluster_fresh"), 1)
-    expect("journal entries", split.hub.written().entries, entries)
+    split.hub.check_undisturbed()
+    cores["sweeping_rounds"] = split.hub.written().entries - entries
     return cores | {f"{name}_mib": resident_mib(pid) for name, pid in split.pids().items()}

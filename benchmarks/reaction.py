@@ -12,6 +12,7 @@ import math
 import random
 import secrets
 import time
+from datetime import datetime
 from typing import NamedTuple
 
 from benchmarks import objects
@@ -73,7 +74,24 @@ def _measure(lab: Lab, split: Split, trials: list[Trial]) -> Figures:
     delays = [call.time.timestamp() - eligible[call.pod] for call in calls]
     ranks = _ranks(delays) | named("one_node", _ranks(delays[::2]))
     ranks |= named("two_nodes", _ranks(delays[1::2]))
+    ranks |= _parts(plane.audit.requests(), eligible)
     return {"trials": len(eligible), "steered": steered} | ranks | rate | cores
+
+
+def _parts(requests: list[Json], eligible: dict[str, float]) -> Figures:
+    """Until the executor's first look at the pod, and what the API server takes over a list."""
+    commanded, lists = dict[str, float](), []
+    for request in requests:
+        about = request.get("objectRef", {})
+        began, ended = (
+            datetime.fromisoformat(request[stamp]).timestamp()
+            for stamp in ("requestReceivedTimestamp", "stageTimestamp")
+        )
+        if (pod := about.get("name")) in eligible:
+            commanded.setdefault(pod, began - eligible[pod])
+        elif about.get("resource") == "pods" and request["verb"] == "list" and "namespace" in about:
+            lists.append(ended - began)
+    return named("commanded", _ranks([*commanded.values()])) | named("pod_list", _ranks(lists))
 
 
 def _ranks(delays: list[float]) -> Figures:

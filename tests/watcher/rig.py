@@ -25,6 +25,7 @@ QUICK = Pace(
     gate_s=0.1,
     node_sample_s=0.01,
     sample_s=0.01,
+    gather_s=0.01,
     page_size=2,
 )
 

@@ -1,7 +1,9 @@
 """Which changes call for a round at once. The rest are routine, and can wait a moment."""
 
 from roost.domain.events import Deleted, Upserted
-from roost.domain.facts import Node
+from roost.domain.facts import Fact, Node
+from roost.domain.moves import Move
+from roost.domain.pods import Pod
 from roost.journal.entries import Change, Round
 from roost.journal.state import State
 
@@ -24,4 +26,12 @@ def is_pressing(change: Change, state: State) -> bool:
     if isinstance(fact, Node):
         return True
     moves = state.book.open.values()
-    return any(move.pod.namespace == getattr(fact, "namespace", None) for move in moves)
+    return any(_bears_on(move.move, fact) for move in moves)
+
+
+def _bears_on(move: Move, fact: Fact) -> bool:
+    command = move.command
+    if isinstance(fact, Pod):
+        sibling = move.controller is not None and fact.controller == move.controller
+        return sibling or fact.uid == command.pod_uid
+    return command.namespace == getattr(fact, "namespace", None)

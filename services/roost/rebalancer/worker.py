@@ -109,7 +109,7 @@ class Worker:
                 await self._store_and_read_on()
             await self._attend()
             if self.next_commit_in(self._host.now()) == 0:
-                await self._store(*await self._gather())
+                await self._flush()
         await self._decide()
         await self._send()
         await self._keep_snapshot()
@@ -188,6 +188,9 @@ class Worker:
             retired=core.progress.retired,
         )
         return unstored.entries, commit
+
+    async def _flush(self) -> None:
+        await self._store(*await self._gather())
 
     async def _store(self, entries: Sequence[Entry], commit: Commit[Any]) -> None:
         moved = commit.bookmark != self._tenure.bookmark
@@ -276,7 +279,7 @@ class Worker:
     async def _store_round(self, entry: Entry, round_: Round) -> bool:
         core = self.core
         if self._unstored.entries or self._bookmark != self._tenure.bookmark:
-            await self._store(*await self._gather())
+            await self._flush()
         commit = await self._prepare([entry])
         commit.commands = list(map(core.addressed, round_.commands))
         commit.notices = self._observer.notices(entry.at, round_)
@@ -322,7 +325,7 @@ class Worker:
         asked = entries and self._cluster in self._shared.snapshots_due
         if asked or ((many or old) and (settled or entries > 10 * options.snapshot_entries)):
             if self._unstored.entries:
-                await self._store(*await self._gather())
+                await self._flush()
             head = self._tenure.head
             packed = await self._host.compute(partial(pack_state, state))
             await self._tenure.save_snapshot(head, packed)
@@ -353,9 +356,9 @@ def _obey(core: Core, request: Request, now: float, wall: float) -> list[Entry]:
             return core.operate(decision or Declined(action, author), now)
 
 
-def _set_aside(batch: Batch | None) -> list[SetAside]:
+def _set_aside(batch: Batch) -> list[SetAside]:
     return [
         SetAside(sha256(record.message.raw).hexdigest(), without_quotes(record.message.why))
-        for record in (batch.records if batch else ())
+        for record in batch.records
         if isinstance(record.message, Undecodable)
     ]

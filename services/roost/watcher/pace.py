@@ -21,6 +21,8 @@ class Pace:
     gate_s: float = GATE_TIMEOUT_S
     node_sample_s: float = 5
     sample_s: float = 30
+    gather_s: float = 0.25
+    """How long after one send to the bus changes wait for the next. A node's change never does."""
     page_size: int = PAGE_SIZE
     backlog: int = 5000
     """Events that may wait for the bus before the watches are made to wait."""

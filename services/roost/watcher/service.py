@@ -80,7 +80,7 @@ class _Watcher:
     ) -> None:
         self._client, self._bus, self._readiness, self._pace = client, bus, readiness, pace
         self._version, self._uid = version, uid
-        self._outlet = Outlet(Publisher(bus, "watcher", uid, client.now), pace.backlog)
+        self._outlet = Outlet(Publisher(bus, "watcher", uid, client.now), pace)
         self._overdue = OverdueGates(client, pace.gate_s), OverdueReleases(client)
         self._health_changed = asyncio.Event()
         self._resync_wanted = asyncio.Event()
