@@ -13,6 +13,7 @@ from roost.domain.pods import OwnerRef
 from roost.executor import ledger
 from roost.executor.answers import Answer
 from roost.executor.core import execute
+from roost.executor.limits import free_oldest_slot
 from roost.executor.rules import Rules
 from tests.executor.fake_cluster import UNREADY
 
@@ -65,6 +66,16 @@ async def test_a_slot_is_taken_until_the_replacement_is_ready(fake, limit):
     assert (await move(fake, "db-0", rules)).reason == "limit"
     fake.change("web-0", health=fake.pods["web-1"].health)
     assert (await move(fake, "db-0", rules)).result == Result.EVICTED
+
+
+@pytest.mark.parametrize(("slots", "ready", "closed"), [(1, 1, 1), (1, 0, 0), (2, 1, 0)])
+async def test_the_last_slot_is_freed_ahead_of_the_next_command(fake, slots, ready, closed):
+    rules = replace(APPLY, max_in_flight=slots)
+    await move(fake, "web-0", rules)
+    fake.recreate("web-0", health=fake.pods["web-1"].health if ready else UNREADY)
+    await free_oldest_slot(fake, rules)
+    stored, _ = await fake.read_ledger()
+    assert [intent.closed for intent in stored.intents.values()] == [bool(closed)]
 
 
 async def test_other_nodes_and_namespaces_have_their_own_slots(fake):

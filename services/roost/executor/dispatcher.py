@@ -3,7 +3,7 @@
 import secrets
 import socket
 from collections.abc import Awaitable, Callable
-from contextlib import aclosing
+from contextlib import aclosing, suppress
 from functools import partial
 
 import structlog
@@ -20,6 +20,7 @@ from roost.domain.commands import (
     StepCommand,
     Unmark,
 )
+from roost.domain.errors import UnavailableError
 from roost.domain.events import Outcome, Result
 from roost.domain.pauses import Pauses
 from roost.domain.pods import OwnerRef
@@ -28,6 +29,7 @@ from roost.executor.core import execute
 from roost.executor.event_recorder import EventRecorder
 from roost.executor.kube_port import KubePort
 from roost.executor.ledger import REMEMBER_S
+from roost.executor.limits import free_oldest_slot
 from roost.executor.mark_minder import MarkMinder
 from roost.executor.rules import Rules
 from roost.kube.client import KubeClient
@@ -81,6 +83,9 @@ class Dispatcher:
                     continue
                 outcome = await self._handle(message.command, rules())
                 await retry("an outcome", partial(self.publisher.publish, [outcome]))
+                if outcome.result is Result.EVICTED:
+                    with suppress(UnavailableError):
+                        await free_oldest_slot(self._new_port(), rules())
 
     async def _handle(self, command: StepCommand, rules: Rules) -> Outcome:
         with metrics.COMMAND_SECONDS.time():

@@ -66,6 +66,20 @@ async def make_room(
     return ledger, None
 
 
+async def free_oldest_slot(port: ClusterPort, rules: Rules) -> None:
+    """Between commands, so that the next need not read a second workload before it evicts."""
+    ledger, _ = await port.read_ledger()
+    now = port.now()
+    taken = {move: intent for move, intent in ledger.intents.items() if intent.is_open(now)}
+    if len(taken) < rules.max_in_flight:
+        return
+    move, oldest = min(taken.items(), key=lambda item: item[1].at)
+    if not oldest.releases and await _is_over(oldest, None, port, now):
+        ledger, version = await port.read_ledger()
+        if ledger.intents.get(move) == oldest:
+            await port.swap_ledger(version, ledger.with_intent(move, replace(oldest, closed=True)))
+
+
 def _limits(scene: Scene, rules: Rules) -> Iterator[_Limit]:
     pod = scene.pod
     assert pod is not None
@@ -91,10 +105,10 @@ async def _release_is_over(name: str, intent: Intent, port: ClusterPort) -> bool
     )
 
 
-async def _is_over(intent: Intent, scene: Scene, port: ClusterPort, now: float) -> bool:
+async def _is_over(intent: Intent, scene: Scene | None, port: ClusterPort, now: float) -> bool:
     if intent.controller is None:
         family = Family()
-    elif scene.pod and scene.pod.controller == intent.controller:
+    elif scene and scene.pod and scene.pod.controller == intent.controller:
         family = scene.family
     else:
         family = await port.read_family(intent.namespace, intent.controller)
