@@ -1,8 +1,7 @@
 """Record batches to records, within bounds: a megabyte of gzip can stand for a gigabyte."""
 
-import gzip
-import io
 import struct
+import zlib
 from collections.abc import Iterator
 
 from aiokafka.record import MemoryRecords
@@ -18,6 +17,7 @@ _FRAME = struct.Struct(">qi")
 _HEADER = struct.Struct(">qi4xb4xhi30xi")
 """Of format 2: first offset, length, format, attributes, last offset's delta, record count."""
 _PLAIN, _GZIP, _CODEC_BITS = 0, 1, 0b111
+_GZIP_FRAME = 16 + zlib.MAX_WBITS
 
 
 def unpack(data: bytes | None) -> Iterator[tuple[int, bytes]]:
@@ -63,5 +63,7 @@ def _unpacked_size(batch: bytes, codec: int) -> int:
         return len(batch)
     if codec != _GZIP:
         return MOST_UNPACKED_BYTES + 1
-    with gzip.open(io.BytesIO(batch[_HEADER.size :])) as records:
-        return len(records.read(MOST_UNPACKED_BYTES + 1))
+    unpacking = zlib.decompressobj(wbits=_GZIP_FRAME)
+    size = len(unpacking.decompress(batch[_HEADER.size :], MOST_UNPACKED_BYTES + 1))
+    # A second member would be unpacked too, uncounted. No Kafka client writes one.
+    return MOST_UNPACKED_BYTES + 1 if unpacking.unused_data else size
