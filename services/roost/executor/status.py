@@ -24,7 +24,7 @@ from roost.runtime.supervise import run_together
 if TYPE_CHECKING:
     from roost.executor.steering import Steering
 
-HEARTBEAT_S = 2
+HEARTBEAT_S = 4
 PROBE_S = 5
 _FIRST_PROBE_S = 3
 

@@ -8,7 +8,7 @@ from roost.kube.listing import PAGE_SIZE
 
 @dataclass(frozen=True)
 class Pace:
-    heartbeat_s: float = 2
+    heartbeat_s: float = 4
     watch_s: int = 20
     """A watch lasts up to half as long again, which bounds how long a dead one goes unseen."""
     patience_s: float = 5
