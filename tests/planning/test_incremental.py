@@ -1,12 +1,14 @@
 """A round from memory is the full round, whatever has changed, and looks at little else."""
 
 import os
+from itertools import cycle
 
 import pytest
 
 from roost.domain.events import Deleted, Upserted
 from roost.domain.facts import CSINode, VolumeAttachment
 from roost.planning.decide import decide
+from roost.planning.haste import Haste
 from roost.planning.rehearsal import Rehearsal
 from roost.planning.search import rounds, sweep
 from roost.planning.search.memory import Memory
@@ -38,12 +40,17 @@ DRIVER = "csi.example.com"
 
 def play(seed):
     """On every other seed, the bounds are as tight as on a large cluster."""
+    turns = cycle([False, False, seed % 4 == 2, seed % 4 == 2, seed % 4 == 2])
+
+    def as_on_a_crowded_hub(state, now, memory):
+        return decide_both_ways(state, now, None, memory, Haste(unswept=next(turns)))
+
     with pytest.MonkeyPatch.context() as patch:
         if seed % 2:
             patch.setattr(sweep, "EFFORT", 2)
             patch.setattr(rounds, "ROUND_EFFORT", 20)
             patch.setattr(rounds, "MOST_HOLD_CHANGES", 3)
-        Restless(seed, decide_both_ways).play(50)
+        Restless(seed, as_on_a_crowded_hub).play(50)
 
 
 @pytest.mark.parametrize("seed", range(FIRST, FIRST + SEEDS))

@@ -4,7 +4,14 @@ import asyncio
 
 import pytest
 
-from roost.rebalancer.turns import BULK_AT_ONCE, BULK_ENTRIES, LONGEST_SHARED_REST_S, Rest, Turns
+from roost.rebalancer.turns import (
+    BULK_AT_ONCE,
+    BULK_ENTRIES,
+    LONGEST_SHARED_REST_S,
+    SWEEPS_CORES,
+    Rest,
+    Turns,
+)
 from roost.store.address import locate
 from roost.store.database import CONNECTIONS, Database
 
@@ -25,6 +32,24 @@ def test_the_rounds_of_busy_clusters_leave_most_of_the_core_and_starve_none(
         rounds[cluster] += 1
     assert least < sum(rounds) * cost_s / now < most
     assert min(rounds) >= 120 / (LONGEST_SHARED_REST_S + 1)
+
+
+@pytest.mark.parametrize("clusters", [10, 100])
+def test_the_sweeps_of_busy_clusters_share_one_budget(clusters):
+    turns, cost_s, now, sweeps = Turns(), 0.02, 0.0, 0
+    due = dict.fromkeys(map(str, range(clusters)), 0.0)
+    while now < 1200:
+        cluster = min(due, key=due.get)
+        now = max(now, due[cluster]) + cost_s
+        due[cluster] = now + turns.sweep_rest_s(cluster, cost_s, now)
+        sweeps += 1
+    assert sweeps * cost_s / now == pytest.approx(SWEEPS_CORES, rel=0.2)
+
+
+def test_a_cluster_that_is_busy_alone_is_not_rationed():
+    turns = Turns()
+    turns.sweep_rest_s("quiet since", 1, 0)
+    assert [turns.sweep_rest_s("busy", 1, now) for now in (100, 101)] == [0, 0]
 
 
 def test_a_pressing_round_need_not_wait_out_a_routine_one():

@@ -14,6 +14,7 @@ from roost.planning.clearing import rounds as clearing
 from roost.planning.clearing.consolidation import Consolidation
 from roost.policy import model
 from roost.rebalancer import turns, worker
+from roost.rebalancer.core import Core
 from roost.rebalancer.host import Host
 from roost.store.address import locate
 from roost.store.history import load_state
@@ -21,7 +22,7 @@ from roost.store.ownership import Ownership
 from roost.store.schema import open_database
 from tests.rebalancer.fleet import Fleet
 from tests.support.hub import configured
-from tests.support.manifests import node, pod
+from tests.support.manifests import HOSTNAME, node, pod, prefers, running
 from tests.support.planning import facts_of, policy_with
 from tests.support.waiting import eventually
 
@@ -80,8 +81,6 @@ async def test_rounds_take_a_bounded_share_of_the_time_under_churn(fleet, monkey
 
 
 async def test_routine_changes_share_a_commit_and_none_is_lost(fleet, monkeypatch):
-    monkeypatch.setattr(turns, "_LINGER_S", 3600)
-    monkeypatch.setattr(turns, "REPORT_EVERY_S", 3600)
     sizes, commit = [], Ownership.commit
 
     async def counting(self, what, wall):
@@ -91,6 +90,7 @@ async def test_routine_changes_share_a_commit_and_none_is_lost(fleet, monkeypatc
     edge = await cordoned_home(fleet)
     async with fleet.rebalancer(lambda *_: configured(settle_s=0)):
         await eventually(lambda: _held(fleet))
+        monkeypatch.setattr(turns.Turns, "linger_s", 3600)
         monkeypatch.setattr(Ownership, "commit", counting)
         for _ in range(20):
             await edge.watcher.publish(routine())
@@ -98,6 +98,29 @@ async def test_routine_changes_share_a_commit_and_none_is_lost(fleet, monkeypatc
         await edge.watcher.publish(seen(node("home")))
         await edge.command()
     assert sizes[:2] == [21, 1]
+
+
+async def test_a_new_hold_shares_a_commit_with_its_facts(fleet, monkeypatch):
+    sizes, commit = [], Ownership.commit
+
+    async def counting(self, what, wall):
+        sizes.append(what.append.head.seq - self.head.seq)
+        await commit(self, what, wall)
+
+    edge = await cordoned_home(fleet)
+    async with fleet.rebalancer(lambda *_: configured(settle_s=0)):
+        await fleet.until_status("prod", lambda view: view.held == {"no-room": 1})
+        monkeypatch.setattr(turns.Turns, "linger_s", 3600)
+        monkeypatch.setattr(Ownership, "commit", counting)
+        more = seen(running("cart", ["away"], affinity=prefers(HOSTNAME, "home")))
+        accepted, accept = threading.Event(), Core.accept
+        monkeypatch.setattr(Core, "accept", lambda *each: (accept(*each), accepted.set()))
+        await edge.watcher.publish(more)
+        await eventually(accepted.is_set, "the round")
+        monkeypatch.setattr(turns.Turns, "linger_s", 0)
+        await fleet.until_status("prod", lambda view: view.held == {"no-room": 2})
+    assert [size for size in sizes if size] == [len(more) + 1]
+    assert (await replay(fleet.database, "prod", verify=True)).problem is None
 
 
 async def _held(fleet):

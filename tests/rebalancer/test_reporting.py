@@ -37,7 +37,7 @@ class Reported(Surges):
 
     def accept(self, entry):
         self.notices += [notice for _, notice in self.reporter.notices(entry.at, entry.change)]
-        self.reporter.round_stored(entry.at, entry.change)
+        self.reporter.accepted(entry.at, entry.change)
         super().accept(entry)
 
     def metric(self, name, **labels):

@@ -9,6 +9,7 @@ from roost.rebalancer.core import RESEND_S
 from roost.rebalancer.feed import TICK_S
 from roost.rebalancer.options import RebalancerOptions
 from roost.rebalancer.service import POLL_S, take_over
+from roost.rebalancer.turns import LONGEST_SWEEP_REST_S
 from roost.rebalancer.worker import Shared
 from tests.simulation.process import Process
 from tests.simulation.store import Store
@@ -129,6 +130,8 @@ class Hub:
 
     def _main(self):
         self._shared = Shared(self._bus, self._options, len(self.store.requests))
+        if self._world.crowded:
+            self._shared.turns.sweep_rest_s = lambda *_: LONGEST_SWEEP_REST_S
         self.process.spawn(self._serve(Machine(self._world, self._may_crash)))
 
     async def _serve(self, machine):

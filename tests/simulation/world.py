@@ -77,6 +77,8 @@ class World:
 
     def __init__(self, seed, trace=None):
         self.dice = random.Random(seed)
+        self.crowded = seed % 4 == 3
+        """Other clusters share the hub, so sweeps are rationed."""
         self.now = START
         self.tally = Counter()
         # Each seed has only some faults, because some hide others: a dead hub evicts nothing.

@@ -25,7 +25,7 @@ class Narrator(Observer):
     def planned(self, cost_s: float) -> None:
         self.has_planned = True
 
-    def round_stored(self, at: float, round_: Round) -> None:
+    def accepted(self, at: float, round_: Round) -> None:
         for step in round_.transitions:
             self._steps[step.state] += 1
             command = self._book.open[step.move].move.command

@@ -22,7 +22,7 @@ from roost.journal.decisions import Answered, Closed, Decided
 from roost.policy.model import DEFAULT_POLICY, Policy
 from roost.scheduling.config import SchedulerConfig
 
-PLANNER_VERSION = 3
+PLANNER_VERSION = 4
 """Raise this whenever `decide` may answer differently for the same state."""
 
 
@@ -159,17 +159,23 @@ class Round(Tagged, frozen=True):
     answered: tuple[Answered, ...] = ()
     hurried: bool = False
     """Something was pressing, and it left a search over whole nodes to a later round."""
+    unswept: bool = False
+    """Other clusters had the hub's time for sweeps, so only a node's return could start one."""
 
     @property
     def commands(self) -> list[StepCommand]:
         return [step.command for step in self.steps if step.command]
 
     @property
-    def empty(self) -> bool:
+    def acts(self) -> bool:
+        """It does more than note why pods stay."""
         moves = self.transitions or self.undone or self.opened
-        holds = self.held or self.released or self.sweep or self.looks
         asked = self.proposed or self.closed or self.answered
-        return not (moves or holds or asked or self.steps or self.ended)
+        return bool(moves or asked or self.steps or self.ended)
+
+    @property
+    def empty(self) -> bool:
+        return not (self.acts or self.held or self.released or self.sweep or self.looks)
 
 
 Change = (

@@ -32,6 +32,7 @@ from roost.journal import first_release
 from roost.journal.consequences import Breaker, Distrust, Sweep
 from roost.journal.decisions import Approved, Decided, Ordered, Vetoed, VetoLifted
 from roost.journal.entries import (
+    Change,
     Configured,
     Declined,
     Desynced,
@@ -49,10 +50,15 @@ from roost.journal.state import Book, OpenMove, OpenOperation, State
 _V = TypeVar("_V")
 
 
+def hastens_sweep(change: Change) -> bool:
+    """A new mode does not wait for the next sweep."""
+    return not isinstance(change, Round | Upserted | Deleted | Outcome)
+
+
 def evolve(state: State, entry: Entry) -> None:
     change, book = entry.change, state.book
-    if book.sweep.not_before and not isinstance(change, Round | Upserted | Deleted | Outcome):
-        book.sweep = Sweep(book.sweep.after)  # A new mode does not wait for the next sweep.
+    if book.sweep.not_before and hastens_sweep(change):
+        book.sweep = Sweep(book.sweep.after)
     if (book.sweep.unchanged or book.looks) and not isinstance(change, Round):
         book.sweep = replace(book.sweep, unchanged=0)
         book.looks = {subject: replace(look, stale=True) for subject, look in book.looks.items()}

@@ -67,7 +67,8 @@ def decide(
 
 def recompute(state: State, now: float, recorded: Round) -> Round:
     """What `decide` answers, given what only the hub knew."""
-    round_ = decide(state, now, recorded.fleet_slots, None, Haste(recorded.hurried)).round
+    haste = Haste(recorded.hurried, unswept=recorded.unswept)
+    round_ = decide(state, now, recorded.fleet_slots, None, haste).round
     return with_triggers(round_, {each.id: each.origin.trigger for each in recorded.started})
 
 
@@ -77,6 +78,7 @@ def _search(conductor: Conductor, fleet_slots: int | None, memory: Memory, haste
     idle = state.book.idle or unknown_to(state.book.executor, Evict)
     pacing = None if idle else Pacing(state.book, clock, fleet_slots)
     with rehearsing(state, clock, pacing) as rehearsal:
+        rehearsal.unswept = haste.unswept
         desk = Desk(rehearsal)
         conductor.carry_on(rehearsal)
         answered = tuple(answer_orders(rehearsal, conductor))
@@ -108,4 +110,5 @@ def _search(conductor: Conductor, fleet_slots: int | None, memory: Memory, haste
         closed=tuple(desk.closed),
         answered=answered,
         hurried=clearing.put_off,
+        unswept=haste.unswept,
     )

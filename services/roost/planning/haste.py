@@ -1,4 +1,4 @@
-"""How a search over whole nodes, which can take seconds, gives way to what is pressing."""
+"""How a sweep, or a search over whole nodes, gives way to what is more pressing."""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -20,6 +20,8 @@ class Haste(NamedTuple):
     """Leave long searches to a later round. The round records that it did."""
     pressed: Callable[[], bool] = never
     """Asked all through such a search. Once it says yes, the round is interrupted."""
+    unswept: bool = False
+    """Leave the sweep to a later round, unless a node has returned. That is recorded too."""
 
 
 UNHURRIED = Haste()

@@ -71,6 +71,7 @@ class Rehearsal:
         self.destinations = self._forecaster.destinations
         self._forecasts: dict[tuple[object, ...], Forecast | Blocker] = {}
         self.pressed: Callable[[], bool] = never
+        self.unswept = False
         self._pins: dict[tuple[Strategy, str], tuple[str, Blocker] | None] = {}
 
     @property

@@ -40,7 +40,7 @@ from roost.journal.entries import (
     Retired,
     Round,
 )
-from roost.journal.evolve import evolve
+from roost.journal.evolve import evolve, hastens_sweep
 from roost.journal.reconfiguring import in_force
 from roost.journal.state import State
 from roost.planning.decide import decide
@@ -104,6 +104,9 @@ class Core:
         self._pressing_at: float | None = NEVER
         self.put_off = False
         """The last round left a search over whole nodes to a later one."""
+        self.unswept = False
+        """The last round came before `next_sweep`, so another is due then."""
+        self.next_sweep = NEVER
         if self.progress.listing:
             self._desync("the rebalancer restarted in the middle of a list")
 
@@ -198,7 +201,10 @@ class Core:
     def round_due_in(self, now: float, *, pressing: bool = False) -> float:
         """Seconds until `plan` has something to look at."""
         at = self._pressing_at if pressing else self._review_at
-        return math.inf if at is None or self.waiting(now) else max(0, at - self.time(now))
+        due_in = math.inf if at is None else at - self.time(now)
+        if self.unswept and not pressing:
+            due_in = min(due_in, self.next_sweep - now)
+        return math.inf if due_in == math.inf or self.waiting(now) else max(0, due_in)
 
     def review(self) -> None:
         """Make a round due, because something has changed."""
@@ -210,11 +216,12 @@ class Core:
         """A round to store and then `accept`. One that is not stored calls for `review`."""
         if self.round_due_in(now):
             return None
-        at = self.time(now)
+        at, self.unswept = self.time(now), now < self.next_sweep
+        haste = haste._replace(unswept=self.unswept)
         try:
             decision = decide(self.state, at, fleet_slots, self._memory, haste)
         except InterruptedRoundError:
-            self.put_off = True
+            self.put_off, self._review_at = True, NEVER
             return None
         self._pressing_at, self.put_off = decision.review_at, decision.round.hurried
         self._review_at = NEVER if self.put_off else decision.review_at
@@ -222,7 +229,7 @@ class Core:
         return None if round_.empty else Entry(at, round_)
 
     def accept(self, entry: Entry, now: float) -> None:
-        """The round is stored, and with it its commands."""
+        """A round that acts must have been stored, with its commands."""
         assert isinstance(entry.change, Round)
         self._record([entry.change], entry.at)
         self._drain()
@@ -395,6 +402,8 @@ class Core:
             self._news.note(self._last_seq, entry)
             if self._pressing_at != NEVER and is_pressing(change, self.state):
                 self._pressing_at = NEVER
+            if hastens_sweep(change):
+                self.next_sweep = NEVER
             evolve(self.state, entry)
             self._entries.append(entry)
             self._review_at = NEVER

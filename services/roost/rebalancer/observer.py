@@ -20,7 +20,7 @@ class Observer:
         return False
 
     def stored(self, entries: Sequence[Entry], commit: Commit[Any]) -> None:
-        """A batch's commit went through. The core may be busy with the next batch."""
+        """A commit went through. The core may be busy with the next batch."""
 
     def planned(self, cost_s: float) -> None:
         """A round was worked out, even an empty one."""
@@ -29,8 +29,8 @@ class Observer:
         """To be stored with the round, each with its receiver's name."""
         return []
 
-    def round_stored(self, at: float, round_: Round) -> None:
-        """The book is still as it was before the round."""
+    def accepted(self, at: float, round_: Round) -> None:
+        """The book is still as it was before the round, which is stored if it acts."""
 
     def sent(self, messages: Sequence[CommandMessage]) -> None:
         """The bus has them."""

@@ -14,9 +14,7 @@ _MANY_HOLDS = 100
 def is_pressing(change: Change, state: State) -> bool:
     """Ask before the change is folded in."""
     if isinstance(change, Round):
-        asked = change.proposed or change.closed or change.answered
-        goes_on = change.steps or change.transitions or change.ended or change.undone or asked
-        return bool(goes_on) or len(change.held) + len(change.released) >= _MANY_HOLDS
+        return change.acts or len(change.held) + len(change.released) >= _MANY_HOLDS
     if isinstance(change, Upserted):
         fact = change.fact
     elif isinstance(change, Deleted) and (known := state.cluster.get(change.kind, change.key)):

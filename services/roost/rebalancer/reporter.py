@@ -95,8 +95,7 @@ class Reporter(Observer):
         moves += proposal_notices(cluster, at, round_)
         return self._addressed([*moves, *operation_notices(cluster, state, at, round_)])
 
-    def round_stored(self, at: float, round_: Round) -> None:
-        metrics.ENTRIES.labels(self._cluster).inc()
+    def accepted(self, at: float, round_: Round) -> None:
         book, self._news = self._core.state.book, True
         if self._held is not None:
             self._held.follow(book, round_)

@@ -65,7 +65,7 @@ class _Unstored:
     commands: list[CommandMessage] = field(default_factory=list)
     undecodable: list[SetAside] = field(default_factory=list)
     routine: bool = True
-    """Nothing but facts, which the bus would give again."""
+    """Nothing but facts and holds, which the bus and the next round would give again."""
 
 
 class Worker:
@@ -232,18 +232,27 @@ class Worker:
             return
         entry, cost_s = await self._plan(now, slots)
         self._observer.planned(cost_s)
-        self._rest = self._shared.turns.rest(self._rest, cost_s, self._host.now())
+        self._take_rest(cost_s)
         self.planned_at = now
         self._put_off_since = min(self._put_off_since, now) if core.put_off else math.inf
         changed, self._changed = self._changed, None
         opened = 0
         if entry and isinstance(entry.change, Round):
             opened = len(entry.change.opened)
-            if await self._store_round(entry, entry.change) and opened:
+            if not entry.change.acts:
+                await self._note_holds(entry, entry.change)
+            elif await self._store_round(entry, entry.change) and opened:
                 await self._send()
                 self._observer.reacted(self._host.now() - (changed or now))
         # Another cluster's move can end without any event here, so free slots are polled for.
         self._starved = slots is not None and opened >= slots and bool(core.state.book.held)
+
+    def _take_rest(self, cost_s: float) -> None:
+        turns, now, sweep_rest_s = self._shared.turns, self._host.now(), 0.0
+        if not self.core.unswept:
+            sweep_rest_s = turns.sweep_rest_s(self._cluster, cost_s, now)
+            self.core.next_sweep = now + sweep_rest_s
+        self._rest = turns.rest(self._rest, cost_s, now, sweep_rest_s)
 
     async def _plan(self, now: float, slots: int | None) -> tuple[Entry | None, float]:
         """A round that may search over whole nodes listens meanwhile for what is more pressing."""
@@ -276,6 +285,13 @@ class Worker:
         cap = self._options.fleet_max_in_flight
         return None if cap is None else await self._tenure.fleet_slots(cap, self._host.wall())
 
+    async def _note_holds(self, entry: Entry, round_: Round) -> None:
+        """Nothing can refuse such a round, so it shares a commit. A dry run's move is shown now."""
+        await self._accept(entry, round_)
+        self._unstored.entries.append(entry)
+        if is_pressing(round_, self.core.state) or any(hold.to for hold in round_.held):
+            await self._flush()
+
     async def _store_round(self, entry: Entry, round_: Round) -> bool:
         core = self.core
         if self._unstored.entries or self._bookmark != self._tenure.bookmark:
@@ -290,9 +306,13 @@ class Worker:
             self._requests_seen = None
             core.review()
             return False
-        self._observer.round_stored(entry.at, round_)
-        await self._compute(partial(core.accept, entry, self._host.now()), len(round_.held))
+        self._observer.stored([entry], commit)
+        await self._accept(entry, round_)
         return True
+
+    async def _accept(self, entry: Entry, round_: Round) -> None:
+        self._observer.accepted(entry.at, round_)
+        await self._compute(partial(self.core.accept, entry, self._host.now()), len(round_.held))
 
     async def _send(self) -> None:
         if not self._unsent:

@@ -28,11 +28,12 @@ class Rota:
         # A moment that an earlier sweep waited for is a change like any other.
         woken = last.wake_at is not None and self._clock.reached(last.wake_at)
         self._unchanged = 0 if woken else last.unchanged
-        noted = last.not_before and agenda.ring
+        noted = (last.not_before or rehearsal.unswept) and agenda.ring
         returns = rehearsal.destinations.returns(_RETURN_S) if noted else []
         self.returns = [(moment, node) for moment, node in returns if moment > last.returned]
         behind = self._unchanged < max(len(agenda.ring), 1)
-        self.due = (behind and self._clock.reached(last.not_before)) or bool(self.returns)
+        has_turn = behind and not rehearsal.unswept and self._clock.reached(last.not_before)
+        self.due = has_turn or bool(self.returns)
         self._start = agenda.ring.bisect_right(last.after)
 
     def next_plights(self) -> list[str]:
