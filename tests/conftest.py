@@ -12,7 +12,6 @@ The sandbox's calls block. In an async test, wait with `tests.support.waiting.ev
 """
 
 import pytest
-import uvloop
 from hypothesis import HealthCheck, settings
 
 from roost.sandbox.control_plane import ControlPlane
@@ -29,11 +28,6 @@ settings.register_profile(
     suppress_health_check=[HealthCheck.too_slow],
 )
 settings.load_profile("repeatable")
-
-
-def pytest_asyncio_loop_factories():
-    """The loop that the services run on. The tests of the other commands bring asyncio's own."""
-    return {"uvloop": uvloop.new_event_loop}
 
 
 def pytest_collection_modifyitems(items):

@@ -49,9 +49,7 @@ class Background:
 
 def run_until_stopped(main: Service) -> None:
     """Run `main` in a new event loop. SIGTERM or SIGINT cancels it, which is a clean exit."""
-    import uvloop  # Windows has none, and can still run the commands that are no service.
-
-    uvloop.run(run_together(_stop_signal(), main))
+    asyncio.run(run_together(_stop_signal(), main))
 
 
 async def _stop_signal() -> None:

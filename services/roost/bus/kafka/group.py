@@ -19,7 +19,7 @@ from roost.runtime.retry import Outage
 from roost.runtime.supervise import run_together
 
 SESSION_TIMEOUT_MS = 10_000
-_HEARTBEAT_MS = 1_500
+_HEARTBEAT_MS = 3_000
 _DISCOVERY_MS = 2_000
 _PROBE_S = 3
 
