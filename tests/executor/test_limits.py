@@ -12,6 +12,7 @@ from roost.domain.facts import PodDisruptionBudget
 from roost.domain.pods import OwnerRef
 from roost.executor import ledger
 from roost.executor.answers import Answer
+from roost.executor.claims import claim
 from roost.executor.core import execute
 from roost.executor.limits import free_oldest_slot
 from roost.executor.rules import Rules
@@ -76,6 +77,15 @@ async def test_the_last_slot_is_freed_ahead_of_the_next_command(fake, slots, rea
     await free_oldest_slot(fake, rules)
     stored, _ = await fake.read_ledger()
     assert [intent.closed for intent in stored.intents.values()] == [bool(closed)]
+
+
+async def test_a_slot_is_not_freed_ahead_of_its_replacements_steering(fake):
+    rules = replace(APPLY, max_in_flight=1, steering=True)
+    old = fake.pods["web-0"]
+    assert (await move(fake, "web-0", rules, steer=True)).result == Result.EVICTED
+    fake.recreate("web-0")
+    await free_oldest_slot(fake, rules)
+    assert await claim(fake, old.namespace, old.controller.uid, old.name)
 
 
 async def test_other_nodes_and_namespaces_have_their_own_slots(fake):

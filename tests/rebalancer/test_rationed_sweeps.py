@@ -53,6 +53,16 @@ def test_room_that_no_blocker_names_is_found_when_the_turn_comes(rig):
     assert moved(rig) == [("web", "b2")]
 
 
+def test_a_turn_lasts_until_a_round_has_nothing_to_do(rig):
+    free(rig, "b2")
+    rig.wait(10)
+    entry = rig.core.plan(rig.now)
+    assert entry.change.opened and not rig.core.swept
+    rig.core.accept(entry, rig.now)
+    rig.journal.append(entry)
+    assert moved(rig) == [] and rig.core.swept
+
+
 def test_room_on_the_named_node_does_not_wait(rig):
     free(rig, "b1")
     assert moved(rig) == [("web", "b1")]

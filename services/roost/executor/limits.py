@@ -74,7 +74,9 @@ async def free_oldest_slot(port: ClusterPort, rules: Rules) -> None:
     if len(taken) < rules.max_in_flight:
         return
     move, oldest = min(taken.items(), key=lambda item: item[1].at)
-    if not oldest.releases and await _is_over(oldest, None, port, now):
+    # Steering serves only open intents, and an unready pod's is over before it is replaced.
+    steering = oldest.steer_to and not oldest.steered_uid
+    if not (oldest.releases or steering) and await _is_over(oldest, None, port, now):
         ledger, version = await port.read_ledger()
         if ledger.intents.get(move) == oldest:
             await port.swap_ledger(version, ledger.with_intent(move, replace(oldest, closed=True)))

@@ -106,6 +106,8 @@ class Core:
         """The last round left a search over whole nodes to a later one."""
         self.unswept = False
         """The last round came before `next_sweep`, so another is due then."""
+        self.swept = False
+        """The last round has had the turn. One that acts leaves the rest to the next."""
         self.next_sweep = NEVER
         if self.progress.listing:
             self._desync("the rebalancer restarted in the middle of a list")
@@ -221,8 +223,9 @@ class Core:
         try:
             decision = decide(self.state, at, fleet_slots, self._memory, haste)
         except InterruptedRoundError:
-            self.put_off, self._review_at = True, NEVER
+            self.put_off, self.swept, self._review_at = True, False, NEVER
             return None
+        self.swept = not (self.unswept or decision.round.acts)
         self._pressing_at, self.put_off = decision.review_at, decision.round.hurried
         self._review_at = NEVER if self.put_off else decision.review_at
         round_ = self._news.attach(decision.round, at, decision.review_at)

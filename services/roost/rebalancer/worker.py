@@ -249,7 +249,7 @@ class Worker:
 
     def _take_rest(self, cost_s: float) -> None:
         turns, now, sweep_rest_s = self._shared.turns, self._host.now(), 0.0
-        if not self.core.unswept:
+        if self.core.swept:
             sweep_rest_s = turns.sweep_rest_s(self._cluster, cost_s, now)
             self.core.next_sweep = now + sweep_rest_s
         self._rest = turns.rest(self._rest, cost_s, now, sweep_rest_s)
