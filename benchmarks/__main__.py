@@ -86,6 +86,10 @@ def main(
             help=f"A checkout of commit {BASELINE}, or its `roost`.",
         ),
     ] = None,
+    etcd: Annotated[
+        Path | None,
+        typer.Option(exists=True, dir_okay=False, resolve_path=True, help="For the services."),
+    ] = None,
     case: Annotated[list[str] | None, typer.Option(help=f"Only of {', '.join(CASES)}.")] = None,
     profile: Annotated[
         list[str] | None, typer.Option(help="Run py-spy on this command, such as rebalancer.")
@@ -118,7 +122,7 @@ def main(
     if Path(policy).exists():
         policy = str(Path(policy).resolve())
     lab = Lab(nodes, descheduler, policy, seed, trace, memory_seconds, trials, seconds, clusters)
-    lab.profiler = Profiler(profile or (), out / "profiles")
+    lab.etcd, lab.profiler = etcd, Profiler(profile or (), out / "profiles")
     options = {"roost": TODAY.options} | ({BASELINE: build.options} if build else {})
     options["replay"] = ("--verify",) if verify else ()
     running = Running(lab, chosen, lambda: _save(running, options, out))

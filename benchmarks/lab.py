@@ -26,8 +26,8 @@ T = TypeVar("T")
 class LoadedPlane(ControlPlane):
     """etcd and the API server alone, holding a synthetic cluster."""
 
-    def __init__(self, cluster: Synthetic) -> None:
-        super().__init__(controllers=False, kubelet=False, scheduler=False)
+    def __init__(self, cluster: Synthetic, etcd: Path | None = None) -> None:
+        super().__init__(controllers=False, kubelet=False, scheduler=False, etcd_program=etcd)
         self.cluster = cluster
 
     def become(self, variant: Variant) -> None:
@@ -104,6 +104,8 @@ class Lab:
     trials: int = 100
     watch_s: float = 60
     clusters: int = 100
+    etcd: Path | None = None
+    """Under the services' API server, in place of the sandbox's."""
     case: Case = field(default_factory=Case)
     profiler: Profiler = field(default_factory=Profiler)
     _shared: Shelf = field(default_factory=Shelf, init=False)

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from itertools import groupby
+from pathlib import Path
 
 from benchmarks.churn import Change, Churn, Generations
 from benchmarks.hub import APPLY, CLUSTER, Hub
@@ -26,8 +27,8 @@ class SteadyPlane(LoadedPlane):
 
     cluster: Steady
 
-    def __init__(self, cluster: Steady) -> None:
-        super().__init__(cluster)
+    def __init__(self, cluster: Steady, etcd: Path | None = None) -> None:
+        super().__init__(cluster, etcd)
         self.generations = Generations()
 
     def hold(self, held: bool) -> None:
@@ -140,7 +141,7 @@ def deployed(lab: Lab) -> Iterator[Split]:
 
 
 def _full_size_plane(lab: Lab) -> SteadyPlane:
-    return SteadyPlane(Steady(lab.nodes, held=lab.case.held))
+    return SteadyPlane(Steady(lab.nodes, held=lab.case.held), lab.etcd)
 
 
 def _key(manifest: Json) -> str:

@@ -32,6 +32,7 @@ class ControlPlane(Service):
     `api_server`, `scheduler` and `controller_manager` can each be stopped and started.
     `scheduler_config` is a KubeSchedulerConfiguration; its connection is filled in.
     `more_controllers` are named as kube-controller-manager's `--controllers` names them.
+    `etcd_program` stands in for conda-forge's, which is too old to let lists come from the cache.
     """
 
     def __init__(
@@ -45,8 +46,10 @@ class ControlPlane(Service):
         scheduler_verbosity: int = 0,
         scheduler_config: Json | None = None,
         api_server_flags: Sequence[str] = (),
+        etcd_program: Path | None = None,
     ) -> None:
         self.version = version
+        self._etcd_program = etcd_program
         self._api_server_flags = api_server_flags
         self._with_controllers = controllers
         self._controllers = ",".join((_CONTROLLERS, *more_controllers))
@@ -115,7 +118,7 @@ class ControlPlane(Service):
     def _start(self, stack: ExitStack) -> None:
         specs = [f"kubernetes-server={self.version}", "etcd=3"]
         self._programs = install(f"kubernetes-{self.version}", specs) / "bin"
-        self.etcd = Etcd(self.supervisor, self._programs / "etcd")
+        self.etcd = Etcd(self.supervisor, self._etcd_program or self._programs / "etcd")
         port = free_port()
         self.url = f"https://{LOOPBACK}:{port}"
         self.ca_file, key_file = write_identity(self.folder)
