@@ -5,6 +5,7 @@ import socket
 import ssl
 from base64 import b64decode, b64encode
 from contextlib import suppress
+from urllib.parse import parse_qs, urlsplit
 
 import pytest
 from typer.testing import CliRunner
@@ -151,6 +152,23 @@ async def test_behind_a_service_replicas_share_a_renewed_certificate(cluster, ri
 
     for port in ports:
         await eventually(lambda port=port: handshake(port), "a trusted handshake")
+
+
+async def test_the_watch_for_gates_does_not_start_with_a_pass_over_all_pods(cluster, rig):
+    """A busy API server drops such a watch before it has begun, again and again."""
+    cluster.add(running("web", ["a"], affinity=STAYS))
+    executor = await start_steering(rig)
+    await rig.ask(rig.command("web-0", steer=True))
+    await eventually(lambda: cluster.placement("web") == ["b"])
+    await rig.stop(executor)
+
+    def versions_watched_from():
+        asked = (urlsplit(each["requestURI"]) for each in cluster.audit.requests())
+        queries = (parse_qs(each.query) for each in asked if each.path == "/api/v1/pods")
+        return [int(query["resourceVersion"][0]) for query in queries if "watch" in query]
+
+    await eventually(versions_watched_from)
+    assert min(versions_watched_from()) > 0
 
 
 async def test_a_paused_standby_lifts_an_overdue_gate_and_no_other(cluster, rig):

@@ -13,6 +13,7 @@ from tests.simulation.api_server import status
 from tests.simulation.world import Fault
 
 _NODES = "/api/v1/nodes/"
+_PODS = "/api/v1/pods"
 
 
 def _time(seconds):
@@ -55,7 +56,12 @@ class Client:
         await self._travel()
         return answer
 
-    async def request(self, method, path, *, query=None, body=None, content_type="", timeout_s=30):
+    async def request(
+        self, method, path, *, query=None, body=None, content_type="", timeout_s=30, most_bytes=0
+    ):
+        if path == _PODS:
+            gated = [self._manifest(pod) for pod in self._api.pods.values() if pod.gates]
+            return Response(200, {}, msgspec.json.encode({"items": gated}))
         if path.startswith(_NODES):
             return await self._request_node(method, path.removeprefix(_NODES), body, timeout_s)
         namespace, _, name, *below = path.removeprefix("/api/v1/namespaces/").split("/")

@@ -36,7 +36,7 @@ class Gatekeeper:
         async with asyncio.TaskGroup() as tasks:
             while True:
                 try:
-                    async for pods in watch_gated(self._client):
+                    async for pods in watch_gated(self._client, may_list=self._nominates):
                         outage.over()
                         for pod in pods:
                             if pod.uid not in self._tended:

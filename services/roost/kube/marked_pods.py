@@ -32,9 +32,24 @@ async def _list(
         return [pod async for page in pages for pod in _pods(page.objects, wanted)]
 
 
-async def watch_gated(client: KubeClient) -> AsyncIterator[list[Pod]]:
-    """The pods that are gated now, then each that comes or changes, for a few minutes."""
-    query = _UNBOUND | {"watch": "true", "resourceVersion": "0", "timeoutSeconds": str(_WATCH_S)}
+async def watch_gated(client: KubeClient, *, may_list: bool) -> AsyncIterator[list[Pod]]:
+    """The pods that are gated now, then each that comes or changes, for a few minutes.
+
+    A watch from version 0 first goes through all pods, and a busy API server drops it meanwhile
+    as too slow. A list of the unbound ones comes from an index.
+    """
+    version = "0"
+    if may_list:
+        unbound = list_pages(client, PODS, part=Part(query=_UNBOUND, cached=True))
+        async with aclosing(unbound) as pages:
+            async for page in pages:
+                version = page.resource_version
+                yield _pods(page.objects, _is_gated)
+    query = _UNBOUND | {
+        "watch": "true",
+        "resourceVersion": version,
+        "timeoutSeconds": str(_WATCH_S),
+    }
     gate = STEERING_GATE.encode()
     async for lines in client.stream(PODS.path, query, doing="watch pods", timeout_s=_WATCH_S + 9):
         events = (event_in(line) for line in lines if gate in line)
