@@ -1,5 +1,6 @@
 """Whatever a release offered to users and scripts, this one still offers."""
 
+import re
 from operator import attrgetter
 from pathlib import Path
 from typing import Annotated
@@ -8,15 +9,26 @@ import typer
 
 from roost.api import app
 from roost.cli import history, main
+from roost.domain.quantities import parse_quantity
 from roost.sandbox import manifests
 from tests.formats import surface
 
 RECORDED = sorted(Path(__file__).with_name("surfaces").glob("*.txt"))
 PROMISED = {line for file in RECORDED for line in file.read_text().splitlines()}
+REQUEST = re.compile(r'(chart \S+\.resources\.requests\.\w+) defaults to "(.+)"')
 
 
 def lost(beginning, offered):
-    return sorted({line for line in PROMISED if line.startswith(beginning)}.difference(offered))
+    offered = set(offered)
+    requests = {m[1]: parse_quantity(m[2]) for m in map(REQUEST.fullmatch, offered) if m}
+
+    def asks_for_less(line):
+        """A request follows the benchmarks down. One that rose might no longer fit a quota."""
+        was = REQUEST.fullmatch(line)
+        return was and was[1] in requests and requests[was[1]] <= parse_quantity(was[2])
+
+    gone = {line for line in PROMISED if line.startswith(beginning)} - offered
+    return sorted(line for line in gone if not asks_for_less(line))
 
 
 def test_nothing_that_a_release_offered_is_gone():
@@ -61,6 +73,12 @@ def test_a_changed_chart_value_is_noticed(monkeypatch):
     load = surface.yaml.safe_load
     monkeypatch.setattr(surface.yaml, "safe_load", lambda text: load(text) | {"apply": True})
     assert lost("chart", surface.chart_values()) == ["chart .apply defaults to false"]
+
+
+def test_a_request_may_fall_but_neither_rise_nor_go():
+    cpu = "chart .watcher.resources.requests.cpu defaults to "
+    assert lost(cpu, [cpu + '"90m"']) == []
+    assert lost(cpu, [cpu + '"1"']) == lost(cpu, []) == [cpu + '"100m"']
 
 
 def test_a_lost_import_is_noticed(monkeypatch):

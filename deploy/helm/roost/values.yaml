@@ -159,20 +159,21 @@ serviceAccount:
   annotations: {}
 
 # For each service, extraArgs takes any other option of its command, such as --settle=5m.
+# The requests cover one cluster of 5,000 nodes, and single's one of 1,000: see docs/performance.md.
 single:
   extraArgs: []
   resources: {requests: {cpu: 200m, memory: 384Mi}, limits: {memory: 2Gi}}
 watcher:
   extraArgs: []
-  resources: {requests: {cpu: 100m, memory: 192Mi}, limits: {memory: 1Gi}}
+  resources: {requests: {cpu: 100m, memory: 160Mi}, limits: {memory: 1Gi}}
 executor:
   replicas: 2
   extraArgs: []
-  resources: {requests: {cpu: 50m, memory: 160Mi}, limits: {memory: 512Mi}}
+  resources: {requests: {cpu: 50m, memory: 128Mi}, limits: {memory: 512Mi}}
 rebalancer:
   replicas: 2
   extraArgs: []
-  resources: {requests: {cpu: 500m, memory: 512Mi}, limits: {memory: 4Gi}}
+  resources: {requests: {cpu: 300m, memory: 448Mi}, limits: {memory: 4Gi}}
 api:
   replicas: 1
   extraArgs: []

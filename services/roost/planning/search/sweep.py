@@ -15,7 +15,7 @@ from roost.planning.search.agenda import Agenda
 EFFORT = 50
 """In the forecaster's units: for each kind of look, and the most for a sweep that is not noted."""
 _EFFORT_A_SECOND = 40
-"""A sweep rests a second for this much effort, and so takes about a hundredth of a core."""
+"""A sweep rests a second for this much effort, and so takes about a fiftieth of a core."""
 _RING_S, _LONGEST_REST_S = 300, 10
 """It rests longer while it still gets round in this time."""
 _RETURN_S = 60
