@@ -181,3 +181,21 @@ def test_a_pod_that_sleeps_for_one_strategy_is_awake_for_a_higher_one(forecasts)
     hub.see(node("a", 999, pods=999, taints=[taint("retired")]))
     hub.think()
     assert rounds(hub)[before].opened
+
+
+@pytest.mark.parametrize("dear", range(4))
+def test_a_sweep_that_gets_round_only_from_some_starts_comes_to_rest(forecasts, monkeypatch, dear):
+    hub, forecast = Hub(full_home(), wanting_home(4)), Forecaster.forecast
+
+    def dear_for_one(self, pod, *rest):
+        self.effort += sweep.EFFORT * (pod.name == f"w{dear:03}-0")
+        return forecast(self, pod, *rest)
+
+    monkeypatch.setattr(Forecaster, "forecast", dear_for_one)
+    hub.think()
+    for _ in range(10):
+        hub.think(after=60)
+    before = len(rounds(hub))
+    for _ in range(10):
+        hub.think(after=60)
+    assert len(rounds(hub)) == before

@@ -56,7 +56,8 @@ class Rota:
         """The book's next, after a whole sweep. `swept` are those of `next_pods` that it got to."""
         clock, size, count = self._clock, len(self._agenda.ring), len(swept)
         if count == size and effort <= EFFORT:
-            return Sweep()
+            # From another start it might run out of effort, and be noted again for ever.
+            return Sweep(self._last.after)
         rest_s = min(_RING_S * count / max(size, 1), _LONGEST_REST_S) or _LONGEST_REST_S
         rest_s = max(rest_s, max(effort, 2 * EFFORT) / _EFFORT_A_SECOND)
         return Sweep(
