@@ -57,7 +57,7 @@ class Client:
         return answer
 
     async def request(
-        self, method, path, *, query=None, body=None, content_type="", timeout_s=30, most_bytes=0
+        self, method, path, *, query=None, body=None, content_type="", timeout_s=30, by=None, **_
     ):
         if path == _PODS:
             gated = [self._manifest(pod) for pod in self._api.pods.values() if pod.gates]
@@ -70,7 +70,7 @@ class Client:
             return Response(code, {}, text)
         serve = {MERGE_PATCH: self._merge, JSON_PATCH: self._nominate}.get(content_type, self._lift)
         serve, witness = self._evict if below == ["eviction"] else serve, self.witness
-        lasts_s = int(query["timeout"].removesuffix("ms")) / 1000 if query else timeout_s
+        lasts_s = timeout_s if by is None else max(by - asyncio.get_running_loop().time(), 0.001)
 
         def write():
             pod = self._api.pod_named(namespace, name)

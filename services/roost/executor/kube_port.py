@@ -121,12 +121,12 @@ class KubePort:
 
     async def evict(self, command: Evict, timeout_s: float) -> Answer:
         request = releases.evict_released if command.released else request_eviction
-        return await _answer(request(self._client, command, timeout_s), timeout_s)
+        return await _answer(partial(request, self._client, command), timeout_s)
 
     async def release(
         self, pod: Pod, mark: Released, deployment: OwnerRef, timeout_s: float
     ) -> Answer:
-        request = releases.release(self._client, pod, mark, deployment, timeout_s)
+        request = partial(releases.release, self._client, pod, mark, deployment)
         answer = await _answer(request, timeout_s)
         return Answer(Result.RELEASED) if answer.result is Result.EVICTED else answer
 
@@ -198,11 +198,15 @@ class KubePort:
         return tuple(pod for pod in pods if (ref := pod.shape.controller) and ref.uid == uid)
 
 
-async def _answer(request: Awaitable[Response | None], timeout_s: float) -> Answer:
+async def _answer(
+    request: Callable[[float], Awaitable[Response | None]], timeout_s: float
+) -> Answer:
+    """`request` gets one deadline for all its reads and tries."""
+    by = asyncio.get_running_loop().time() + timeout_s
     try:
         # The client's own timeout leaves out a refresh of its credentials.
-        async with asyncio.timeout(timeout_s):
-            response = await request
+        async with asyncio.timeout_at(by):
+            response = await request(by)
     except (UnavailableError, TimeoutError) as error:
         return Answer(Result.UNKNOWN, Reason.API_ERROR, str(error) or "the call timed out")
     if response is None:

@@ -87,15 +87,17 @@ class KubeClient:
         body: object = None,
         content_type: str = JSON,
         timeout_s: float = 30,
+        by: float | None = None,
         most_bytes: float = math.inf,
     ) -> Response:
         """Send `body` as JSON. Only a 401 is tried again, once, with fresh credentials.
 
-        An answer is read no further once it is longer than `most_bytes`.
+        An answer is read no further once it is longer than `most_bytes`. `by` is a time of the
+        event loop at which the server must give up too, so that no write lands after it.
         """
-        timeout = aiohttp.ClientTimeout(total=timeout_s, sock_connect=_CONNECT_TIMEOUT_S)
         with self._reaching():
-            async with await self._open(method, path, query, body, content_type, timeout) as answer:
+            opening = self._open(method, path, query, body, content_type, timeout_s, by)
+            async with await opening as answer:
                 chunks, size = [], 0
                 while size <= most_bytes and (chunk := await answer.content.readany()):
                     chunks.append(chunk)
@@ -106,9 +108,8 @@ class KubeClient:
         self, path: str, query: Mapping[str, str], *, doing: str, timeout_s: float
     ) -> AsyncGenerator[list[bytes], None]:
         """Yield an empty batch once the server has accepted, then lines as they arrive."""
-        timeout = aiohttp.ClientTimeout(total=timeout_s, sock_connect=_CONNECT_TIMEOUT_S)
         with self._reaching():
-            async with await self._open("GET", path, query, None, JSON, timeout) as answer:
+            async with await self._open("GET", path, query, None, JSON, timeout_s) as answer:
                 if answer.status != 200:
                     Response(answer.status, answer.headers, await answer.read()).require(doing)
                 yield []
@@ -143,12 +144,19 @@ class KubeClient:
         query: Mapping[str, str] | None,
         body: object,
         content_type: str,
-        timeout: aiohttp.ClientTimeout,
+        timeout_s: float,
+        by: float | None = None,
     ) -> aiohttp.ClientResponse:
-        url = self.server + path + (f"?{urlencode(query)}" if query else "")
         data = None if body is None else msgspec.json.encode(body)
 
         async def send() -> aiohttp.ClientResponse:
+            asked, left_s = dict(query or {}), timeout_s
+            if by is not None:
+                # Only now, as fresh credentials can take seconds. To the server, 0 is no limit.
+                left_s = max(by - asyncio.get_running_loop().time(), 0.001)
+                asked["timeout"] = f"{int(left_s * 1000)}ms"
+            url = self.server + path + (f"?{urlencode(asked)}" if asked else "")
+            timeout = aiohttp.ClientTimeout(total=left_s, sock_connect=_CONNECT_TIMEOUT_S)
             headers = [("Accept", JSON), ("Content-Type", content_type), ("User-Agent", "roost")]
             headers += self._credentials.headers
             if self._credentials.authorization:

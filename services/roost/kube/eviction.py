@@ -6,13 +6,8 @@ from roost.kube.decode import PODS
 from roost.kube.stored import Json
 
 
-def giving_up_after(timeout_s: float) -> dict[str, str]:
-    """The server must give up when we do, or a write could land after its command's deadline."""
-    return {"timeout": f"{max(1, int(timeout_s * 1000))}ms"}
-
-
 async def request_eviction(
-    client: KubeClient, command: Evict, timeout_s: float, version: str | None = None
+    client: KubeClient, command: Evict, by: float, version: str | None = None
 ) -> Response:
     unchanged = {"resourceVersion": version} if version else {}
     options: Json = {"preconditions": {"uid": command.pod_uid, **unchanged}}
@@ -28,12 +23,11 @@ async def request_eviction(
     return await client.request(
         "POST",
         f"{PODS.path_to(command.namespace, command.pod)}/eviction",
-        query=giving_up_after(timeout_s),
         body={
             "apiVersion": "policy/v1",
             "kind": "Eviction",
             "metadata": metadata,
             "deleteOptions": options,
         },
-        timeout_s=timeout_s,
+        by=by,
     )

@@ -4,6 +4,7 @@ Each is one write, conditional on the pod's version, so that a pod is never both
 evicted: its ReplicaSet might drop the replacement as well.
 """
 
+import asyncio
 from collections.abc import AsyncIterator, Callable
 from typing import NamedTuple
 
@@ -17,7 +18,7 @@ from roost.domain.pods import OwnerRef, Pod, Released, is_released_for
 from roost.kube.client import MERGE_PATCH, KubeClient, Response
 from roost.kube.decode import PODS
 from roost.kube.decode.nesting import decode_any_depth
-from roost.kube.eviction import giving_up_after, request_eviction
+from roost.kube.eviction import request_eviction
 from roost.kube.lookup import get_object
 from roost.kube.stored import Json
 
@@ -57,7 +58,7 @@ async def _versions(
 
 
 async def release(
-    client: KubeClient, pod: Pod, mark: Released, deployment: OwnerRef, timeout_s: float
+    client: KubeClient, pod: Pod, mark: Released, deployment: OwnerRef, by: float
 ) -> Response | None:
     """None if the pod is no longer as it was judged.
 
@@ -67,7 +68,7 @@ async def release(
     async for found in _versions(client, *which, lambda p: p.shape == pod.shape and p.serving):
         owners = [*_owners_but(found, deployment.uid), _reference(deployment)]
         text = msgspec.json.encode(mark).decode()
-        response = await _patch(client, found, None, text, owners, timeout_s)
+        response = await _patch(client, found, None, text, owners, by)
         if response.status != 409:
             return response
     return None
@@ -86,18 +87,19 @@ async def take_back(client: KubeClient, pod: Pod) -> bool:
         owners = _owners_but(found, *lent)
         if not any(owner.get("controller") for owner in owners):
             owners.append(_reference(mark.controller) | {"controller": True})
-        response = await _patch(client, found, mark.template_hash, None, owners, _TIMEOUT_S)
+        by = asyncio.get_running_loop().time() + _TIMEOUT_S
+        response = await _patch(client, found, mark.template_hash, None, owners, by)
         if response.status not in (404, 409):
             return response.require(f"patch the pod {pod.namespace}/{pod.name}").ok
     return False
 
 
-async def evict_released(client: KubeClient, command: Evict, timeout_s: float) -> Response | None:
+async def evict_released(client: KubeClient, command: Evict, by: float) -> Response | None:
     """None if it is released no more."""
     which = command.namespace, command.pod, command.pod_uid
     async for found in _versions(client, *which, lambda now: is_released_for(now, command.move)):
         version = found.metadata.resource_version
-        response = await request_eviction(client, command, timeout_s, version)
+        response = await request_eviction(client, command, by, version)
         if response.status != 409:
             return response
     return None
@@ -117,7 +119,7 @@ async def _patch(
     label: str | None,
     mark: str | None,
     owners: list[Json],
-    timeout_s: float,
+    by: float,
 ) -> Response:
     metadata = {
         "resourceVersion": found.metadata.resource_version,
@@ -128,8 +130,7 @@ async def _patch(
     return await client.request(
         "PATCH",
         PODS.path_to(found.pod.namespace, found.pod.name),
-        query=giving_up_after(timeout_s),
         body={"metadata": metadata},
         content_type=MERGE_PATCH,
-        timeout_s=timeout_s,
+        by=by,
     )
