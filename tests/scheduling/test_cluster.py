@@ -152,3 +152,11 @@ def test_shared_arrays_cannot_be_changed_by_accident():
     for array in (nodes.matching(()), nodes.untolerated(()), nodes.requested("cpu")):
         with pytest.raises(ValueError, match="read-only"):
             array[0] = 0
+
+
+def test_a_changed_pod_keeps_one_copy_of_its_uid():
+    cluster = Cluster()
+    for place in None, "a":
+        cluster.put(fact_from_manifest(pod("web", place)))
+    [(key, kept)] = cluster.pods.items()
+    assert (kept.node, kept.uid is key) == ("a", True)

@@ -1,7 +1,7 @@
 """The journal gives back any past state, shows up damage, and survives pruning."""
 
 import pytest
-from sqlalchemy import delete, func, update
+from sqlalchemy import delete, func, select, update
 
 from roost.audit.walk import Walk
 from roost.domain.errors import InputError
@@ -122,3 +122,16 @@ async def test_pruning_stops_at_a_snapshot_and_leaves_the_rest_whole(database, o
     assert [row.state for row in await rows(database, tables.moves)] == ["evicted"]
     assert [row.seq for row in await rows(database, tables.snapshots)] == [len(STORY)]
     assert dump_state((await load_state(database, "prod")).state) == dump_state(folded(STORY))
+
+
+@pytest.mark.parametrize("address", ["postgres"], indirect=True)
+@pytest.mark.parametrize(("size", "kept"), [(1000, True), (2**20, False)])
+async def test_a_connection_that_sent_a_large_snapshot_is_closed(database, owner, size, kept):
+    async def backend():
+        async with database.glance() as connection:
+            return await connection.scalar(select(func.pg_backend_pid()))
+
+    before = await backend()
+    await owner.save_snapshot(owner.head, bytes(size))
+    assert (await backend() == before) is kept
+    assert bytes(size) in [row.state for row in await rows(database, tables.snapshots)]

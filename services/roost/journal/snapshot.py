@@ -1,15 +1,17 @@
 """A state as bytes, so that a restart need not read the whole journal."""
 
 import zlib
-from typing import Final, Literal
+from typing import Final, Literal, cast
 
 import msgspec
+from msgspec.structs import replace
 
 from roost.domain.facts import Fact
 from roost.domain.pods import Pod, PodHealth, PodShape, Released, shared
 from roost.domain.value import Value
 from roost.journal import first_release
 from roost.journal.state import Book, State
+from roost.scheduling.groups import Group
 
 FORMAT: Final = 2
 
@@ -28,6 +30,9 @@ class _Replica(Value, frozen=True, array_like=True):
     released: Released | None = None
 
 
+_Group = tuple[PodShape, list[_Replica]]
+
+
 class _Snapshot(Value, frozen=True):
     format: Literal[1, 2]
     version: tuple[int, int]
@@ -36,35 +41,45 @@ class _Snapshot(Value, frozen=True):
     facts: list[Fact]
     """All but pods, which are stored under their shape and point into `healths`."""
     healths: list[PodHealth]
-    groups: list[tuple[PodShape, list[_Replica]]]
+    groups: list[_Group]
 
 
 def dump_state(state: State) -> bytes:
-    """Equal states give equal bytes."""
+    """Equal states give equal bytes.
+
+    It never has a copy of all pods or holds at once: the process would keep much of that memory.
+    """
     cluster = state.cluster
-    healths: dict[PodHealth, int] = {}
+    groups = [cluster.groups[key] for key in sorted(cluster.groups)]
+    seen = dict.fromkeys(pod.health for group in groups for pod in _by_uid(group))
+    healths = {health: number for number, health in enumerate(seen)}
 
     def replica(pod: Pod) -> _Replica:
-        health = healths.setdefault(pod.health, len(healths))
         own = pod.node, pod.created, pod.deleted, pod.nominated_node, pod.gates, pod.released
-        return _Replica(pod.uid, pod.name, health, *own)
+        return _Replica(pod.uid, pod.name, healths[pod.health], *own)
 
-    groups = [
-        (group.shape, [replica(group.pods[uid]) for uid in sorted(group.pods)])
-        for group in (cluster.groups[key] for key in sorted(cluster.groups))
-    ]
-    facts = list(cluster.all_facts(but=Pod.__name__))
+    def stored(group: Group) -> _Group:
+        return group.shape, [replica(pod) for pod in _by_uid(group)]
+
+    facts, book = list(cluster.all_facts(but=Pod.__name__)), _written(state.book)
+    listed, later = sorted(cluster.listed), cast("list[_Group]", groups)
+    snapshot = _Snapshot(FORMAT, cluster.version, listed, book, facts, list(healths), later)
+    return zlib.compress(msgspec.json.encode(snapshot, enc_hook=stored, order="deterministic"), 1)
+
+
+def _by_uid(group: Group) -> list[Pod]:
+    return [group.pods[uid] for uid in sorted(group.pods)]
+
+
+def _written(given: Book) -> msgspec.Raw:
     # A float field can hold an int until it has been decoded once, and 60 is not written as 60.0.
-    book = msgspec.convert(msgspec.to_builtins(state.book), Book)
+    book = msgspec.convert(msgspec.to_builtins(replace(given, held={})), Book)
+    book.held = given.held  # They have no numbers.
     # Only the very object that is a field's default is left out, and not one that equals it.
     for field in msgspec.structs.fields(book):
         if getattr(book, field.name) == field.default:
             setattr(book, field.name, field.default)
-    written = msgspec.Raw(msgspec.json.encode(book, order="deterministic"))
-    snapshot = _Snapshot(
-        FORMAT, cluster.version, sorted(cluster.listed), written, facts, list(healths), groups
-    )
-    return zlib.compress(msgspec.json.encode(snapshot, order="deterministic"), 1)
+    return msgspec.Raw(msgspec.json.encode(book, order="deterministic"))
 
 
 def load_state(data: bytes) -> State:

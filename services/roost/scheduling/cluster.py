@@ -218,7 +218,8 @@ class Cluster:
         # Comparing shapes costs less than finding a shape's key, and most updates keep theirs.
         shape = old.shape if old is not None and old.shape == pod.shape else shared(pod.shape)
         node = sys.intern(pod.node) if pod.node else None
-        pod = replace(pod, shape=shape, health=_shared_health(pod.health), node=node)
+        uid = (old or pod).uid  # The indexes keep the first copy as their key.
+        pod = replace(pod, uid=uid, shape=shape, health=_shared_health(pod.health), node=node)
         same_load = (
             old is not None
             and old.shape is shape

@@ -26,6 +26,7 @@ _ABANDON_WRITER = (
     "SET LOCAL idle_in_transaction_session_timeout = '10s'; SET LOCAL lock_timeout = '13s'"
 )
 _LOG_BYTES = 4 << 20
+_KEPT_BUFFER_BYTES = 1 << 19
 _FAILURES = (DBAPIError, PoolTimeoutError, OSError, sqlite3.Error)
 READ_ONLY, _DISK_FULL = "25006", "53100"
 
@@ -144,6 +145,12 @@ class Database:
 
 def is_postgres(connection: AsyncConnection) -> bool:
     return connection.dialect.name == "postgresql"
+
+
+async def drop_after_sending(connection: AsyncConnection, size: int) -> None:
+    """libpq never shrinks its buffer, so each pooled connection might come to hold a large one."""
+    if size > _KEPT_BUFFER_BYTES and is_postgres(connection):
+        await connection.run_sync(Connection.detach)
 
 
 async def sqlite_bytes(connection: AsyncConnection, pragma: str) -> int:

@@ -13,7 +13,7 @@ from roost.domain.commands import CommandMessage
 from roost.journal.entries import Entry, Round
 from roost.store import requests
 from roost.store.chain import GENESIS, Head, extend
-from roost.store.database import Database, DiskFullError, Lock, lock
+from roost.store.database import Database, DiskFullError, Lock, drop_after_sending, lock
 from roost.store.journal_rows import JournalRows
 from roost.store.outbox import done
 from roost.store.port import Bookmark, Commit, FencedError, Request, RoundRefusedError, SetAside
@@ -143,6 +143,7 @@ class Ownership:
             if link is None or link.hash != head.hash:
                 raise FencedError
             await upsert(connection, snapshots, [row])
+            await drop_after_sending(connection, len(packed))
 
     async def report_stop(self, why: str, wall: float) -> None:
         """Have the views say why nothing is decided. It needs next to no room."""
