@@ -19,6 +19,7 @@ from roost.journal.entries import Entry, Round
 from roost.journal.evolve import evolve
 from roost.journal.state import State
 from roost.planning.decide import decide
+from roost.planning.search.memory import Memory
 from roost.runtime.policy_files import load_policy, load_scheduler_config
 from tests.support.planning import NOW, state_of
 from tests.support.policies import policy_of
@@ -52,21 +53,22 @@ def live_state(nodes: int, case: Case, way: Way) -> State:
 
 
 def two_rounds(state: State) -> Figures:
-    """The first, and the next one, in which its moves are open and its holds known."""
-    first, cpu_s = _timed_round(state, NOW)
+    """The first, and the next one, in which its moves are open and its memory is filled."""
+    memory = Memory()
+    first, cpu_s = _timed_round(state, NOW, memory)
     if first is None:
         return {"cpu_s": cpu_s, "cut_off": 1}
     evolve(state, Entry(NOW, first))
     found = {"moves": len(state.book.open), "held": len(state.book.held)}
-    return {"cpu_s": cpu_s, "next_cpu_s": _timed_round(state, NOW + 1)[1]} | found
+    return {"cpu_s": cpu_s, "next_cpu_s": _timed_round(state, NOW + 1, memory)[1]} | found
 
 
-def _timed_round(state: State, now: float) -> tuple[Round | None, float]:
+def _timed_round(state: State, now: float, memory: Memory) -> tuple[Round | None, float]:
     signal.signal(signal.SIGPROF, _give_up)
     signal.setitimer(signal.ITIMER_PROF, LONGEST_CPU_S)
     started = time.process_time()
     try:
-        return decide(state, now).round, time.process_time() - started
+        return decide(state, now, memory=memory).round, time.process_time() - started
     except TimeoutError:
         return None, LONGEST_CPU_S
     finally:
