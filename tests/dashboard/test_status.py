@@ -198,3 +198,17 @@ async def test_a_new_clusters_burst_fills_the_chart(hub, visit):
     whole, drawn = await chart.bounding_box(), await chart.locator(".area").bounding_box()
     assert drawn["width"] > 0.8 * whole["width"] and drawn["height"] > 0.8 * whole["height"]
     await settled(page, "burst")
+
+
+async def test_a_dialog_whose_button_has_gone_leaves_the_focus_on_the_page(hub, database, visit):
+    await hub.join("prod", node("a"))
+    await submit(database, Action.PAUSE, "prod", "ana", "disk swap", time.time())
+    page = await visit("clusters/prod")
+    await until(page, "paused by ana: disk swap")
+    await press(page, "Resume")
+    await submit(database, Action.RESUME, "prod", "ana", "swapped", time.time())
+    await hub.until_status("prod", lambda view: view.paused is None)
+    await next_poll(page)
+    await expect(page.locator("main button", has_text="Resume")).to_have_count(0)
+    await page.keyboard.press("Escape")
+    await expect(button(page, "Pause")).to_be_focused()

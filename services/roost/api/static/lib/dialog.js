@@ -18,8 +18,9 @@ export const troubleIn = (element, signal, refresh = () => {}) => ({
 /**
  * `chosen()` gives the rest of the request, or a sentence that says what is missing.
  * `told(tone, text)` hears how it went, and `answered(body)` gets the server's answer.
+ * `heir` gets the focus if the button that opened the dialog has gone by the time it closes.
  */
-export function ask({ signal, told }, { verb, noun, title, path, shown, chosen = () => ({}), answered }) {
+export function ask({ signal, told, heir }, { verb, noun, title, path, shown, chosen = () => ({}), answered }) {
   const action = noun ?? verb.toLowerCase();
   const reason = h("input", { maxlength: 1000, autofocus: "" });
   const progress = h("div", { role: "alert" });
@@ -52,6 +53,8 @@ export function ask({ signal, told }, { verb, noun, title, path, shown, chosen =
 
   function closed() {
     dialog.remove();
+    const isLost = document.activeElement === document.body && !signal.aborted;
+    if (isLost) (heir ?? document.querySelector("main")).focus({ preventScroll: true });
     if (unanswered && !signal.aborted) told("warn", `The ${action} ${SENT}. It is not confirmed.`);
   }
 

@@ -34,6 +34,9 @@ export function statusPanel({ signal, name, caller }, shown) {
 
   const dialog = {
     signal,
+    get heir() {
+      return pause;
+    },
     told(tone, text) {
       isStored = tone === "info";
       replace(requested, notice(tone, text));
