@@ -106,6 +106,11 @@ class Fleet:
         shares = [[site.name for site in self.held_by(each)] for each in self.rebalancers]
         return sorted(shares) == sorted([site.name] for site in self.sites)
 
+    def is_shared_and_deciding(self):
+        """A new owner waits for a heartbeat, in which time the other could finish a whole wave."""
+        gauges = (self.gauge(each, "roost_cluster_fresh") for each in self.rebalancers)
+        return self.is_shared() and all(1 in gauge.values() for gauge in gauges)
+
     def view(self, site):
         views = self.roost.json("clusters", self.roost.storage)["clusters"]
         return next(view for view in views if view["name"] == site.name)

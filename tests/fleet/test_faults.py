@@ -68,7 +68,7 @@ def join_as_a_dry_run_and_then_apply(fleet, site):
 
 
 def go_home_through(fleet, what, strikes):
-    fleet.wait(fleet.is_shared, "each rebalancer to hold one cluster")
+    fleet.wait(fleet.is_shared_and_deciding, "each rebalancer to decide for one cluster")
     for site in fleet.sites:
         site.release_wave()
     fleet.wait(lambda: all(site.remaining() < WAVE for site in fleet.sites), "the wave to start")
