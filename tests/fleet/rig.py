@@ -102,14 +102,13 @@ class Fleet:
         gauges = [self.gauge(each, "roost_misplaced_pods") for each in self.rebalancers]
         return sum(gauge.get(site.name, 0) for gauge in gauges)
 
-    def is_shared(self):
-        shares = [[site.name for site in self.held_by(each)] for each in self.rebalancers]
-        return sorted(shares) == sorted([site.name] for site in self.sites)
-
     def is_shared_and_deciding(self):
         """A new owner waits for a heartbeat, in which time the other could finish a whole wave."""
         gauges = (self.gauge(each, "roost_cluster_fresh") for each in self.rebalancers)
-        return self.is_shared() and all(1 in gauge.values() for gauge in gauges)
+        shares = [
+            [(s.name, fresh[s.name]) for s in self.sites if s.name in fresh] for fresh in gauges
+        ]
+        return sorted(shares) == sorted([(site.name, 1)] for site in self.sites)
 
     def view(self, site):
         views = self.roost.json("clusters", self.roost.storage)["clusters"]
